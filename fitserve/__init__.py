@@ -1,0 +1,1 @@
+"""Turn a table into a served regression model."""

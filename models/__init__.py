@@ -1,0 +1,1 @@
+"""The mathematics: from typed columns to a fitted model and its predictions."""

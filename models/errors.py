@@ -1,0 +1,133 @@
+"""The root of every fitserve error, and the errors of fitting and predicting.
+
+FitserveError
+└── InputError              the caller can mend the request or the table
+    ├── OptionError         UnknownOptionError, InvalidOptionError
+    ├── TableError          UnknownColumnError, UnusableColumnError, MostlyNumbersError, NoFeaturesError,
+    │                       TooFewRowsError, ConstantTargetError, InvalidTargetError, InvalidWeightsError,
+    │                       SeparationError, DivergedError
+    ├── SizeError           TooManyTermsError, TooManyClassesError
+    └── ValueRefusedError   MissingValueError, UnseenLevelError, NotPositiveError, OutOfRangeError
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+MOST_FAULTS = 100
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One place at fault. `row` counts data rows from 0, and `line` counts a file's lines from 1."""
+
+    message: str
+    column: str | None = None
+    row: int | None = None
+    line: int | None = None
+
+
+class FitserveError(Exception):
+    """Has a stable `code` for programs, and a `detail` that gives people the cause and the remedy."""
+
+    code: ClassVar[str]
+
+    def __init__(self, detail: str, faults: Iterable[Fault] = ()) -> None:
+        self.detail = detail
+        self.faults = tuple(fault for fault, _ in zip(faults, range(MOST_FAULTS), strict=False))
+        super().__init__(detail, self.faults)  # Lets the error be unpickled from a worker process.
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InputError(FitserveError):
+    """The caller can mend the request or the table."""
+
+
+class OptionError(InputError):
+    """An option is at fault."""
+
+
+class UnknownOptionError(OptionError):
+    code = "unknown_option"
+
+
+class InvalidOptionError(OptionError):
+    code = "invalid_option"
+
+
+class TableError(InputError):
+    """The table can't give the model that was asked for."""
+
+
+class UnknownColumnError(TableError):
+    code = "unknown_column"
+
+
+class UnusableColumnError(TableError):
+    code = "unusable_column"
+
+
+class MostlyNumbersError(TableError):
+    code = "mostly_numbers"
+
+
+class NoFeaturesError(TableError):
+    code = "no_features"
+
+
+class TooFewRowsError(TableError):
+    code = "too_few_rows"
+
+
+class ConstantTargetError(TableError):
+    code = "constant_target"
+
+
+class InvalidTargetError(TableError):
+    code = "invalid_target"
+
+
+class InvalidWeightsError(TableError):
+    code = "invalid_weights"
+
+
+class SeparationError(TableError):
+    code = "separation"
+
+
+class DivergedError(TableError):
+    code = "diverged"
+
+
+class SizeError(InputError):
+    """The model would pass a limit."""
+
+
+class TooManyTermsError(SizeError):
+    code = "too_many_terms"
+
+
+class TooManyClassesError(SizeError):
+    code = "too_many_classes"
+
+
+class ValueRefusedError(InputError):
+    """Some cells, which `faults` lists, can't go through the model."""
+
+
+class MissingValueError(ValueRefusedError):
+    code = "missing_value"
+
+
+class UnseenLevelError(ValueRefusedError):
+    code = "unseen_level"
+
+
+class NotPositiveError(ValueRefusedError):
+    code = "not_positive"
+
+
+class OutOfRangeError(ValueRefusedError):
+    code = "out_of_range"

@@ -1,0 +1,88 @@
+"""What the models need of a table, and the cells that they take from it.
+
+| column type | cells of n rows |
+| --- | --- |
+| number | float64 `[n]`, finite, with NaN for missing |
+| boolean | the same, 0 or 1 |
+| date | the same, in days since 1970-01-01 |
+| vector | float64 `[n, size]`; a missing cell is a row of NaN |
+| text | `Coded` |
+| list | `CodedLists` |
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from models.arrays import Array, Integers, Mask
+from models.errors import Fault
+
+ColumnType = Literal["number", "boolean", "text", "date", "vector", "list"]
+
+EXACT_DISTINCT = 10_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Text cells: `levels[codes[i]]`, or missing where the code is -1."""
+
+    codes: Integers
+    levels: Sequence[str]
+
+    @classmethod
+    def from_texts(cls, texts: Sequence[str | None]) -> "Coded":
+        seen: dict[str, int] = {}
+        codes = [-1 if text is None else seen.setdefault(text, len(seen)) for text in texts]
+        return cls(np.array(codes, dtype=np.int32), list(seen))
+
+
+@dataclass(frozen=True)
+class CodedLists:
+    """Lists of text: row i holds the next `lengths[i]` of `items`. An empty list is not a missing cell."""
+
+    items: Coded
+    lengths: Integers
+    missing: Mask
+
+
+Cells = Array | Coded | CodedLists
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's profile: enough to plan a fit, or refuse it, without reading a row."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    """Distinct present values (items, for lists). Exact up to `EXACT_DISTINCT`; above, an estimate will do."""
+    sample: str | None = None
+    """One present value as text, for messages."""
+    size: int | None = None
+    """A vector's length."""
+    key_like: bool = False
+    """Its values are whole numbers, and no two are the same."""
+    unnamed: bool = False
+    """The table has a header, and this column's cell in it was empty."""
+    strays: tuple[Fault, ...] = ()
+    """In a text column that is mostly numbers, the first cells that are not. Otherwise empty."""
+
+
+class Table(Protocol):
+    """Typed columns that several threads may read at once, a range of rows at a time."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def columns(self) -> Sequence[Column]: ...
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Mapping[str, Cells]:
+        """The cells of rows `start` to `stop`, which the caller never changes.
+
+        Each call may bring `levels` of its own, in any order, and with some that no row uses.
+        """
+        ...
