@@ -1,0 +1,71 @@
+"""The errors of reading a table.
+
+InputError
+├── ReadError           UnsupportedFormatError, DamagedFileError, EncodingError, EmptyTableError,
+│                       RaggedRowError, QuoteError, TableShapeError, UnknownSheetError, InvalidCellError
+└── ReadLimitError      UnpackedTooLargeError, TooManyColumnsError, TooManyRowsError, NestedTooDeepError
+
+A bad read option is an `UnknownOptionError` or an `InvalidOptionError` of `models.errors`.
+"""
+
+from models.errors import InputError
+
+
+class ReadError(InputError):
+    """The file can't be read as a table."""
+
+
+class UnsupportedFormatError(ReadError):
+    code = "unsupported_format"
+
+
+class DamagedFileError(ReadError):
+    code = "damaged_file"
+
+
+class EncodingError(ReadError):
+    code = "wrong_encoding"
+
+
+class EmptyTableError(ReadError):
+    code = "empty_table"
+
+
+class RaggedRowError(ReadError):
+    code = "ragged_row"
+
+
+class QuoteError(ReadError):
+    code = "unclosed_quote"
+
+
+class TableShapeError(ReadError):
+    code = "not_a_table"
+
+
+class UnknownSheetError(ReadError):
+    code = "unknown_sheet"
+
+
+class InvalidCellError(ReadError):
+    code = "invalid_cell"
+
+
+class ReadLimitError(InputError):
+    """The table passes one of the `ReadLimits`."""
+
+
+class UnpackedTooLargeError(ReadLimitError):
+    code = "unpacked_too_large"
+
+
+class TooManyColumnsError(ReadLimitError):
+    code = "too_many_columns"
+
+
+class TooManyRowsError(ReadLimitError):
+    code = "too_many_rows"
+
+
+class NestedTooDeepError(ReadLimitError):
+    code = "nested_too_deep"

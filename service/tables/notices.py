@@ -1,0 +1,19 @@
+"""The codes of the warnings that reading a table can give."""
+
+from enum import auto
+
+from models.notices import WarningCode
+
+
+class TableWarning(WarningCode):
+    LINES_LEFT_OUT = auto()
+    NO_HEADER = auto()
+    HEADER_ASSUMED = auto()
+    COLUMN_RENAMED = auto()
+    OTHER_SHEETS = auto()
+    AMBIGUOUS_NUMBERS = auto()
+    AMBIGUOUS_DATES = auto()
+    MARKER_READ_AS_MISSING = auto()
+    MOSTLY_NUMBERS = auto()
+    MIXED_UNITS = auto()
+    POSSIBLE_TOTAL = auto()
