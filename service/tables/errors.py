@@ -5,10 +5,12 @@ InputError
 │                       RaggedRowError, QuoteError, TableShapeError, UnknownSheetError, InvalidCellError
 └── ReadLimitError      UnpackedTooLargeError, TooManyColumnsError, TooManyRowsError, NestedTooDeepError
 
+StoredTableError        no fault of the request: the files of a stored dataset can't be read
+
 A bad read option is an `UnknownOptionError` or an `InvalidOptionError` of `models.errors`.
 """
 
-from models.errors import InputError
+from models.errors import FitserveError, InputError
 
 
 class ReadError(InputError):
@@ -69,3 +71,7 @@ class TooManyRowsError(ReadLimitError):
 
 class NestedTooDeepError(ReadLimitError):
     code = "nested_too_deep"
+
+
+class StoredTableError(FitserveError):
+    code = "unreadable_dataset"

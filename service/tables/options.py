@@ -44,7 +44,9 @@ class ReadLimits:
     json_depth: int = 32
     rows: int | None = None
     whole_bytes: int = 2**30
-    """As `unpacked_bytes`, for what can't be streamed: a workbook, one row, JSON that is keyed by column."""
+    """As `unpacked_bytes`, for what can't be streamed: a workbook, or JSON that is keyed by column."""
+    row_bytes: int = 64 * 2**20
+    """The longest line of a CSV file."""
 
 
 class ReadOptions(BaseModel):

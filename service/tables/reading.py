@@ -1,15 +1,17 @@
 """Reading a file into a table, on disk or in memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from models.table import ColumnType
-from service.tables.options import ReadLimits, ReadOptions
-from service.tables.profile import Profile
-from service.tables.table import MemoryTable, StoredTable
-from service.tables.writing import NewColumns
+import polars as pl
 
-Progress = Callable[[float], None]
+from models.table import ColumnType
+from service.tables import storage
+from service.tables.formats import open_source
+from service.tables.options import ReadLimits, ReadOptions
+from service.tables.passes import Progress, Reader, blaming_the_file
+from service.tables.profile import Profile
+from service.tables.table import MemoryTable
 
 
 def store_table(
@@ -23,12 +25,16 @@ def store_table(
     """Streams a file into `folder` (made if need be; flat, files only), for `StoredTable` to open.
 
     The caller syncs and renames the folder, or removes it after an error. `progress` gets the fraction
-    done, and what it raises passes through.
+    done. What it raises passes through, as does an `OSError` of the disk.
 
     `expected` gives a model's column types. Those columns, matched by `match_name`, are read as that type
     or refused, and no data row is left out. They keep the file's names; an absent one is no error here.
     """
-    raise NotImplementedError
+    with blaming_the_file():
+        opened = open_source(source, options, limits, expected)
+    profile, part_rows = Reader(opened, options, limits, expected, progress).read(_Folder(folder), True)
+    storage.write_manifest(folder, part_rows, profile)
+    return profile
 
 
 def read_table(
@@ -38,17 +44,38 @@ def read_table(
     expected: Mapping[str, ColumnType] | None = None,
 ) -> MemoryTable:
     """As `store_table`, in memory. With `expected`, a table of no rows is no error."""
-    raise NotImplementedError
+    with blaming_the_file():
+        opened = open_source(source, options, limits, expected)
+    memory = _Memory()
+    profile, _ = Reader(opened, options, limits, expected, None).read(memory, expected is None)
+    return MemoryTable(profile, memory.parts, memory.raw)
 
 
-def extend_table(
-    table: StoredTable,
-    folder: Path,
-    compute: Callable[[int, int], NewColumns],
-    progress: Progress | None = None,
-) -> Profile:
-    """Stores `table`'s columns and then those that `compute(start, stop)` gives for each range of rows.
+class _Folder:
+    keeps_raw = False
 
-    A new column whose name is taken gets a suffix, with a warning. What `compute` raises passes through.
-    """
-    raise NotImplementedError
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def restart(self) -> None:
+        storage.clear_parts(self._folder)
+
+    def keep_raw(self, columns: list[pl.Series]) -> None:
+        """Only typed cells are stored."""
+
+    def keep_part(self, index: int, part: pl.DataFrame) -> None:
+        storage.write_part(self._folder, index, part)
+
+
+class _Memory:
+    keeps_raw = True
+
+    def restart(self) -> None:
+        self.parts: list[pl.DataFrame] = []
+        self.raw: list[list[pl.Series]] = []
+
+    def keep_raw(self, columns: list[pl.Series]) -> None:
+        self.raw.append(columns)
+
+    def keep_part(self, index: int, part: pl.DataFrame) -> None:
+        self.parts.append(part)

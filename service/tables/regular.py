@@ -1,0 +1,129 @@
+"""The quick way through the middle of a large CSV file: blocks so regular that Polars reads them rightly.
+
+Polars pads short rows, makes rows of blank lines, and takes `007`, `inf` and 19 digits for floats. So it
+gets a block only after the checks here, and any other block is split by the `csv` module.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.tables.numerals import EXACT_WHOLE
+from service.tables.source import Batch
+
+_QUOTE, _LF, _CR, _ZERO = b'"\n\r0'
+_Bytes = NDArray[np.uint8]
+_Positions = NDArray[np.intp]
+
+
+class Regular(NamedTuple):
+    batch: Batch
+    size: int
+    """The bytes used: all but a last record whose quote is still open."""
+    line_count: int
+
+
+def read_regular(
+    block: bytes, first_line: int, delimiter: str, width: int, plain: Collection[int], markers: list[str]
+) -> Regular | None:
+    """The block's rows of `width` cells, with the `plain` columns as floats where that loses nothing."""
+    data = np.frombuffer(block, dtype=np.uint8)
+    line_ends = np.flatnonzero(data == _LF)
+    quotes = np.flatnonzero(data == _QUOTE) if b'"' in block else line_ends[:0]
+    last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
+    if not len(last_lines) or not _quotes_are_regular(data, quotes, ord(delimiter)):
+        return None
+    if b"\r" in block and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
+        return None
+    ends = line_ends[last_lines]
+    size = int(ends[-1]) + 1
+    columns = _read_columns(block[:size], delimiter, width, plain, markers)
+    if columns is None or len(columns[0]) != len(ends):
+        return None
+    # A short row leaves the last column null; only then must the cells be counted.
+    if columns[-1].has_nulls() and not _widths_agree(data[:size], quotes, ends, ord(delimiter), width):
+        return None
+    if _has_blank_row(columns):
+        return None
+    lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
+    return Regular(Batch(columns, len(ends), lines), size, int(last_lines[-1]) + 1)
+
+
+def _quotes_are_regular(data: _Bytes, quotes: _Positions, delimiter: int) -> bool:
+    # Before the first byte, the index wraps round to the block's last line end.
+    before, after = data[quotes[::2] - 1], data[quotes[1::2] + 1]
+    edges = [delimiter, _LF, _CR, _QUOTE]
+    return bool(np.isin(before, edges).all() and np.isin(after, edges).all())
+
+
+def _widths_agree(data: _Bytes, quotes: _Positions, ends: _Positions, delimiter: int, width: int) -> bool:
+    marks = np.flatnonzero(data == delimiter)
+    if len(quotes):
+        marks = marks[np.searchsorted(quotes, marks) % 2 == 0]
+    return bool((np.diff(np.searchsorted(marks, ends), prepend=0) == width - 1).all())
+
+
+def _has_blank_row(columns: list[pl.Series]) -> bool:
+    if any(column.dtype == pl.Float64 and not column.has_nulls() for column in columns):
+        return False
+    blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
+    frame = pl.DataFrame(columns)
+    for column in columns[:3]:
+        frame = frame.filter(pl.col(column.name).cast(pl.String).str.strip_chars().fill_null("") == "")
+    return frame.height > 0 and bool(frame.select(pl.all_horizontal(blank).any()).item())
+
+
+def _read_columns(
+    block: bytes, delimiter: str, width: int, plain: Collection[int], markers: list[str]
+) -> list[pl.Series] | None:
+    floats = set(plain)
+    columns = _parse(block, delimiter, width, floats, markers)
+    if columns is None:
+        return _parse(block, delimiter, width, set(), markers) if floats else None
+    whole, doubtful = set(), set()
+    for index in floats:
+        low, high = columns[index].nan_min(), columns[index].nan_max()
+        if isinstance(low, float) and isinstance(high, float):
+            if not -EXACT_WHOLE < low <= high < EXACT_WHOLE:
+                doubtful.add(index)
+            elif low.is_integer() and high.is_integer():
+                whole.add(index)
+    if whole and _has_leading_zero(block, ord(delimiter)):
+        doubtful |= whole
+    return _parse(block, delimiter, width, floats - doubtful, markers) if doubtful else columns
+
+
+def _has_leading_zero(block: bytes, delimiter: int) -> bool:
+    data = np.frombuffer(block, dtype=np.uint8)
+    zeros = np.flatnonzero(data == _ZERO)
+    before = data[zeros - 1]
+    starts = zeros[(before == delimiter) | (before <= _QUOTE)]
+    return bool((data[starts + 1] - _ZERO < 10).any())
+
+
+def _parse(
+    block: bytes, delimiter: str, width: int, floats: set[int], markers: list[str]
+) -> list[pl.Series] | None:
+    if not block[:1].isascii() or block.startswith((b"x", b"(", b"\x1f")):
+        # Polars would take some first bytes for a byte-order mark, or for the start of a compressed file.
+        block, skip = b"\n" + block, 1
+    else:
+        skip = 0
+    schema: Mapping[str, type[pl.DataType]] = {
+        str(index): pl.Float64 if index in floats else pl.String for index in range(width)
+    }
+    try:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=delimiter,
+            schema=schema,
+            skip_lines=skip,
+            null_values={str(index): markers[0] for index in floats} if markers and floats else None,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return frame.get_columns()
