@@ -24,7 +24,7 @@ GAPS = frozenset(
 )
 """Missing too, in any letter case, in every column but one of text, where they are values."""
 
-SPACES = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+SPACES = "\0 \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 _TRUTHS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),

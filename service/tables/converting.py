@@ -102,8 +102,9 @@ def _refuse(found: list[tuple[Fault, Reading]]) -> InvalidCellError:
     found.sort(key=lambda pair: pair[0].row or 0)
     first, reading = found[0]
     option = _REMEDIES.get(reading.type, "'missing_values'")
+    cells = "the cell" if len(found) == 1 else "the cells listed"
     return InvalidCellError(
         f"In column {quote(first.column)} on {place_of(first)}, {first.message} "
-        f"Mend or empty the {'cell' if len(found) == 1 else 'cells listed'}, or set the read option {option}.",
+        f"Mend or empty {cells}, or set the read option {option}.",
         [fault for fault, _ in found],
     )

@@ -1,8 +1,12 @@
 """CSV and its kin."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
+
+import polars as pl
 
 from service.tables.cells import Markers
 from service.tables.dialect import declared_delimiter, find_dialect, unclosed_quote
@@ -10,7 +14,7 @@ from service.tables.errors import QuoteError
 from service.tables.grid import TAIL_ROWS, Grid
 from service.tables.layout import Record, find_layout
 from service.tables.options import ReadLimits, ReadOptions
-from service.tables.regular import read_regular
+from service.tables.regular import Regular, read_regular
 from service.tables.source import Batch, Findings, check_width
 from service.tables.text import TextFile
 
@@ -18,7 +22,7 @@ SMALL_BYTES = 2**17
 """Below this, the `csv` module is as quick as Polars and the checks that it needs."""
 
 _HEAD_ROWS = 200
-_HEAD_BYTES = 2**21
+_HEAD_BYTES = 2**18
 
 
 class DelimitedSource:
@@ -33,8 +37,10 @@ class DelimitedSource:
         self._markers = [marker for marker in ["NA"] if marker in Markers.of(options).texts]
         head = self._read_head(options.header or 0)
         declared = declared_delimiter(head)
-        most = max(head.count(mark, 0, head.find("\n")) for mark in options.delimiter or ",;\t|")
-        check_width(most // 1000, limits)  # Splitting an endless line would spend the memory.
+        if max(map(len, head.split("\n"))) > _HEAD_BYTES:  # Splitting an endless line would spend the memory.
+            bare = re.sub(r'"[^"]*"', "", head)
+            marks = options.delimiter or ",;\t|"
+            check_width(max(line.count(mark) for line in bare.split("\n") for mark in marks) // 2, limits)
         self._dialect = find_dialect(head, options.delimiter or declared, expected or ())
         records: list[Record] = []
         with suppress(QuoteError):  # Raised again, in its turn, when the rows are read.
@@ -57,26 +63,41 @@ class DelimitedSource:
         line, carried = 1, b""
         for piece, is_middle in self._pieces():
             piece = carried + piece
-            if is_middle and line >= self._layout.first_line and self._may_be_regular(piece):
+            if (
+                is_middle
+                and line >= self._layout.first_line
+                and (regular := self._read_quickly(piece, line, plain))
+            ):
                 yield from grid.flush()
-                width = self._layout.row_width
-                regular = read_regular(piece, line, self._dialect.delimiter, width, plain, self._markers)
-                names = len(self._layout.names)
-                if regular and all(extra.is_null().all() for extra in regular.batch.columns[names:]):
-                    yield Batch(regular.batch.columns[:names], regular.batch.rows, regular.batch.lines)
-                    line, carried = line + regular.line_count, piece[regular.size :]
-                    continue
-            rest: list[str] = []
-            yield from grid.feed(self._dialect.split(piece.decode(), line, rest))
-            line += piece.count(b"\n") + piece.count(b"\r") - piece.count(b"\r\n") - len(rest)
-            carried = "".join(rest).encode()
+                yield regular.batch
+                line, carried = line + regular.line_count, piece[regular.size :]
+                continue
+            carried = b""
+            for slab in _slabs(piece):
+                slab, rest = carried + slab, list[str]()
+                yield from grid.feed(self._dialect.split(slab.decode(), line, rest))
+                line += slab.count(b"\n") + slab.count(b"\r") - slab.count(b"\r\n") - len(rest)
+                carried = "".join(rest).encode()
         if carried:
             raise unclosed_quote(line)
         yield from grid.finish()
         self.findings.notices = grid.notices()
 
-    def _may_be_regular(self, piece: bytes) -> bool:
-        return self._dialect.delimiter != " " and len(self._layout.names) > 1 and len(piece) >= SMALL_BYTES
+    def _read_quickly(self, piece: bytes, line: int, plain: Collection[int]) -> Regular | None:
+        names, delimiter = self._layout.names, self._dialect.delimiter
+        if delimiter == " " or len(piece) < SMALL_BYTES:
+            return None
+        regular = read_regular(piece, line, delimiter, self._layout.row_width, plain, self._markers)
+        if regular is None:
+            return None
+        columns = regular.batch.columns
+        repeats_header = all(
+            column.dtype == pl.String and (not name or (column == name).any())
+            for column, name in zip(columns, names, strict=False)
+        )
+        if (repeats_header and self._layout.header) or any(extra.count() for extra in columns[len(names) :]):
+            return None
+        return regular._replace(batch=replace(regular.batch, columns=columns[: len(names)]))
 
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
         """The text in whole lines, each piece with whether it is clear of the file's head and tail."""
@@ -96,13 +117,22 @@ class DelimitedSource:
         yield block[cut:], False
 
     def _read_head(self, header: int) -> str:
+        """The header's line and at least ten more; and more still while they are short."""
         head = b""
-        for block in self._file.blocks():
+        for block in self._file.blocks(_HEAD_BYTES):
             head += block
-            if _after_lines(head, header + 3) < len(head) or len(head) > self._limits.row_bytes:
+            if head.count(b"\n") > header + 10 or len(head) > self._limits.row_bytes:
                 break
-        enough = max(_after_lines(head, header + 10), head.find(b"\n", _HEAD_BYTES) + 1 or len(head))
-        return head[: min(enough, _after_lines(head, header + 10 * _HEAD_ROWS))].decode()
+        return head[: _after_lines(head, header + 10 * _HEAD_ROWS)].decode()
+
+
+def _slabs(piece: bytes) -> Iterator[bytes]:
+    """Whole lines, few enough at a time to hold as Python strings."""
+    start = 0
+    while start < len(piece):
+        stop = piece.find(b"\n", start + _HEAD_BYTES) + 1 or len(piece)
+        yield piece[start:stop]
+        start = stop
 
 
 def _first_rows(records: list[Record], header: int) -> list[Record]:

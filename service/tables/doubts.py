@@ -75,7 +75,8 @@ def warn_of_doubts(name: str, tally: Tally, reading: Reading, habits: Habits) ->
         moment = parse_cell(tally.examples[Kind.SWAPPABLE][0].message, reading)
         outcome = (
             f"is read as {date_text(moment) if isinstance(moment, int) else moment}, but day and month could "
-            f"be swapped in every cell. If so, set the read option day_first={str(not reading.day_first).lower()}."
+            "be swapped in every cell. If so, set the read option "
+            f"day_first={str(not reading.day_first).lower()}."
         )
         yield notice(TableWarning.AMBIGUOUS_DATES, Kind.SWAPPABLE, outcome)
 

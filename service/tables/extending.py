@@ -1,6 +1,7 @@
 """A table with predictions after its own columns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,18 +36,20 @@ def extend_table(
     storage.clear_parts(folder)
     old = table.profile.columns
     fields = [*map(storage.field_name, range(len(old))), storage.LINE]
-    writer, given = None, list[str]()
-    for start, stop in table.ranges():
-        computed = compute(start, stop)
-        given = given or list(computed)
-        added = [to_series(computed[name]) for name in given]
-        if writer is None:
-            readings = [Reading(column.type, size=column.size) for column in old]
-            writer = PartWriter([*readings, *map(_reading_of, added)], partial(storage.write_part, folder))
-        *columns, lines = table.frame(fields, start, stop).get_columns()
-        writer.add([*columns, *added], lines)
-        if progress:
-            progress(stop / max(table.rows, 1))
+    with ThreadPoolExecutor(1) as helper:
+        writer, given = None, list[str]()
+        for start, stop in table.ranges():
+            computed = compute(start, stop)
+            given = given or list(computed)
+            added = [to_series(computed[name]) for name in given]
+            if writer is None:
+                readings = [Reading(column.type, size=column.size) for column in old]
+                keep = partial(storage.write_part, folder)
+                writer = PartWriter([*readings, *map(_reading_of, added)], keep, helper)
+            *columns, lines = table.frame(fields, start, stop).get_columns()
+            writer.add([*columns, *added], lines)
+            if progress:
+                progress(stop / max(table.rows, 1))
     assert writer is not None  # Every table has a part.
     old_names = [column.name for column in old]
     new_names = free_names(given, old_names)

@@ -35,7 +35,7 @@ _OTHERS = {
     rb"\{\\rtf": "a rich text document",
     rb"(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table|svg)\b)": "an HTML or XML page",
 }
-_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[{\]]|$)|\[[^\]]*\]\s*$)')
+_JSON = re.compile(r'(?:\s*(?://|```).*\n)*\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[{\]]|$)|\[[^\]]*\]\s*$)')
 _REMEDY = "Send CSV, Excel, Parquet, Arrow, JSON or JSON Lines."
 
 
@@ -66,7 +66,8 @@ def _check_text(file: TextFile, head: bytes) -> str:
         if re.match(magic, head, re.DOTALL):
             raise UnsupportedFormatError(f"The file is {what}, not a table. {_REMEDY}")
     text = next(file.chunks(_HEAD_BYTES), b"").decode()
-    if "\0" in text.rstrip("\0") or (not text.strip("\0\ufeff") and "\0" in text):
+    # A stray zero byte is padding; UTF-16 has one in nearly every character, and binary data many.
+    if text.count("\0") > max(1, len(text) // 100):
         message = "Line 1 or one near it holds zero bytes, so the file is binary data or UTF-16."
         raise EncodingError(
             f"{message} {_REMEDY} For UTF-16, set the read option encoding=utf-16-le.",

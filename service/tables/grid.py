@@ -22,7 +22,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _NOTE = re.compile(
-    r"[#*†©]+ ?[^\W\d]|// |\(?\d+ (?:rows?|records?)\b|(?:sources?|notes?|quelle|n\.?b\.?)\s?:"
+    r"[#*†©]+ ?[^\W\d]|// |```|\(?\d+ (?:rows?|records?)\b|(?:sources?|notes?|quelle|n\.?b\.?)\s?:"
     r"|(?:generated|exported|created|printed|downloaded|copyright|end of|last updated)\b",
     re.IGNORECASE,
 )

@@ -155,9 +155,9 @@ def _find_rows(members: dict[str, Any]) -> tuple[Iterable[Any], Any]:
     """The rows of an object that was read whole, and their names if it lists them."""
     for key in ("rows", "data"):
         rows = members.get(key)
-        if isinstance(rows, list) and all(isinstance(row, dict | list) for row in rows[:1]):
-            if key == "rows" or "columns" in members or len(members) == 1:
-                return rows, members.get("columns")
+        named = key == "rows" or "columns" in members or len(members) == 1
+        if named and isinstance(rows, list) and all(isinstance(row, dict | list) for row in rows[:1]):
+            return rows, members.get("columns")
     values = list(members.values())
     tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(tables) == 1:

@@ -11,6 +11,7 @@ from service.tables.options import ReadLimits
 from service.tables.text import TextFile, check_unpacked
 
 _CONTENT = re.compile(r"[^ \t\r\n]")
+_ASIDE = re.compile(r"(?://|```).*\n")
 _CHUNK_BYTES = 2**20
 # A value that ends, or fails, this near the end of the buffer may only have been cut.
 _MARGIN = 16
@@ -37,13 +38,16 @@ class JsonStream:
         return self._line
 
     def peek(self) -> str:
-        """The next character that is no space; empty at the end."""
-        while not (found := _CONTENT.search(self._text, self._at)):
-            self._at = len(self._text)
-            if not self._fill():
-                return ""
-        self._at = found.start()
-        return found[0]
+        """The next character that is no space, comment or Markdown fence; empty at the end."""
+        while True:
+            found = _CONTENT.search(self._text, self._at)
+            self._at = found.start() if found else len(self._text)
+            if found and found[0] not in "/`":
+                return found[0]
+            if aside := _ASIDE.match(self._text, self._at):
+                self._at = aside.end()
+            elif (found and "\n" in self._text[self._at :]) or not self._fill():
+                return "" if _ASIDE.match(self._text[self._at :] + "\n") or not found else found[0]
 
     def value(self, depth: int) -> Any:
         """The next value, which stands inside `depth` others."""

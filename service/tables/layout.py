@@ -16,6 +16,7 @@ from service.tables.lists import value_text
 from service.tables.notices import TableWarning
 
 _BODY_ROWS = 30
+_RULE = re.compile(r"[-=:+ \u2013\u2014]*")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|in .+|[%$€£°#]\w?|[kcmµμn]?(?:m|g|l|s|w|wh|pa|v|hz)[23²³]?(?:/\w+[²³]?)?"
     r"|years?|yrs?|days?|hours?|min|units?|lbs?|ft|mph|usd|eur|gbp|count|percent",
@@ -219,6 +220,8 @@ def _is_unit_like(row: _Row, valued: list[bool]) -> bool:
 
 def _is_units(row: _Row, below: list[_Row], sure: bool) -> bool:
     valued = _valued_columns(below, len(row.texts))
+    if not sure and all(_RULE.fullmatch(text) for text in row.texts):
+        return True
     if not _heads(row, valued):
         return False
     if _is_unit_like(row, valued):

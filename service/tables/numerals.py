@@ -82,4 +82,4 @@ def _to_ascii(text: str) -> str:
     if any(unicodedata.category(char) == "No" for char in text):
         return text
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    return "".join(str(unicodedata.decimal(char, char)) for char in text)  # type: ignore[arg-type,unused-ignore]
+    return "".join(str(unicodedata.decimal(char, char)) for char in text)

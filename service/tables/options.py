@@ -135,7 +135,7 @@ class ReadOptions(BaseModel):
     def _spell_markers(cls, value: Any) -> Any:
         if value is None:
             return None
-        markers = []
+        markers: list[Any] = []
         for item in value if isinstance(value, list) else [value]:
             markers += _load_json(item) if isinstance(item, str) and item.startswith("[") else [item]
         return [str(marker) if type(marker) in (int, float) else marker for marker in markers]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
 
 import numpy as np
 import polars as pl
@@ -21,10 +22,15 @@ KeepPart = Callable[[int, pl.DataFrame], None]
 
 
 class PartWriter:
-    """A part has `PART_ROWS` rows, or half or a quarter... as many if they are wide."""
+    """A part has `PART_ROWS` rows, or half or a quarter... as many if they are wide.
 
-    def __init__(self, readings: Sequence[Reading], keep: KeepPart) -> None:
+    `helper`, a pool of one thread, summarises and keeps each part while the next is read.
+    """
+
+    def __init__(self, readings: Sequence[Reading], keep: KeepPart, helper: Executor) -> None:
         self._keep = keep
+        self._helper = helper
+        self._in_flight: Future[None] | None = None
         self._summaries = [Summary(reading.type, reading.size) for reading in readings]
         schema = {field_name(index): dtype_of(reading) for index, reading in enumerate(readings)}
         self._pending = pl.DataFrame(schema={**schema, LINE: pl.Int64()})
@@ -39,23 +45,33 @@ class PartWriter:
         while size > 1 and size * row_bytes > PART_BYTES:
             size //= 2
         while self._pending.height >= size:
-            self._emit(size)
+            self.wait()
+            self._in_flight = self._helper.submit(self._emit, *self._take(size))
+
+    def wait(self) -> None:
+        if self._in_flight:
+            self._in_flight.result()
 
     def finish(self, names: Sequence[str]) -> tuple[list[ColumnProfile], str]:
         """The columns' profiles and the table's fingerprint. Even a table of no rows has one part."""
+        self.wait()
         if self._pending.height or not self.part_rows:
-            self._emit(self._pending.height)
+            self._emit(*self._take(self._pending.height))
         pairs = list(zip(names, self._summaries, strict=True))
         marks = sorted((fold(name), summary.checksum) for name, summary in pairs)
         fingerprint = hashlib.sha256(ascii([sum(self.part_rows), marks]).encode()).hexdigest()[:32]
         return [summary.profile(name) for name, summary in pairs], fingerprint
 
-    def _emit(self, rows: int) -> None:
-        part, self._pending = self._pending.slice(0, rows).rechunk(), self._pending.slice(rows)
+    def _take(self, rows: int) -> tuple[int, pl.DataFrame]:
+        part, self._pending = self._pending.slice(0, rows), self._pending.slice(rows)
+        self.part_rows.append(rows)
+        return len(self.part_rows) - 1, part
+
+    def _emit(self, index: int, part: pl.DataFrame) -> None:
+        part = part.rechunk()
         for summary, column in zip(self._summaries, part.get_columns(), strict=False):
             summary.add(column)
-        self._keep(len(self.part_rows), part)
-        self.part_rows.append(rows)
+        self._keep(index, part)
 
 
 def line_column(lines: NDArray[np.int64] | None, rows: int) -> pl.Series:

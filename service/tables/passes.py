@@ -5,6 +5,7 @@ later cell changes a reading, the pass only surveys from there on, and another p
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol
@@ -28,6 +29,10 @@ from service.tables.survey import Kind, Survey, Tally
 
 Progress = Callable[[float], None]
 
+Plan = dict[int, Reading]
+"""The readings of the columns that are kept, by their place in the file."""
+
+_BARE = Reading("number")
 _BARE_KINDS = {Kind.FLOAT, Kind.WHOLE, Kind.POINT, Kind.LONE_POINT, Kind.MARKER}
 
 
@@ -85,7 +90,8 @@ class Reader:
         """The table's profile, and the rows of each part."""
         plan = None
         while True:
-            plan, writer = self._run_pass(plan, target)
+            with ThreadPoolExecutor(1) as helper:
+                plan, writer = self._run_pass(plan, target, helper)
             if writer is not None:
                 break
         if needs_rows and not self._survey.rows:
@@ -101,45 +107,47 @@ class Reader:
         return self._profile(plan, writer), writer.part_rows
 
     def _run_pass(
-        self, plan: dict[int, Reading] | None, target: Target
-    ) -> tuple[dict[int, Reading], PartWriter | None]:
+        self, plan: Plan | None, target: Target, helper: Executor
+    ) -> tuple[Plan, PartWriter | None]:
         """The readings that all the cells call for, and the writer if it got every row by those."""
         target.restart()
-        self._survey = survey = Survey(self._markers)
-        is_first, begun = plan is None, self._done
+        self._survey = Survey(self._markers)
+        is_guess, begun = plan is None, self._done
         plain: set[int] = set()
         writer: PartWriter | None = None
         refusal: InvalidCellError | None = None
         stale = False
-        for batch in self._batches(plain):
-            first_row = survey.rows
+        for number, batch in enumerate(self._batches(plain), 1):
+            first_row = self._survey.rows
             with blaming_the_file():
-                survey.add(batch)
-            verdict = self._decide()
-            plan = verdict if plan is None else plan
-            stale |= (is_first and verdict != plan) or any(index >= len(batch.columns) for index in plan)
+                self._survey.add(batch)
+            if plan is None:
+                plan = self._decide()
+            elif is_guess and not stale and number.bit_count() == 1:  # Only to stop futile writing early.
+                stale = self._decide() != plan
             plain.clear()
-            plain.update(() if target.keeps_raw else self._plain_columns(verdict))
+            plain.update(() if target.keeps_raw else self._plain_columns(plan))
             if not stale and refusal is None:
-                writer = writer or PartWriter(list(plan.values()), target.keep_part)
+                writer = writer or PartWriter(list(plan.values()), target.keep_part, helper)
                 try:
                     self._write(batch, first_row, plan, writer, target)
                 except InvalidCellError as error:
                     refusal = error  # It stands only if the readings do.
-            if self._progress:
-                self._done = max(
-                    self._done, begun + (1 - begun) * self._source.fraction_read() * (0.5 if stale else 1)
-                )
-                self._progress(min(self._done, 1.0))
+            self._report(begun, 0.5 if stale else 1)
         verdict = self._decide()
-        plan = verdict if plan is None else plan
-        if stale or verdict != plan:
+        if plan is not None and (stale or verdict != plan):
             # A column once read as floats has to show its text before the new verdict can be trusted.
             self._changed |= {index for index in verdict if verdict[index] != plan.get(index)}
             return verdict, None
         if refusal:
             raise refusal
-        return plan, writer or PartWriter(list(plan.values()), target.keep_part)
+        return verdict, writer or PartWriter(list(verdict.values()), target.keep_part, helper)
+
+    def _report(self, begun: float, share: float) -> None:
+        """A pass that began at `begun` covers `share` of the way that was left."""
+        if self._progress:
+            self._done = max(self._done, begun + (1 - begun) * share * self._source.fraction_read())
+            self._progress(min(self._done, 1.0))
 
     def _batches(self, plain: set[int]) -> Iterator[Batch]:
         rows, most = 0, self._limits.rows
@@ -153,9 +161,7 @@ class Reader:
                     )
                 yield batch
 
-    def _write(
-        self, batch: Batch, first_row: int, plan: dict[int, Reading], writer: PartWriter, target: Target
-    ) -> None:
+    def _write(self, batch: Batch, first_row: int, plan: Plan, writer: PartWriter, target: Target) -> None:
         kept = replace(batch, columns=[batch.columns[index] for index in plan])
         names = [self._names[index] for index in plan]
         with blaming_the_file():
@@ -166,8 +172,7 @@ class Reader:
     def _habits(self) -> Habits:
         return Habits.of(self._survey.tallies, self._options, self._source.findings.options.get("delimiter"))
 
-    def _decide(self) -> dict[int, Reading]:
-        """The readings of the columns that are kept, by their place in the file."""
+    def _decide(self) -> Plan:
         findings, tallies = self._source.findings, self._survey.tallies
         if len(self._names) != len(findings.names):
             self._names = settle_names(findings.names)
@@ -183,15 +188,15 @@ class Reader:
             if findings.names[index].strip() or tallies[index].counts or index in self._fixed
         }
 
-    def _plain_columns(self, verdict: dict[int, Reading]) -> Iterator[int]:
-        for index, reading in verdict.items():
+    def _plain_columns(self, plan: Plan) -> Iterator[int]:
+        for index, reading in plan.items():
             tally = self._survey.tallies[index]
             bare = set(tally.counts) <= _BARE_KINDS and not tally.traits
             markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
-            if reading == Reading("number") and bare and markers <= {"NA"} and index not in self._changed:
+            if reading == _BARE and bare and markers <= {"NA"} and index not in self._changed:
                 yield index
 
-    def _profile(self, plan: dict[int, Reading], writer: PartWriter) -> Profile:
+    def _profile(self, plan: Plan, writer: PartWriter) -> Profile:
         findings, habits = self._source.findings, self._habits()
         summaries, fingerprint = writer.finish([self._names[index] for index in plan])
         notices = list(findings.notices)

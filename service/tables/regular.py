@@ -4,6 +4,7 @@ Polars pads short rows, makes rows of blank lines, and takes `007`, `inf` and 19
 gets a block only after the checks here, and any other block is split by the `csv` module.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from service.tables.numerals import EXACT_WHOLE
 from service.tables.source import Batch
 
 _QUOTE, _LF, _CR, _ZERO = b'"\n\r0'
+_CACHED_BYTES = 2**17
 _Bytes = NDArray[np.uint8]
 _Positions = NDArray[np.intp]
 
@@ -31,25 +33,35 @@ def read_regular(
 ) -> Regular | None:
     """The block's rows of `width` cells, with the `plain` columns as floats where that loses nothing."""
     data = np.frombuffer(block, dtype=np.uint8)
-    line_ends = np.flatnonzero(data == _LF)
-    quotes = np.flatnonzero(data == _QUOTE) if b'"' in block else line_ends[:0]
-    last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
-    if not len(last_lines) or not _quotes_are_regular(data, quotes, ord(delimiter)):
-        return None
     if b"\r" in block and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
         return None
-    ends = line_ends[last_lines]
-    size = int(ends[-1]) + 1
+    quotes = _find(data, _QUOTE) if b'"' in block else np.empty(0, dtype=np.intp)
+    size, last_lines = len(block), None
+    if len(quotes):
+        line_ends = _find(data, _LF)
+        last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
+        if not len(last_lines) or not _quotes_are_regular(data, quotes, ord(delimiter)):
+            return None
+        size = int(line_ends[last_lines[-1]]) + 1
     columns = _read_columns(block[:size], delimiter, width, plain, markers)
-    if columns is None or len(columns[0]) != len(ends):
+    if columns is None:
         return None
-    # A short row leaves the last column null; only then must the cells be counted.
-    if columns[-1].has_nulls() and not _widths_agree(data[:size], quotes, ends, ord(delimiter), width):
+    rows = len(columns[0])
+    last_lines = np.arange(rows) if last_lines is None else last_lines
+    # A short row or a blank line leaves the last column null; only then must the cells be counted.
+    if columns[-1].has_nulls() and not _widths_agree(data[:size], quotes, ord(delimiter), width, rows):
         return None
-    if _has_blank_row(columns):
+    if rows != len(last_lines) or _has_blank_row(columns):
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
-    return Regular(Batch(columns, len(ends), lines), size, int(last_lines[-1]) + 1)
+    return Regular(Batch(columns, rows, lines), size, int(last_lines[-1]) + 1)
+
+
+def _find(data: _Bytes, byte: int) -> _Positions:
+    starts = range(0, len(data), _CACHED_BYTES)
+    return np.concatenate(
+        [start + np.flatnonzero(data[start : start + _CACHED_BYTES] == byte) for start in starts]
+    )
 
 
 def _quotes_are_regular(data: _Bytes, quotes: _Positions, delimiter: int) -> bool:
@@ -59,11 +71,11 @@ def _quotes_are_regular(data: _Bytes, quotes: _Positions, delimiter: int) -> boo
     return bool(np.isin(before, edges).all() and np.isin(after, edges).all())
 
 
-def _widths_agree(data: _Bytes, quotes: _Positions, ends: _Positions, delimiter: int, width: int) -> bool:
-    marks = np.flatnonzero(data == delimiter)
+def _widths_agree(data: _Bytes, quotes: _Positions, delimiter: int, width: int, rows: int) -> bool:
+    marks, ends = _find(data, delimiter), _find(data, _LF)
     if len(quotes):
-        marks = marks[np.searchsorted(quotes, marks) % 2 == 0]
-    return bool((np.diff(np.searchsorted(marks, ends), prepend=0) == width - 1).all())
+        marks, ends = (found[np.searchsorted(quotes, found) % 2 == 0] for found in (marks, ends))
+    return len(ends) == rows and bool((np.diff(np.searchsorted(marks, ends), prepend=0) == width - 1).all())
 
 
 def _has_blank_row(columns: list[pl.Series]) -> bool:
@@ -85,9 +97,10 @@ def _read_columns(
         return _parse(block, delimiter, width, set(), markers) if floats else None
     whole, doubtful = set(), set()
     for index in floats:
-        low, high = columns[index].nan_min(), columns[index].nan_max()
+        low, high = columns[index].min(), columns[index].max()
         if isinstance(low, float) and isinstance(high, float):
-            if not -EXACT_WHOLE < low <= high < EXACT_WHOLE:
+            # The least and the greatest pass over NaN; the sum does not.
+            if not -EXACT_WHOLE < low <= high < EXACT_WHOLE or math.isnan(columns[index].sum()):
                 doubtful.add(index)
             elif low.is_integer() and high.is_integer():
                 whole.add(index)
@@ -97,11 +110,15 @@ def _read_columns(
 
 
 def _has_leading_zero(block: bytes, delimiter: int) -> bool:
+    """Whether any cell, of any column, starts with a zero and another digit."""
     data = np.frombuffer(block, dtype=np.uint8)
-    zeros = np.flatnonzero(data == _ZERO)
-    before = data[zeros - 1]
-    starts = zeros[(before == delimiter) | (before <= _QUOTE)]
-    return bool((data[starts + 1] - _ZERO < 10).any())
+    for start in range(0, len(data), _CACHED_BYTES):
+        some = data[start : start + _CACHED_BYTES + 2]
+        # Line ends, tabs, spaces and the quote are the lowest bytes.
+        starts = ((some[:-2] == delimiter) | (some[:-2] <= _QUOTE)) & (some[1:-1] == _ZERO)
+        if (starts & (some[2:] - _ZERO < 10)).any():
+            return True
+    return block[:1] == b"0" and block[1:2].isdigit()
 
 
 def _parse(

@@ -14,6 +14,7 @@ from service.tables.profile import ColumnProfile, ValueCount
 
 _COMMONEST = 5
 _LONGEST_SHOWN = 200
+_SAMPLE = 1_024
 _SMALL_PART = 2_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -23,20 +24,26 @@ class Distinct:
 
     def __init__(self) -> None:
         self._least: NDArray[np.uint64] = np.empty(0, dtype=np.uint64)
+        self._is_sample = False
         self.saw_repeat = False
 
     def add(self, hashes: NDArray[np.uint64]) -> None:
-        if len(self._least) > EXACT_DISTINCT:
-            hashes = hashes[hashes <= self._least[-1]]
-        merged = np.sort(np.concatenate([self._least, hashes]))
-        new = np.concatenate([np.ones(min(len(merged), 1), dtype=bool), merged[1:] != merged[:-1]])
-        self.saw_repeat |= not new.all()
-        self._least = merged[new][: EXACT_DISTINCT + 1].copy()
+        # The first few often show that a sample will do, which saves sorting the rest.
+        for some in np.split(hashes, [EXACT_DISTINCT + 500]):
+            some = some[some <= self._least[-1]] if self._is_sample else some
+            if not len(some):
+                continue
+            merged = np.sort(np.concatenate([self._least, some]))
+            self._least = merged[np.concatenate([[True], merged[1:] != merged[:-1]])]
+            self.saw_repeat |= len(self._least) < len(merged)
+            self._is_sample |= len(self._least) > EXACT_DISTINCT
+            if self._is_sample:
+                self._least = self._least[:_SAMPLE].copy()
 
     def count(self, most: int) -> int:
-        if len(self._least) <= EXACT_DISTINCT:
+        if not self._is_sample:
             return len(self._least)
-        return min(most, max(len(self._least), round(EXACT_DISTINCT * 2.0**64 / int(self._least[-1]))))
+        return min(most, max(EXACT_DISTINCT + 1, round(_SAMPLE * 2.0**64 / int(self._least[-1]))))
 
 
 class Summary:
@@ -61,7 +68,7 @@ class Summary:
             return
         self._present += len(present)
         if self._sample is None:
-            first = present.to_physical()[:1].to_list()[0]
+            first = present.to_physical().slice(0, 1).to_list()[0]
             self._sample = (date_text(first) if self._kind == "date" else value_text(first))[:_LONGEST_SHOWN]
         if self._kind in ("number", "date", "vector"):
             self._add_numbers(present.to_physical().to_numpy())

@@ -54,7 +54,7 @@ class Tally:
     """The units of numbers, or the lengths of vectors."""
 
     def count(self, *kinds: Kind) -> int:
-        return sum(self.counts[kind] for kind in kinds)
+        return sum([count for kind, count in self.counts.items() if kind in kinds])
 
 
 class Survey:
@@ -80,7 +80,7 @@ class Survey:
                 if trait is not None:
                     tally.traits[trait] += count
                 kept = tally.examples.setdefault(kind, [])
-                room = (1 if kind in (Kind.WHOLE, Kind.VECTOR) else MOST_EXAMPLES) - len(kept)
+                room = MOST_EXAMPLES - len(kept)
                 if room > 0:
                     pairs = zip(rows[:room], examples, strict=False)
                     kept += [batch.locate(row, self.rows, "", text) for row, text in pairs]

@@ -12,7 +12,7 @@ from models.errors import Fault
 from service.tables.errors import DamagedFileError, EncodingError, UnpackedTooLargeError
 from service.tables.options import ReadLimits
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 16 * 2**20
 GZIP = b"\x1f\x8b"
 
 
@@ -38,14 +38,14 @@ class TextFile:
         self.fraction_read = 0.0
 
     def unpack(self, size: int) -> Iterator[bytes]:
-        """The bytes, `size` at a time."""
+        """The bytes, about `size` at a time."""
         with open_bytes(self._source) as file:
             packed = file.read(2) == GZIP
             file.seek(0)
             stream = gzip.GzipFile(fileobj=file) if packed else file
             total = 0
             try:
-                while chunk := stream.read(size):
+                while chunk := stream.read(size if packed else _size_to_line_end(file, size)):
                     total += len(chunk)
                     check_unpacked(total, self._limits.unpacked_bytes)
                     self.fraction_read = file.tell() / self._size
@@ -64,17 +64,18 @@ class TextFile:
             yield chunk.removeprefix(codecs.BOM_UTF8) if index == 0 else chunk
         self._decode(decoder, b"", -1, size)
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
         """The text in blocks that end with a line. A file of CR line ends comes with LF."""
         pending: list[bytes | memoryview] = []
         line_end = b""
-        for chunk in self.chunks():
+        for chunk in self.chunks(size):
             line_end = line_end or (b"\n" if b"\n" in chunk else b"\r" if b"\r" in chunk[:-1] else b"")
             if line_end == b"\r":
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             cut = chunk.rfind(b"\n") + 1
             if cut:
-                yield b"".join([*pending, memoryview(chunk)[:cut]])
+                whole = cut == len(chunk) and not any(pending)
+                yield chunk if whole else b"".join([*pending, memoryview(chunk)[:cut]])
                 pending = []
             pending.append(chunk[cut:])
             check_unpacked(sum(map(len, pending)), self._limits.row_bytes, "One line")
@@ -98,6 +99,15 @@ class TextFile:
             "as encoding=cp1252 for a CSV file from Excel, or encoding=utf-16 for its Unicode text.",
             [Fault(message, line=line)],
         )
+
+
+def _size_to_line_end(file: BinaryIO, size: int) -> int:
+    """A chunk that ends with a line is a block as it is, which saves copying the whole file."""
+    start = file.tell()
+    file.seek(start + size)
+    extra = len(file.readline(size))
+    file.seek(start)
+    return size + extra
 
 
 def _count_lines(data: bytes) -> int:

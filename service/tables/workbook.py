@@ -53,8 +53,9 @@ class WorkbookSource:
 
     def _records(self) -> Iterator[Record]:
         if self._sheet.height:
-            for self._line, cells in enumerate(self._sheet.iter_rows(), 1):
-                yield Record(self._line, [None if cell == "" else cell for cell in cells])
+            for line, cells in enumerate(self._sheet.iter_rows(), 1):
+                self._line = line
+                yield Record(line, [None if cell == "" else cell for cell in cells])
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[CalamineSheet, list[Notice]]:

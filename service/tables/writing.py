@@ -15,6 +15,8 @@ from service.tables.numerals import EXACT_WHOLE
 from service.tables.storage import field_name
 from service.tables.table import MemoryTable, TypedTable
 
+__all__ = ["ContentFormat", "NewColumns", "stream_table", "write_csv_with"]
+
 ContentFormat = Literal["csv", "parquet", "json"]
 
 _FORMULA = r"^[\t\r]|^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
