@@ -1,0 +1,75 @@
+"""Who may call what. This is middleware so that a key is checked before any of the body is read."""
+
+import hashlib
+import re
+from enum import IntEnum
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from service.errors import ForbiddenError, UnauthorizedError
+from service.settings import Settings
+
+
+class Role(IntEnum):
+    """Each may do all that those before it may."""
+
+    ANYONE = 0
+    PREDICT = 1
+    READ = 2
+    ADMIN = 3
+
+
+# Whatever is not listed needs an admin key, so a new route can't be left open.
+_RULES = [
+    (Role.PREDICT, re.compile("POST /api/v1/models/[^/]+/predict|GET /api/v1/models/[^/]+/schema")),
+    (Role.ANYONE, re.compile(r"(GET|HEAD) /(healthz|readyz|docs|openapi\.json)?")),
+    (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/metrics)")),
+]
+
+
+def role_needed(method: str, path: str) -> Role:
+    request = f"{method} {path}"
+    for role, pattern in _RULES:
+        if pattern.fullmatch(request):
+            return role
+    return Role.ADMIN
+
+
+class RequireKey:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        keys = {
+            Role.PREDICT: settings.predict_keys,
+            Role.READ: settings.read_keys,
+            Role.ADMIN: settings.admin_keys,
+        }
+        # Digests are compared, so the time that a look-up takes says nothing about any key.
+        self._roles = {_digest(key.get_secret_value().encode()): role for role in keys for key in keys[role]}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (
+            self._roles
+            and scope["type"] == "http"
+            and (needed := role_needed(scope["method"], scope["path"]))
+        ):
+            self._check(Headers(scope=scope).get("authorization", ""), needed)
+        await self._app(scope, receive, send)
+
+    def _check(self, authorization: str, needed: Role) -> None:
+        scheme, _, key = authorization.partition(" ")
+        if scheme.lower() != "bearer":
+            raise UnauthorizedError(
+                "This server needs a key. Send it in the header `Authorization: Bearer <key>`."
+            )
+        role = self._roles.get(_digest(key.encode("latin-1").strip()))
+        if role is None:
+            raise UnauthorizedError("This server doesn't know that key. Ask its operator for one.")
+        if role < needed:
+            raise ForbiddenError(
+                f"A {role.name.lower()} key can't do this. Use one of FITSERVE_{needed.name}_KEYS."
+            )
+
+
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()

@@ -1,0 +1,155 @@
+"""The examples in the OpenAPI document, by the name of their schema. A test validates each one."""
+
+from typing import Any
+
+_TIME = "2026-03-01T09:30:00Z"
+_DATASET_ID = "ds_5f0c3a9e71b2d846"
+_ROWS = [
+    {"area": area, "price": price}
+    for area, price in [(50, 200_000), (60, 250_000), (70, 270_000), (80, 330_000), (90, 350_000)]
+]
+
+_DATASET_HEAD = {"id": _DATASET_ID, "name": "houses.csv", "created_at": _TIME, "rows": 5}
+_VERSION_HEAD = {
+    "model": "price",
+    "version": 1,
+    "created_at": _TIME,
+    "dataset": _DATASET_ID,
+    "description": None,
+    "tags": {},
+    "type": "linear",
+    "target": "price",
+    "rows_used": 5,
+}
+_METRICS = {"rows": 5, "rmse": 8485.3, "mae": 8000.0, "r2": 0.976}
+_MODEL = {
+    "name": "price",
+    "type": "linear",
+    "target": "price",
+    "description": None,
+    "version_count": 2,
+    "latest_version": 2,
+    "default_version": 1,
+    "aliases": {"production": 1},
+    "created_at": _TIME,
+    "updated_at": _TIME,
+}
+_JOB = {
+    "id": "job_8d41c07be2a95f36",
+    "kind": "train",
+    "model": "price",
+    "version": None,
+    "dataset": _DATASET_ID,
+    "status": "running",
+    "progress": {"stage": "fitting", "fraction": 0.4},
+    "created_at": _TIME,
+    "started_at": _TIME,
+    "finished_at": None,
+    "result": None,
+    "error": None,
+}
+
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "DatasetRequest": {"name": "houses", "rows": _ROWS},
+    "TrainRequest": {"target": "price", "rows": _ROWS},
+    "TableRequest": {"rows": _ROWS},
+    "PredictRequest": {"rows": [{"area": 84}]},
+    "AliasRequest": {"version": 1},
+    "RollbackRequest": {"expected_version": 2},
+    "Dataset": {
+        **_DATASET_HEAD,
+        "columns": [
+            {"name": "area", "type": "number", "missing": 0, "distinct": 5, "min": 50, "max": 90},
+            {"name": "price", "type": "number", "missing": 0, "distinct": 5, "min": 200_000, "max": 350_000},
+        ],
+        "read": {"format": "csv", "delimiter": ",", "decimal": ".", "encoding": "utf-8", "header": 1},
+        "warnings": [],
+        "fingerprint": "9b1f6c2e07d4a853",
+    },
+    "Version": {
+        **_VERSION_HEAD,
+        "classes": None,
+        "options": {"target": "price", "type": "linear", "degree": 1, "alpha": 0, "folds": 0},
+        "features": [{"name": "area", "type": "number", "min": 50, "max": 90}],
+        "rows_dropped": 0,
+        "coefficients": [
+            {"term": "(intercept)", "class": None, "estimate": 14_000, "std_error": 24_738.6},
+            {"term": "area", "class": None, "estimate": 3_800, "std_error": 346.4},
+        ],
+        "inference": {"distribution": "t", "degrees_of_freedom": 3},
+        "metrics": {
+            "train": _METRICS,
+            "validation": None,
+            "baseline": {"rows": 5, "rmse": 54_405.9, "mae": 48_000.0, "r2": 0.0},
+        },
+        "search": None,
+        "solver": {
+            "name": "cholesky",
+            "converged": True,
+            "iterations": 1,
+            "objective": 3.6e7,
+            "loss_curve": [3.6e7],
+            "seconds": 0.002,
+        },
+        "example": {"rows": [{"area": 70}]},
+        "warnings": [],
+    },
+    "ModelSummary": _MODEL,
+    "Job": _JOB,
+    "Page_DatasetSummary_": {"items": [{**_DATASET_HEAD, "column_count": 2}], "next": None},
+    "Page_VersionSummary_": {
+        "items": [{**_VERSION_HEAD, "validation": None, "warning_codes": []}],
+        "next": None,
+    },
+    "Page_ModelSummary_": {"items": [_MODEL], "next": None},
+    "Page_Job_": {"items": [_JOB], "next": None},
+    "Alias": {
+        "model": "price",
+        "alias": "production",
+        "version": 1,
+        "history": [{"version": 1, "action": "set", "moved_at": _TIME}],
+    },
+    "PredictReply": {
+        "model": "price",
+        "version": 1,
+        "type": "linear",
+        "warnings": [],
+        "predictions": [{"value": 333_200.0}],
+    },
+    "ModelSchema": {
+        "model": "price",
+        "version": 1,
+        "properties": {"rows": {"type": "array"}},
+        "$defs": {
+            "row": {"properties": {"area": {"type": ["number", "null"]}}, "required": ["area"]},
+            "prediction": {"properties": {"value": {"type": "number"}}, "required": ["value"]},
+        },
+    },
+    "VersionEvaluation": {
+        "model": "price",
+        "version": 1,
+        "rows": 5,
+        "metrics": _METRICS,
+        "drift": [
+            {
+                "feature": "area",
+                "psi": 0.02,
+                "missing_rate": 0,
+                "training_missing_rate": 0,
+                "unseen_rate": None,
+            }
+        ],
+        "against": None,
+        "warnings": [],
+    },
+    "Health": {"status": "ok"},
+    "Readiness": {"status": "ok", "catalog": True, "home": True},
+    "Problem": {
+        "type": "about:blank",
+        "title": "Not Found",
+        "status": 404,
+        "code": "model_not_found",
+        "detail": "There is no model 'prise'. Did you mean 'price'?",
+        "errors": [],
+    },
+}

@@ -1,0 +1,50 @@
+"""Routes for probes, and the front page."""
+
+import os
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.responses import RedirectResponse
+
+from service.api.parameters import Injected
+
+router = APIRouter(tags=["operations"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(BaseModel):
+    status: Literal["ok", "degraded", "unavailable"] = Field(
+        description="`degraded`: a check fails, but this process has loaded models."
+    )
+    catalog: bool = Field(description="The catalog answers.")
+    home: bool = Field(description="The home can be written.")
+
+
+@router.get("/healthz")
+async def get_health() -> Health:
+    """The process is answering."""
+    return Health()
+
+
+@router.get("/readyz", responses={503: {"model": Readiness, "description": "Nothing can be served."}})
+def get_readiness(response: Response, services: Injected) -> Readiness:
+    """The state of the catalog and the home."""
+    home = os.access(services.catalog.home.scratch, os.W_OK)
+    try:
+        catalog = services.catalog.generation() >= 0
+    except SQLAlchemyError:
+        catalog = False
+    if catalog and home:
+        return Readiness(status="ok", catalog=catalog, home=home)
+    response.status_code = 200 if services.cache.count else 503
+    return Readiness(status="degraded" if services.cache.count else "unavailable", catalog=catalog, home=home)
+
+
+@router.get("/", include_in_schema=False)
+async def get_front_page() -> RedirectResponse:
+    return RedirectResponse("docs")

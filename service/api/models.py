@@ -1,0 +1,59 @@
+"""Routes of models and their versions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from service.api.parameters import PREFIX, Injected, ModelName, Paged
+from service.registry.documents import ModelSummary, Version, VersionSummary
+from service.registry.names import REF_PATTERN
+from service.registry.paging import Page
+
+router = APIRouter(prefix=f"{PREFIX}/models", tags=["models"])
+
+Ref = Annotated[
+    str,
+    Path(
+        json_schema_extra={"pattern": REF_PATTERN},
+        description="A number, an alias or `latest`.",
+        examples=["1"],
+    ),
+]
+
+
+@router.get("")
+def list_models(query: Annotated[Paged, Query()], services: Injected) -> Page[ModelSummary]:
+    """In order of name."""
+    return services.versions.page_models(query.paging)
+
+
+@router.get("/{name}")
+def get_model(name: ModelName, services: Injected) -> ModelSummary:
+    """Which version serves, and what the aliases name."""
+    return services.versions.get_model(name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_model(name: ModelName, services: Injected) -> None:
+    """Delete every version and alias. The numbers are never used again. 409 while it has a job."""
+    services.versions.delete_model(name)
+
+
+@router.get("/{name}/versions")
+def list_versions(
+    name: ModelName, query: Annotated[Paged, Query()], services: Injected
+) -> Page[VersionSummary]:
+    """Newest first."""
+    return services.versions.page(name, query.paging)
+
+
+@router.get("/{name}/versions/{ref}")
+def get_version(name: ModelName, ref: Ref, services: Injected) -> Version:
+    """Coefficients, metrics and warnings."""
+    return services.versions.get(name, ref)
+
+
+@router.delete("/{name}/versions/{ref}", status_code=204)
+def delete_version(name: ModelName, ref: Ref, services: Injected) -> None:
+    """409 if an alias names it or a job needs it."""
+    services.versions.delete(name, ref)

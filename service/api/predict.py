@@ -1,0 +1,178 @@
+"""The predict route. It takes the raw request, because FastAPI's own handling would cost most of its time."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from models.names import quote_all
+from service.api.json_bodies import decode_unless_lines, may_be_json, names_a_file
+from service.api.metrics import count_predictions
+from service.api.multipart import Form, is_multipart
+from service.api.openapi import table_request
+from service.api.parameters import (
+    MODEL_PREFIX,
+    Injected,
+    ModelName,
+    Versioned,
+    parse_fields,
+    refuse_unknown,
+    take_parameters,
+    take_read_options,
+)
+from service.api.shapes import ModelSchema, PredictReply, PredictRequest
+from service.api.submission import add_fields
+from service.errors import InvalidRequestError
+from service.fields import Fields
+from service.services import Services
+from service.serving.predicting import Answer, Predicting, PredictOptions
+from service.serving.records import SHAPES, Records
+from service.serving.schema import DIALECT, prediction_schema, row_schema
+from service.tables import ReadOptions
+
+router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
+
+# Up to these sizes a prediction takes about a millisecond, which is not worth a thread.
+INLINE_BODY_BYTES = 2**16
+INLINE_MODEL_BYTES = 2**20
+
+CSV_REPLY = {"text/csv": {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"}}
+
+
+@dataclass(frozen=True)
+class PredictQuery:
+    ref: str | None
+    options: PredictOptions
+    read: ReadOptions
+    names_a_file: bool
+
+
+@router.post(
+    "/predict",
+    response_model=PredictReply,
+    responses={200: {"content": CSV_REPLY}},
+    openapi_extra=table_request(PredictRequest, Versioned, PredictOptions),
+)
+async def predict_rows(name: ModelName, request: Request, services: Injected) -> Response:
+    """One prediction a row, in order. `Accept: text/csv` gives the input's columns, then the predictions."""
+    return await _predict(name, request, services)
+
+
+@router.get("/schema")
+async def get_schema(
+    name: ModelName, query: Annotated[Versioned, Query()], services: Injected
+) -> ModelSchema:
+    """A JSON Schema of this version's requests, with a `row` and a `prediction` under `$defs`."""
+    served = await services.cache.get(name, query.version)
+    document: dict[str, Any] = {
+        "$schema": DIALECT,
+        "model": name,
+        "version": served.file.version,
+        "type": "object",
+        "properties": {"rows": {"type": "array", "items": {"$ref": "#/$defs/row"}}},
+        "required": ["rows"],
+        "$defs": {"row": row_schema(served.model), "prediction": prediction_schema(served.model)},
+    }
+    return ModelSchema.model_validate(document)
+
+
+class Shortcut:
+    """Answers `predict_rows` without passing through the router."""
+
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app = app
+        self._services = services
+        self._route = router.routes[0]
+        self._match = re.compile(MODEL_PREFIX.format(name="([^/]+)") + "/predict").fullmatch
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (match := self._match(scope["path"])):
+            scope["route"] = self._route
+            response = await _predict(match[1], Request(scope, receive), self._services)
+            await response(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+
+async def _predict(name: str, request: Request, services: Services) -> Response:
+    headers = dict(request.scope["headers"])
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
+    body = await request.body()
+    if is_multipart(content_type):
+        fields = parse_fields(request.scope["query_string"])
+        body = await to_thread.run_sync(_open_form, body, content_type, fields)
+        query, is_json = _read_query(fields), False
+    else:
+        query = _parse_query(request.scope["query_string"])
+        is_json = not query.names_a_file and may_be_json(body, content_type)
+    served = await services.cache.get(name, query.ref)
+    if not body:
+        raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
+    predicting = Predicting(
+        served, query.options, services.predict_limits, _prefers_csv(headers.get(b"accept"))
+    )
+    work: Callable[[], Answer] = (
+        partial(_of_json, predicting, body, query.read)
+        if is_json
+        else partial(predicting.of_file, body, query.read)
+    )
+    is_small = len(body) <= INLINE_BODY_BYTES and served.model.nbytes <= INLINE_MODEL_BYTES
+    is_plain = is_json and not predicting.as_csv and not query.options.explain
+    answer = work() if is_small and is_plain else await to_thread.run_sync(work)
+    count_predictions(name, served.file.version, answer.rows, answer.warnings)
+    response = Response(answer.content, media_type="text/csv" if predicting.as_csv else "application/json")
+    response.raw_headers.append((b"fitserve-version", b"%d" % served.file.version))
+    if answer.warnings:
+        codes = dict.fromkeys(warning.code for warning in answer.warnings)
+        response.raw_headers.append((b"fitserve-warnings", ", ".join(codes).encode()))
+    return response
+
+
+def _of_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
+    document = decode_unless_lines(body)
+    if document is ... or (read.format and isinstance(document, dict) and "rows" not in document):
+        return predicting.of_file(body, read)
+    if read.model_fields_set and (given := sorted(read.model_fields_set - {"format"})):
+        raise InvalidRequestError(
+            f"{quote_all(given)} applies to a table file, not to JSON rows. "
+            "Remove it, or send `file` in a form."
+        )
+    return predicting.of_records(Records.parse(document), body)
+
+
+def _open_form(body: bytes, content_type: str, fields: Fields) -> bytes:
+    """The form's file; its other fields are added to `fields`."""
+    file = io.BytesIO()
+    form = Form(content_type, file)
+    form.write(body)
+    form.finish()
+    add_fields(fields, form.fields)
+    return file.getvalue()
+
+
+@lru_cache(maxsize=256)
+def _parse_query(query: bytes) -> PredictQuery:
+    return _read_query(parse_fields(query))
+
+
+def _read_query(fields: Fields) -> PredictQuery:
+    refuse_unknown(fields, Versioned.model_fields | PredictOptions.model_fields | ReadOptions.model_fields)
+    is_file = names_a_file(fields)
+    ref = take_parameters(Versioned, fields).version
+    return PredictQuery(ref, take_parameters(PredictOptions, fields), take_read_options(fields), is_file)
+
+
+@lru_cache(maxsize=64)
+def _prefers_csv(accept: bytes | None) -> bool:
+    """By quality, and then by order."""
+    offers = re.findall(
+        rb"(text/csv|application/json|\*/\*)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?", (accept or b"").lower()
+    )
+    best = max(offers, key=lambda offer: (float(offer[1] or 1), offer[0] != b"*/*"), default=None)
+    return best is not None and best[0] == b"text/csv" and float(best[1] or 1) > 0

@@ -1,0 +1,128 @@
+"""Every error as an RFC 9457 problem document. This is the one place that picks a status."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from http import HTTPStatus
+from typing import Any, NoReturn
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from models.errors import Fault, FitserveError, InputError
+from models.names import quote
+from service import errors
+from service.failures import Failure
+from service.tables.errors import TooManyRowsError, UnpackedTooLargeError
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type, int] = {
+    errors.MalformedBodyError: 400,
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.MethodNotAllowedError: 405,
+    errors.ConflictError: 409,
+    errors.BodyTooLargeError: 413,
+    UnpackedTooLargeError: 413,
+    TooManyRowsError: 413,
+    InputError: 422,
+    errors.QueueFullError: 429,
+    FitserveError: 500,
+    errors.UnavailableError: 503,
+    errors.DiskFullError: 507,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+
+
+class Problem(Failure):
+    """An error, as RFC 9457 lays it out."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+
+
+def error_classes(root: type[FitserveError] = FitserveError) -> Iterator[type[FitserveError]]:
+    for branch in root.__subclasses__():
+        if "code" in vars(branch):
+            yield branch
+        yield from error_classes(branch)
+
+
+@cache
+def status_of(code: str) -> int:
+    """By code rather than by class, because a job's error comes from the catalog."""
+    error = next((error for error in error_classes() if error.code == code), FitserveError)
+    return next(_STATUSES[base] for base in error.__mro__ if base in _STATUSES)
+
+
+def problem_reply(failure: Failure, headers: Mapping[str, str] | None = None) -> Response:
+    status = status_of(failure.code)
+    problem = Problem(**dict(failure), title=HTTPStatus(status).phrase, status=status)
+    return Response(
+        problem.model_dump_json(), status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE
+    )
+
+
+class AnswerProblems:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = scope["type"] != "http"
+
+        async def watch(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watch)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            if has_begun:
+                raise  # The connection is dropped, so that half a reply can't pass for a whole one.
+            await problem_reply(Failure.of(errors.explain(error)))(scope, receive, send)
+
+
+def invalid_request(items: Sequence[Any]) -> errors.InvalidRequestError:
+    """Pydantic's account of a request's parameters, in our words."""
+    messages: dict[str, str] = {}
+    for item in items:
+        name = quote(next((part for part in item["loc"] if part not in ("query", "path", "header")), "body"))
+        if item["type"] == "missing":
+            message = f"{name} is required."
+        elif item["type"] == "extra_forbidden":
+            message = f"This route takes no {name}. /docs lists what it takes."
+        else:
+            message = f"{name} can't be {quote(str(item['input']))}. {item['msg']}."
+        messages.setdefault(name, message)
+    return errors.InvalidRequestError(" ".join(list(messages.values())[:8]), map(Fault, messages.values()))
+
+
+async def _refuse_parameters(_: Request, error: RequestValidationError) -> NoReturn:
+    raise invalid_request(error.errors())
+
+
+async def _refuse_route(request: Request, error: HTTPException) -> Response:
+    path = quote(request.scope["path"])
+    if error.status_code != HTTPStatus.METHOD_NOT_ALLOWED:
+        raise errors.RouteNotFoundError(
+            f"There is no route {path}. Routes start with /api/v1, and /docs lists them."
+        )
+    # Starlette names only the methods of the first route that has this path.
+    template = getattr(request.scope.get("route"), "path", None)
+    allowed = ", ".join(request.app.openapi()["paths"].get(template, ["get"])).upper()
+    refusal = errors.MethodNotAllowedError(f"{path} does not take {request.method}. Use {allowed}.")
+    return problem_reply(Failure.of(refusal), {"Allow": allowed})
+
+
+FRAMEWORK_HANDLERS: dict[Any, Any] = {
+    RequestValidationError: _refuse_parameters,
+    HTTPException: _refuse_route,
+}

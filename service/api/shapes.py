@@ -1,0 +1,83 @@
+"""The documented shapes of what the raw routes take and give. Tests hold the real replies to them."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from models.notices import Notice
+from models.options import Label, ModelType
+from service.jobs.options import TrainOptions
+
+_ROWS = "Objects keyed by column, or arrays in the order of `columns`."
+
+
+class PredictRequest(BaseModel):
+    rows: list[dict[str, Any]] | list[list[Any]] = Field(description=_ROWS)
+    columns: list[str] | None = None
+
+
+class DatasetRequest(PredictRequest):
+    name: str | None = Field(default=None, description="By default, the file's name.")
+
+
+class TableRequest(BaseModel):
+    """Give either `dataset` or `rows`."""
+
+    dataset: str | None = Field(default=None, description="The id of a stored table.")
+    rows: list[dict[str, Any]] | list[list[Any]] | None = Field(default=None, description=_ROWS)
+    columns: list[str] | None = None
+
+
+class TrainRequest(TableRequest, TrainOptions):
+    """The options, and either `dataset` or `rows`."""
+
+
+class AnyPrediction(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    base: float | dict[str, float] | None = Field(
+        default=None,
+        description="With `explain`: the score before any feature; by class where there are several.",
+    )
+    contributions: dict[str, float] | dict[str, dict[str, float]] | None = Field(
+        default=None,
+        description="With `explain`: by feature. With `base` they sum to the value or the log-odds.",
+    )
+    keep: dict[str, Any] | None = Field(default=None, description="The input fields that `keep` named.")
+
+
+class ValuePrediction(AnyPrediction):
+    value: float
+    lower: float | None = Field(default=None, description="With `interval`: the bounds of a new observation.")
+    upper: float | None = None
+    mean_lower: float | None = Field(
+        default=None, description="The bounds of the mean; null under a penalty."
+    )
+    mean_upper: float | None = None
+
+
+class ClassPrediction(AnyPrediction):
+    label: Label
+    probabilities: dict[str, float]
+
+
+class LabelsPrediction(AnyPrediction):
+    labels: list[Label]
+    probabilities: dict[str, float]
+
+
+class PredictReply(BaseModel):
+    model: str
+    version: int
+    type: ModelType
+    warnings: list[Notice]
+    predictions: list[ValuePrediction] | list[ClassPrediction] | list[LabelsPrediction]
+
+
+class ModelSchema(BaseModel):
+    """A JSON Schema, which also names the version that it describes."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    version: int

@@ -1,0 +1,89 @@
+"""The application of one API process."""
+
+import asyncio
+import gc
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+
+from service.api import aliases, datasets, evaluation, health, jobs, metrics, models, predict
+from service.api.access import RequireKey
+from service.api.body_limits import LimitBody
+from service.api.openapi import DESCRIPTION, build_document
+from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
+from service.registry.catalog import Catalog
+from service.services import Services
+from service.settings import Settings
+from service.signals import Bell
+
+# Longer than the minute for which load balancers keep a connection, so that we never close one first.
+KEEP_ALIVE_SECONDS = 75
+DRAIN_SECONDS = 15
+
+
+def create_app(services: Services) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        following = asyncio.create_task(services.cache.follow_catalog())
+        with services.waiting.listening():
+            yield
+        following.cancel()
+        services.readers.close()
+
+    app = FastAPI(
+        title="fitserve",
+        version=version("fitserve"),
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=FRAMEWORK_HANDLERS,
+        middleware=[
+            Middleware(metrics.CountRequests),
+            Middleware(AnswerProblems),
+            Middleware(RequireKey, services.settings),
+            Middleware(LimitBody, services.settings),
+            Middleware(predict.Shortcut, services),
+        ],
+    )
+    app.state.services = services
+    for resource in (datasets, jobs, predict, evaluation, models, aliases, health, metrics):
+        app.include_router(resource.router)
+    app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
+    return app
+
+
+def serve(
+    settings: Settings, catalog: Catalog, bell: Bell, listener: socket.socket, on_ready: Callable[[], None]
+) -> None:
+    services = Services(settings, catalog, bell)
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            gc.freeze()  # Spares every later collection a walk through all that has been imported.
+            on_ready()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            services.waiting.close()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        create_app(services),
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=settings.access_log,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    Server(config).run([listener])

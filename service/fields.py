@@ -1,0 +1,68 @@
+"""Options that came as text, in a form or a query, as the values that JSON would have given."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from models.errors import InvalidOptionError
+from models.names import quote
+
+Fields = dict[str, list[str]]
+"""Each name with every value that it was given."""
+
+_NAME_LISTS = {"target", "features", "exclude", "categorical", "log"}
+_STRUCTURED = {"alpha", "interactions", "class_weight", "threshold", "tags"}
+
+
+def training_values(fields: Mapping[str, list[str]], columns: Collection[str] = ()) -> dict[str, Any]:
+    """A name among `columns` stays a name, however much it looks like JSON."""
+    values: dict[str, Any] = {}
+    for option, texts in fields.items():
+        if option in _NAME_LISTS:
+            names = expand_names(texts, columns)
+            values[option] = names[0] if option == "target" and len(texts) == 1 and names == texts else names
+        elif option in _STRUCTURED:
+            values[option] = _structured(option, texts)
+        else:
+            values[option] = only_value(option, texts)
+    return values
+
+
+def expand_names(texts: Sequence[str], columns: Collection[str]) -> list[str]:
+    names: list[str] = []
+    for text in texts:
+        listed = _load(text) if text not in columns else None
+        is_list = isinstance(listed, list) and all(isinstance(name, str) for name in listed)
+        names += listed if is_list and listed is not None else [text]
+    return names
+
+
+def only_value(option: str, texts: Sequence[str]) -> str:
+    if len(set(texts)) > 1:
+        raise InvalidOptionError(f"The option {quote(option)} was given {len(texts)} values. Give it one.")
+    return texts[0]
+
+
+def _structured(option: str, texts: Sequence[str]) -> Any:
+    items = [text if (value := _load(text)) is None else value for text in texts]
+    if option == "tags":
+        for item in items:
+            if isinstance(item, str) and item.lstrip().startswith(("{", "[")):
+                raise InvalidOptionError(
+                    f"The option 'tags' can't be {quote(item)}, which is not valid JSON."
+                )
+    first = items[0]
+    is_one_pair = (
+        option == "interactions" and isinstance(first, list) and any(isinstance(n, str) for n in first)
+    )
+    is_one_tag = option == "tags" and isinstance(first, str)
+    return items if len(items) > 1 or is_one_pair or is_one_tag else first
+
+
+def _load(text: str) -> Any:
+    """A JSON list or map; None for any other text."""
+    try:
+        return from_json(text) if text.lstrip().startswith(("[", "{")) else None
+    except ValueError:
+        return None

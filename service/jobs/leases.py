@@ -1,0 +1,150 @@
+"""A job's life once it is queued. A worker holds it under a lease, and only the holder can end it well."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, delete, select, update
+
+from models.errors import FitserveError
+from service.errors import WorkerDiedError
+from service.failures import Failure
+from service.home import remove
+from service.registry.catalog import Catalog, Transaction
+from service.registry.schema import AnyRow, datasets, job_is_active, jobs, now
+
+logger = logging.getLogger(__name__)
+
+JobKind = Literal["train", "score"]
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, or another worker has taken it over."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One worker's hold on one job."""
+
+    catalog: Catalog
+    worker: str
+    seconds: float
+    id: str
+    kind: JobKind
+    model: str
+    version: int | None
+    dataset: str
+    options: dict[str, Any]
+
+    def renew(self, stage: str, fraction: float) -> bool:
+        """Report progress, and say whether the lease is still held."""
+        values = {
+            "stage": stage,
+            "fraction": fraction,
+            "lease_expires_at": now() + timedelta(seconds=self.seconds),
+        }
+        with self.catalog.write() as transaction:
+            return bool(transaction.db.execute(update(jobs).where(self._held).values(values)).rowcount)
+
+    @contextmanager
+    def publishing(self) -> Iterator[Transaction]:
+        """The transaction in which to record the result and `succeed`, so a job takes effect at most once."""
+        with self.catalog.write() as transaction:
+            if not transaction.db.scalar(select(jobs.c.id).where(self._held)):
+                raise LeaseLostError
+            yield transaction
+
+    def succeed(self, transaction: Transaction, summary: BaseModel) -> None:
+        _end(transaction, self.id, "succeeded", fraction=1.0, result=summary.model_dump(mode="json"))
+
+    def fail(self, error: FitserveError) -> None:
+        with self.catalog.write() as transaction:
+            if job := transaction.db.execute(select(jobs).where(self._held)).first():
+                abandon(self.catalog, transaction, job, error)
+
+    @property
+    def _held(self) -> ColumnElement[bool]:
+        return (jobs.c.id == self.id) & _held_by(self.worker)
+
+
+def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int) -> Lease | None:
+    """Take the oldest job that is queued, or whose worker has gone silent."""
+    expired = (jobs.c.status == "running") & (jobs.c.lease_expires_at < now())
+    with catalog.read() as db:  # An idle worker takes no lock.
+        if not db.scalar(select(jobs.c.id).where((jobs.c.status == "queued") | expired).limit(1)):
+            return None
+    with catalog.write() as transaction:
+        db = transaction.db
+        for silent in db.execute(select(jobs).where(expired)).all():
+            _hand_back(catalog, transaction, silent, "stopped answering", max_attempts)
+        job = db.execute(select(jobs).filter_by(status="queued").order_by(jobs.c.number).limit(1)).first()
+        if job is None:
+            return None
+        _update(
+            transaction,
+            job.id,
+            status="running",
+            stage="starting",
+            worker=worker,
+            attempts=job.attempts + 1,
+            started_at=now(),
+            lease_expires_at=now() + timedelta(seconds=lease_seconds),
+        )
+    return Lease(
+        catalog, worker, lease_seconds, job.id, job.kind, job.model, job.version, job.dataset, job.options
+    )
+
+
+def release(catalog: Catalog, worker: str, cause: str | None, max_attempts: int) -> None:
+    """Hand back the job of a worker that has ended. With no `cause` it was told to: no attempt is lost."""
+    with catalog.write() as transaction:
+        for job in transaction.db.execute(select(jobs).where(_held_by(worker))).all():
+            _hand_back(catalog, transaction, job, cause, max_attempts)
+
+
+def abandon(catalog: Catalog, transaction: Transaction, job: AnyRow, error: FitserveError | None) -> None:
+    """End a job as failed, or with no `error` as cancelled, and drop a table that came only for it."""
+    failure = error and Failure.of(error).model_dump(mode="json")
+    _end(transaction, job.id, "failed" if error else "cancelled", error=failure)
+    users = select(jobs.c.id).where(
+        jobs.c.dataset == job.dataset, job_is_active | (jobs.c.status == "succeeded")
+    )
+    if job.owns_dataset and not transaction.db.scalar(users):
+        transaction.db.execute(delete(datasets).filter_by(id=job.dataset))
+        transaction.on_commit.insert(0, partial(remove, catalog.home.dataset(job.dataset)))
+
+
+def _hand_back(
+    catalog: Catalog, transaction: Transaction, job: AnyRow, cause: str | None, max_attempts: int
+) -> None:
+    if cause and job.attempts >= max_attempts:
+        detail = (
+            f"The job lost its worker on attempt {job.attempts} of {max_attempts}: the worker {cause}. "
+            "The usual cause is lack of memory. Use fewer rows or terms, or give the server more memory."
+        )
+        abandon(catalog, transaction, job, WorkerDiedError(detail))
+        return
+    attempts = job.attempts if cause else job.attempts - 1
+    _update(
+        transaction, job.id, status="queued", stage="queued", fraction=0.0, attempts=attempts, started_at=None
+    )
+    transaction.jobs_changed()
+
+
+def _end(transaction: Transaction, job_id: str, status: str, **values: object) -> None:
+    _update(transaction, job_id, status=status, stage=status, finished_at=now(), **values)
+    transaction.jobs_changed()
+    transaction.on_commit.append(partial(logger.info, "Job %s %s", job_id, status))
+
+
+def _update(transaction: Transaction, job_id: str, **values: object) -> None:
+    transaction.db.execute(update(jobs).filter_by(id=job_id).values(values))
+
+
+def _held_by(worker: str) -> ColumnElement[bool]:
+    return (jobs.c.status == "running") & (jobs.c.worker == worker)

@@ -1,0 +1,10 @@
+"""The codes of the warnings that the service adds to those of reading and fitting."""
+
+from enum import auto
+
+from models.notices import WarningCode
+
+
+class ServiceWarning(WarningCode):
+    TRAINED_ON_THIS_TABLE = auto()
+    NEW_INPUTS = auto()

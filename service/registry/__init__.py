@@ -1,0 +1,1 @@
+"""What the service has stored: the catalog, and the datasets, versions and aliases that it records."""

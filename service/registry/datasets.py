@@ -1,0 +1,101 @@
+"""Stored tables."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, delete, insert, select
+
+from models.names import quote
+from service.errors import DatasetNotFoundError, InUseError
+from service.home import place, remove, sync
+from service.registry.catalog import Catalog, Transaction
+from service.registry.names import is_id, new_id
+from service.registry.paging import Page, Paging
+from service.registry.schema import datasets, job_is_active, jobs, now
+from service.tables import Profile, StoredTable
+
+
+class DatasetHead(BaseModel):
+    id: str
+    name: str | None
+    created_at: datetime
+
+
+class DatasetSummary(DatasetHead):
+    rows: int
+    column_count: int
+
+
+class Dataset(Profile, DatasetHead):
+    """A stored table, and how it was read."""
+
+    def summary(self) -> DatasetSummary:
+        return DatasetSummary(**dict(self), column_count=len(self.columns))
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    """A table in a scratch folder, which no one sees until it is recorded."""
+
+    dataset: Dataset
+    folder: Path
+
+    @classmethod
+    def of(cls, folder: Path, profile: Profile, name: str | None) -> "NewDataset":
+        sync(folder)
+        return cls(Dataset(id=new_id("ds"), name=name, created_at=now(), **dict(profile)), folder)
+
+
+class Datasets:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def add(self, new: NewDataset) -> Dataset:
+        with self._catalog.write() as transaction:
+            self.record(transaction, new)
+        return new.dataset
+
+    def record(self, transaction: Transaction, new: NewDataset) -> None:
+        dataset = new.dataset
+        transaction.db.execute(
+            insert(datasets).values(
+                id=dataset.id,
+                created_at=dataset.created_at,
+                summary=dataset.summary().model_dump(mode="json"),
+                profile=dataset.model_dump(mode="json"),
+            )
+        )
+        place(new.folder, self._catalog.home.dataset(dataset.id))
+
+    def get(self, dataset_id: str) -> Dataset:
+        with self._catalog.read() as db:
+            return read_dataset(db, dataset_id)
+
+    def open(self, dataset_id: str) -> tuple[Dataset, StoredTable]:
+        return self.get(dataset_id), StoredTable(self._catalog.home.dataset(dataset_id))
+
+    def page(self, paging: Paging) -> Page[DatasetSummary]:
+        query = select(datasets.c.number, datasets.c.summary)
+        with self._catalog.read() as db:
+            return paging.fetch(db, query, datasets.c.number, lambda row: DatasetSummary(**row.summary))
+
+    def delete(self, dataset_id: str) -> None:
+        with self._catalog.write() as transaction:
+            db = transaction.db
+            read_dataset(db, dataset_id)
+            if job := db.scalar(select(jobs.c.id).where(jobs.c.dataset == dataset_id, job_is_active)):
+                raise InUseError(f"Job {job} needs this dataset. Wait for the job to end, or cancel it.")
+            db.execute(delete(datasets).where(datasets.c.id == dataset_id))
+            transaction.on_commit.append(partial(remove, self._catalog.home.dataset(dataset_id)))
+
+
+def read_dataset(db: Connection, dataset_id: str) -> Dataset:
+    profile = is_id(dataset_id) and db.scalar(select(datasets.c.profile).where(datasets.c.id == dataset_id))
+    if not profile:
+        raise DatasetNotFoundError(
+            f"There is no dataset {quote(dataset_id)}. GET /api/v1/datasets lists the ids."
+        )
+    return Dataset.model_validate(profile)

@@ -1,0 +1,54 @@
+"""What clients are told of models and versions."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from models.options import Label, ModelType
+from models.report import Report
+
+Tags = dict[str, Label] | list[str]
+
+
+class VersionHead(BaseModel):
+    model: str
+    version: int
+    created_at: datetime
+    dataset: str | None = Field(description="The id of the table that it was trained on.")
+    description: str | None
+    tags: Tags
+
+
+class VersionSummary(VersionHead):
+    type: ModelType
+    target: str | list[str]
+    rows_used: int
+    validation: dict[str, float] | None = Field(description="The held-out metrics that are single numbers.")
+    warning_codes: list[str]
+
+
+class Version(Report, VersionHead):
+    """A trained model. It never changes."""
+
+    def summary(self) -> VersionSummary:
+        held_out = self.metrics.validation
+        return VersionSummary(
+            **dict(self),
+            validation=held_out and {name: value for name, value in held_out if isinstance(value, float)},
+            warning_codes=list(dict.fromkeys(warning.code for warning in self.warnings)),
+        )
+
+
+class ModelSummary(BaseModel):
+    """A name and its versions. `type`, `target` and `description` are those of the default version."""
+
+    name: str
+    type: ModelType
+    target: str | list[str]
+    description: str | None
+    version_count: int
+    latest_version: int
+    default_version: int = Field(description="The one that serves when a request names none.")
+    aliases: dict[str, int]
+    created_at: datetime
+    updated_at: datetime

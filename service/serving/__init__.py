@@ -1,0 +1,1 @@
+"""Loaded models, and the way from a request's rows to its predictions: the hot path."""

@@ -1,0 +1,80 @@
+"""One feature's JSON values as cells.
+
+`convert_cell` defines what each value means, as it does for files. Plain numbers skip it for speed, and a
+property test shows that the two agree.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Array
+from models.errors import MOST_FAULTS, Fault
+from models.report import Feature
+from models.table import Cells, Coded
+from service.tables import convert_cell
+from service.tables.errors import InvalidCellError
+
+_NUMBERS = frozenset({float, int})
+_NUMBERS_OR_NULL = _NUMBERS | {type(None)}
+
+
+def plain_numbers(values: Sequence[Any], types: frozenset[type] = _NUMBERS_OR_NULL) -> Array | None:
+    """The values as an array, or None if any needs a closer look. NumPy alone would take `true` for 1."""
+    if not types.issuperset(map(type, values)):
+        return None
+    try:
+        numbers = np.array(values, dtype=np.float64)
+    except OverflowError:
+        return None
+    return None if np.isinf(numbers).any() else numbers
+
+
+def to_cells(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Cells:
+    """A value that doesn't fit is added to `faults`."""
+    if feature.type == "text":
+        return Coded.from_texts(_convert(values, feature, faults))
+    if feature.type == "vector":
+        return _to_vectors(values, feature, faults)
+    if feature.type == "number" and (numbers := plain_numbers(values)) is not None:
+        return numbers
+    return np.array(_convert(values, feature, faults), dtype=np.float64)
+
+
+def wrong_length(feature: Feature, length: int) -> str:
+    return f"The vector has {length:,} numbers, but the model takes {feature.size:,}."
+
+
+def _to_vectors(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Array:
+    shape = (len(values), feature.size or 0)
+    if all(type(value) is list and len(value) == feature.size for value in values):
+        numbers = plain_numbers(list(chain.from_iterable(values)), _NUMBERS)
+        if numbers is not None and not np.isnan(numbers).any():
+            return numbers.reshape(shape)
+    vectors = np.full(shape, np.nan)
+    for row, vector in enumerate(_convert(values, feature, faults)):
+        if vector is not None and len(vector) != feature.size:
+            faults.append(Fault(wrong_length(feature, len(vector)), feature.name, row))
+        elif vector is not None:
+            vectors[row] = vector
+    return vectors
+
+
+def _convert(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> list[Any]:
+    cells: list[Any] = [None] * len(values)
+    known: dict[str, Any] = {}
+    for row, value in enumerate(values):
+        if len(faults) >= MOST_FAULTS:
+            break
+        try:
+            if type(value) is not str:
+                cells[row] = convert_cell(value, feature.type)
+            elif value in known:
+                cells[row] = known[value]
+            else:
+                cells[row] = known[value] = convert_cell(value, feature.type)
+        except InvalidCellError as error:
+            faults.append(Fault(error.detail, feature.name, row))
+    return cells

@@ -1,0 +1,107 @@
+"""One prediction request, from its rows to the bytes of its reply."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from pydantic import Field
+
+from models.errors import UnknownColumnError
+from models.names import match_name, quote, suggest
+from models.notices import Notice
+from models.prediction import Predictions
+from service.failures import locating
+from service.fields import expand_names
+from service.jobs.options import ScoreOptions
+from service.serving.outputs import add_field, as_columns, as_objects
+from service.serving.records import Records
+from service.serving.served import Served
+from service.tables import MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
+from service.tables.errors import TooManyRowsError
+
+_encode = msgspec.json.Encoder().encode
+
+
+class PredictOptions(ScoreOptions):
+    keep: list[str] = Field(
+        default=[], description="Input fields, such as an id, to echo with each prediction."
+    )
+
+
+@dataclass(slots=True)
+class Answer:
+    content: bytes
+    rows: int
+    warnings: Sequence[Notice]
+
+
+@dataclass(slots=True)
+class Predicting:
+    served: Served
+    options: PredictOptions
+    limits: ReadLimits
+    as_csv: bool
+
+    def of_records(self, records: Records, body: bytes) -> Answer:
+        count = len(records.rows)
+        if self.limits.rows is not None and count > self.limits.rows:
+            raise TooManyRowsError(
+                f"The request has {count:,} rows, and the most is {self.limits.rows:,}. "
+                "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_ROWS."
+            )
+        predictions = self.served.predict(
+            self.served.inputs(self.options).from_records(records), self.options
+        )
+        if self.as_csv:
+            return self._as_csv(
+                self._read(body, ReadOptions(format="json")), predictions, predictions.warnings
+            )
+        kept = self._kept(records.names(), records.optional) if self.options.keep and count else None
+        return self._as_json(predictions, predictions.warnings, kept)
+
+    def of_file(self, content: bytes, read: ReadOptions) -> Answer:
+        table = self._read(content, read)
+        rows = self.served.inputs(self.options).table_reader(table)(0, table.rows)
+        with locating(table.line_of):
+            predictions = self.served.predict(rows, self.options)
+        warnings = [*table.profile.warnings, *predictions.warnings]
+        if self.as_csv:
+            return self._as_csv(table, predictions, warnings)
+        names = [column.name for column in table.profile.columns]
+        kept = (
+            self._kept(names, lambda name: table.values(name, 0, table.rows)) if self.options.keep else None
+        )
+        return self._as_json(predictions, warnings, kept)
+
+    def _read(self, content: bytes, read: ReadOptions) -> MemoryTable:
+        return read_table(content, read, self.limits, self.served.inputs(self.options).types)
+
+    def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
+        wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))
+        for name in wanted:
+            if match_name(name, names) is None:
+                advice = (
+                    suggest(name, names) or " Send it in the rows; to keep several fields, repeat `keep`."
+                )
+                raise UnknownColumnError(f"`keep` names {quote(name)}, which no row has.{advice}")
+        return [dict(zip(wanted, row, strict=True)) for row in zip(*map(values_of, wanted), strict=True)]
+
+    def _as_csv(self, table: MemoryTable, predictions: Predictions, warnings: Sequence[Notice]) -> Answer:
+        return Answer(write_csv_with(table, as_columns(self.served.model, predictions)), table.rows, warnings)
+
+    def _as_json(
+        self, predictions: Predictions, warnings: Sequence[Notice], kept: list[dict[str, Any]] | None
+    ) -> Answer:
+        file, model = self.served.file, self.served.model
+        objects = as_objects(model, predictions)
+        if kept:
+            add_field(objects, "keep", kept)
+        reply = {
+            "model": file.model,
+            "version": file.version,
+            "type": model.type,
+            "warnings": [warning.model_dump() for warning in warnings],
+            "predictions": objects,
+        }
+        return Answer(_encode(reply), len(objects), warnings)

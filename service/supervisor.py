@@ -1,0 +1,176 @@
+"""The parent process of `fitserve serve`: it prepares the home, then keeps its children running."""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from filelock import FileLock
+from sqlalchemy.exc import SQLAlchemyError
+
+from service.banner import banner
+from service.errors import StartupError
+from service.home import Home, occupy, remove
+from service.jobs import leases
+from service.processes import SPAWN, become_child, configure_logging, lower_priority
+from service.registry.catalog import Catalog
+from service.registry.upkeep import prepare
+from service.settings import Settings
+from service.signals import Bell, Signals
+
+logger = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 20
+RESTART_SECONDS = 1
+BACKLOG = 2048
+
+
+def supervise(settings: Settings) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    configure_logging(settings.log_level)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(settings))
+        signals = Signals([Bell() for _ in range(settings.workers + settings.train_workers)])
+        try:
+            home = stack.enter_context(occupy(settings.home))
+            catalog = Catalog(settings, home, signals)
+            with FileLock(home.root / "scratch" / "start.lock"):
+                prepare(catalog)
+                made_key = _make_key(settings, home)
+        except (OSError, SQLAlchemyError, ImportError) as error:
+            raise StartupError(f"Can't open the home {settings.home} and its catalog: {error}") from None
+        # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.make_aside())
+        greeting = banner(settings, listener.getsockname()[1], made_key)
+        if made_key:
+            settings = Settings(**{**dict(settings), "admin_keys": made_key})
+        Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        raise StartupError(
+            f"Can't listen on {settings.host}, port {settings.port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
+
+
+def _make_key(settings: Settings, home: Home) -> str | None:
+    """A server that others can reach is never open by accident."""
+    if settings.has_keys or settings.no_auth or settings.is_loopback:
+        return None
+    if key := home.read_or_make("admin.key", secrets.token_urlsafe(32)):
+        return key
+    raise StartupError(f"{home.root / 'admin.key'} is empty. Delete it to have a new key made.")
+
+
+@dataclass
+class Child:
+    process: BaseProcess
+    home: Home
+    bell: Bell
+    is_worker: bool
+    started: float = field(default_factory=time.monotonic)
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, catalog: Catalog, listener: socket.socket) -> None:
+        self._settings = settings
+        self._catalog = catalog
+        self._listener = listener
+        self._children: list[Child] = []
+        self._numbers = count(1)
+        self._ready = Bell()
+        self._stop = Bell()
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self._stop.ring())
+        try:
+            for index, bell in enumerate(self._catalog.signals.bells):
+                self._start(bell, is_worker=index >= self._settings.workers)
+            woken = self._wait(self._ready)
+            if self._stop not in woken:
+                if self._ready not in woken:
+                    raise StartupError("A process of the server ended as it started. Its log is above.")
+                on_ready()
+            while self._stop not in self._wait():
+                for child in [child for child in self._children if not child.process.is_alive()]:
+                    self._restart(child)
+        finally:
+            self._shut_down()
+
+    def _wait(self, *bells: Bell) -> list[object]:
+        """Until a child ends, a bell rings or it is time to stop."""
+        sentinels = [child.process.sentinel for child in self._children]
+        return wait([*sentinels, self._stop, *bells])  # type: ignore[list-item, return-value]
+
+    def _start(self, bell: Bell, *, is_worker: bool) -> None:
+        home = replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
+        home.scratch.mkdir()
+        target = _run_worker if is_worker else partial(_run_api, listener=self._listener, ready=self._ready)
+        process = SPAWN.Process(target=target, args=(self._settings, home, self._catalog.signals, bell))
+        process.start()
+        if is_worker and process.pid:
+            with suppress(ProcessLookupError):
+                lower_priority(process.pid)
+        self._children.append(Child(process, home, bell, is_worker))
+
+    def _restart(self, child: Child) -> None:
+        status = child.process.exitcode or 0
+        cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        logger.warning("Process %s %s; starting another", child.process.pid, cause)
+        self._clear_up(child, cause)
+        self._children.remove(child)
+        time.sleep(max(0, child.started + RESTART_SECONDS - time.monotonic()))
+        self._start(child.bell, is_worker=child.is_worker)
+
+    def _clear_up(self, child: Child, cause: str | None) -> None:
+        remove(child.home.scratch)
+        if child.is_worker:
+            try:
+                leases.release(self._catalog, child.home.run, cause, self._settings.max_job_attempts)
+            except SQLAlchemyError:
+                logger.exception("Could not hand back a job; it will be taken over when its lease ends")
+
+    def _shut_down(self) -> None:
+        self._listener.close()
+        for child in self._children:
+            child.process.terminate()
+        deadline = time.monotonic() + DRAIN_SECONDS
+        for child in self._children:
+            child.process.join(max(0, deadline - time.monotonic()))
+            child.process.kill()
+            child.process.join()
+            self._clear_up(child, None)
+
+
+# Each child imports only its own half of the service.
+
+
+def _run_api(
+    settings: Settings, home: Home, signals: Signals, bell: Bell, *, listener: socket.socket, ready: Bell
+) -> None:
+    become_child(settings.log_level)
+    from service.app import serve
+
+    serve(settings, Catalog(settings, home, signals), bell, listener, ready.ring)
+
+
+def _run_worker(settings: Settings, home: Home, signals: Signals, bell: Bell) -> None:
+    become_child(settings.log_level)
+    from service.jobs.worker import Worker
+
+    Worker(settings, Catalog(settings, home, signals), bell).run()
