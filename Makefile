@@ -1,0 +1,45 @@
+# Needs only Python 3.11 or later. Each target builds the environment that it needs in $(VENV).
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+NEW_VENV = $(or $(PYTHON),$(error fitserve needs Python 3.11 or later. Name one with PYTHON=/path/to/python)) -m venv
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint format constraints
+
+# Flags go in ARGS, as in: make run ARGS='--port 9000'
+run: $(VENV)/installed
+	exec $(BIN)/fitserve serve $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: $(VENV)/installed-dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# Pins the newest versions. Run it with Python 3.11, since what installs there also installs on later ones.
+constraints:
+	$(NEW_VENV) --clear .venv-pins
+	.venv-pins/bin/python -m pip install --quiet --editable '.[dev]'
+	.venv-pins/bin/python -m pip freeze --exclude-editable > constraints.txt
+	rm -r .venv-pins
+
+$(BIN)/pip:
+	$(NEW_VENV) $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	touch $(VENV)/installed $@

@@ -1,0 +1,67 @@
+"""Writes the example tables. Every row is made up, from the formulas here and a fixed seed.
+
+Usage: python examples/generate.py [folder]
+"""
+
+import csv
+import math
+import sys
+from pathlib import Path
+from random import Random
+
+ROWS = 300
+
+
+def happens(random: Random, log_odds: float) -> bool:
+    return random.random() < 1 / (1 + math.exp(-log_odds))
+
+
+def house(random: Random) -> dict[str, object]:
+    """For linear, polynomial and ridge."""
+    premiums = {"centre": 60_000, "harbour": 35_000, "suburb": 0}
+    area, age = random.randint(35, 180), random.randint(0, 80)
+    district = random.choice(list(premiums))
+    price = 70_000 + 2_600 * area - 700 * age + premiums[district] + random.gauss(0, 15_000)
+    return {"area": area, "age": age, "district": district, "price": int(round(price, -2))}
+
+
+def customer(random: Random) -> dict[str, object]:
+    """For logistic."""
+    months, complaints = random.randint(1, 60), random.randint(0, 5)
+    plan = random.choice(["monthly", "yearly"])
+    left = happens(random, -0.6 - 0.06 * months + 0.6 * complaints + (plan == "monthly"))
+    return {"months": months, "complaints": complaints, "plan": plan, "left": "yes" if left else "no"}
+
+
+def fruit(random: Random) -> dict[str, object]:
+    """For softmax."""
+    means = {"apple": (170, 11), "lemon": (110, 4), "plum": (80, 12)}
+    kind = random.choice(list(means))
+    grams, sugar = means[kind]
+    return {
+        "grams": round(random.gauss(grams, grams / 5)),
+        "sugar": round(random.gauss(sugar, 1.8), 1),
+        "kind": kind,
+    }
+
+
+def song(random: Random) -> dict[str, object]:
+    """For multilabel."""
+    tempo, energy = random.randint(60, 180), round(random.random(), 2)
+    log_odds = {"calm": 3 - 7 * energy, "dance": (tempo - 125) / 15, "loud": 8 * energy - 4}
+    moods = [mood for mood, odds in log_odds.items() if happens(random, odds)]
+    return {"tempo": tempo, "energy": energy, "moods": "|".join(moods or ["plain"])}
+
+
+def write_tables(folder: Path) -> None:
+    for name, make_row in {"houses": house, "customers": customer, "fruit": fruit, "songs": song}.items():
+        random = Random(name)
+        rows = [make_row(random) for _ in range(ROWS)]
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+if __name__ == "__main__":
+    write_tables(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
