@@ -11,8 +11,11 @@ FitserveError
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import ClassVar, Self, SupportsInt
+
+from models.names import quote
 
 MOST_FAULTS = 100
 
@@ -34,7 +37,7 @@ class FitserveError(Exception):
 
     def __init__(self, detail: str, faults: Iterable[Fault] = ()) -> None:
         self.detail = detail
-        self.faults = tuple(fault for fault, _ in zip(faults, range(MOST_FAULTS), strict=False))
+        self.faults = tuple(islice(faults, MOST_FAULTS))
         super().__init__(detail, self.faults)  # Lets the error be unpickled from a worker process.
 
     def __str__(self) -> str:
@@ -115,6 +118,23 @@ class TooManyClassesError(SizeError):
 
 class ValueRefusedError(InputError):
     """Some cells, which `faults` lists, can't go through the model."""
+
+    @classmethod
+    def at(cls, column: str | None, rows: Iterable[SupportsInt], problem: str, remedy: str) -> Self:
+        faults = [
+            Fault(f"The value {problem.rstrip(',')}.", column, int(row)) for row in islice(rows, MOST_FAULTS)
+        ]
+        what = "The prediction" if column is None else f"Column {quote(column)}"
+        more = " and others" if len(faults) > 1 else ""
+        return cls(f"{what} {problem} in row {faults[0].row} (counting from 0){more}. {remedy}", faults)
+
+    def from_row(self, start: int) -> Self:
+        """The same error, for rows that were a batch which starts at row `start` of a larger table."""
+        first = self.faults[0].row if self.faults else None
+        if first is None:
+            return self
+        detail = self.detail.replace(f" in row {first} (", f" in row {first + start} (", 1)
+        return type(self)(detail, (replace(fault, row=(fault.row or 0) + start) for fault in self.faults))
 
 
 class MissingValueError(ValueRefusedError):

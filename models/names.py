@@ -53,3 +53,8 @@ def quote_all(values: Iterable[object], most: int = 8) -> str:
 def number_text(value: float) -> str:
     """A number as a level or a label: 1 and 1.0 are both `1`."""
     return str(int(value)) if value == int(value) and abs(value) < 1e16 else repr(float(value))
+
+
+def count_of(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

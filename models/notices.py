@@ -1,8 +1,11 @@
 """Warnings that travel with a result. The class is `Notice` because Python has its own `Warning`."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from models.arrays import Mask
 
 MOST_ROWS = 100
 
@@ -49,3 +52,30 @@ class Notice(BaseModel):
     columns: list[str] = Field([], description="Every column at fault, where there can be several.")
     count: int | None = Field(None, description="How many rows, cells or levels it concerns.")
     rows: list[int] = Field([], description=f"The first {MOST_ROWS} rows that it concerns, from 0.")
+
+
+def warn(code: WarningCode, message: str, columns: Iterable[str] = (), count: int | None = None) -> Notice:
+    """A warning about some columns."""
+    names = list(dict.fromkeys(columns))
+    return Notice(code=code, message=message, column=names[0] if names else None, columns=names, count=count)
+
+
+def warn_of_rows(code: WarningCode, message: str, column: str, where: Mask) -> Notice:
+    """A warning about the rows of one column that `where` marks."""
+    rows = where.nonzero()[0]
+    first = rows[:MOST_ROWS].tolist()
+    return Notice(code=code, message=message, column=column, columns=[column], count=len(rows), rows=first)
+
+
+def merge_notices(batches: Iterable[tuple[int, Iterable[Notice]]]) -> list[Notice]:
+    """One warning a code and column, from the warnings of batches that start at the given rows."""
+    merged: dict[tuple[str, str | None], Notice] = {}
+    for start, notices in batches:
+        for notice in notices:
+            earlier = merged.get((notice.code, notice.column)) or notice.model_copy(
+                update={"count": 0, "rows": []}
+            )
+            rows = [*earlier.rows, *(start + row for row in notice.rows)][:MOST_ROWS]
+            count = (earlier.count or 0) + (notice.count or 0)
+            merged[notice.code, notice.column] = earlier.model_copy(update={"count": count, "rows": rows})
+    return list(merged.values())

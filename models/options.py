@@ -118,6 +118,15 @@ class Options(BaseModel):
         None, description="The step size of `gd`, above 0. By default, one that is sure to descend."
     )
 
+    @property
+    def threshold_goal(self) -> tuple[str, float] | None:
+        """The metric that the threshold is to be chosen for, and its wanted value."""
+        if self.threshold == "f1":
+            return "f1", 1.0
+        if isinstance(self.threshold, dict) and list(self.threshold) in (["precision"], ["recall"]):
+            return next(iter(self.threshold.items()))
+        return None
+
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Validate, with errors that name the option and say what it takes."""

@@ -69,6 +69,8 @@ class Column:
     """The table has a header, and this column's cell in it was empty."""
     strays: tuple[Fault, ...] = ()
     """In a text column that is mostly numbers, the first cells that are not. Otherwise empty."""
+    values: tuple[str, ...] = ()
+    """A text column's commonest values. Where they are all of its values, `Yes` and `yes` count as one."""
 
 
 class Table(Protocol):
@@ -86,3 +88,23 @@ class Table(Protocol):
         Each call may bring `levels` of its own, in any order, and with some that no row uses.
         """
         ...
+
+
+def find_missing(cells: Cells) -> Mask:
+    if isinstance(cells, Coded):
+        return cells.codes < 0
+    if isinstance(cells, CodedLists):
+        return cells.missing
+    return np.isnan(cells) if cells.ndim == 1 else np.asarray(np.isnan(cells).any(axis=1))
+
+
+def as_array(cells: Cells) -> Array:
+    """The cells of a column that is known to hold numbers, booleans, dates or vectors."""
+    assert isinstance(cells, np.ndarray)
+    return cells
+
+
+def as_flat(cells: Cells) -> Array | Coded:
+    """The cells of a column that is known not to hold lists."""
+    assert not isinstance(cells, CodedLists)
+    return cells

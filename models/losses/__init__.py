@@ -1,0 +1,1 @@
+"""Losses of one row. A loss knows no design matrix."""

@@ -1,0 +1,212 @@
+"""Least squares, solved directly: by Cholesky where that is accurate, and else by blockwise QR.
+
+One pass summarises each fold. Every fold's fit and every alpha then come from the summaries.
+"""
+
+import operator
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import TypeVar
+
+import numpy as np
+from scipy import linalg
+
+from models.arrays import Array, Integers
+from models.block import Block
+from models.design.terms import Terms
+from models.engine import Engine, add_by_key
+from models.gram import Gram
+from models.solvers.curvature import MOST_DENSE_TERMS
+from models.solvers.rank import independent_columns, independent_terms
+
+COLLINEAR = 1e-7
+"""A term is a duplicate if earlier terms leave less than this share of its length. R uses the same."""
+COLLINEAR_IN_GRAM = 3e-6
+"""Squaring halves the digits, so a Gram matrix can't tell smaller shares from rounding."""
+WORST_CONDITION = 1e10
+WORST_CONDITION_WHEN_CHEAP = 1e5
+CHEAP_QR_WORK = 1e9
+MOST_QR_WORK = 3e11
+MOST_WIDE_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Products:
+    """X'WX, X'Wy and y'Wy, over slots."""
+
+    gram: Gram
+    moment: Array
+    squares: float
+
+    @classmethod
+    def of(cls, block: Block, y: Array) -> "Products":
+        weighted = block.weigh(y)
+        return cls(Gram.of(block, block.weights), block.project(weighted[None])[0], float(weighted @ y))
+
+    def __add__(self, other: "Products") -> "Products":
+        return Products(self.gram + other.gram, self.moment + other.moment, self.squares + other.squares)
+
+
+@dataclass(frozen=True)
+class Root:
+    """A matrix with the same column products as `sqrt(W) [X y]`, and no more rows than columns."""
+
+    matrix: Array
+
+    @classmethod
+    def of(cls, block: Block, y: Array) -> "Root":
+        matrix = np.vstack([block.expand(), y])
+        return cls._shorten((matrix if block.weights is None else matrix * np.sqrt(block.weights)).T)
+
+    def __add__(self, other: "Root") -> "Root":
+        return self._shorten(np.vstack([self.matrix, other.matrix]))
+
+    @classmethod
+    def _shorten(cls, matrix: Array) -> "Root":
+        return cls(np.asarray(np.linalg.qr(matrix, mode="r")) if len(matrix) > matrix.shape[1] else matrix)
+
+
+Summary = TypeVar("Summary", Products, Root)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`upper.T @ upper` is `X'WX + diag(ridge)` for the terms that are `kept`."""
+
+    kept: Integers
+    upper: Array
+    coef: Array
+    """`[terms]`, with 0 for the duplicates."""
+    duplicates: Array
+    """`[terms, duplicates]`: each column is a combination of terms that comes to nothing."""
+    lengths: Array
+    """`[terms]`: the weighted length of each term's column."""
+    by_qr: bool
+
+    @property
+    def dropped(self) -> Integers:
+        return np.setdiff1d(np.arange(len(self.coef)), self.kept)
+
+    def solve(self, gradient: Array) -> Array:
+        step = np.zeros_like(gradient)
+        step[self.kept] = linalg.cho_solve((self.upper, False), gradient[self.kept], check_finite=False)
+        return step
+
+    def inverse_root(self) -> Array:
+        """`[terms, kept]`: B such that `B @ B.T` is the inverse of X'WX."""
+        root = np.zeros((len(self.coef), len(self.kept)))
+        root[self.kept] = linalg.solve_triangular(self.upper, np.eye(len(self.kept)), check_finite=False)
+        return root
+
+
+class LeastSquares:
+    def __init__(self, engine: Engine, shift: float) -> None:
+        """`shift`, about the mean of y, is taken off it to keep the sums small. It needs an intercept."""
+        self._engine, self._shift = engine, shift
+        self._last: tuple[Terms, dict[int | None, tuple[Array, Array]]] | None = None
+
+    def can_factor(self, terms: Terms) -> bool:
+        rows = self._engine.rows
+        return len(terms) <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / len(terms))
+
+    def weight(self, held_out: int | None) -> float:
+        return sum(weight for fold, weight in self._weights.items() if fold != held_out)
+
+    def factor(self, terms: Terms, alpha: float, held_out: int | None, *, least: float = COLLINEAR) -> Factor:
+        """Of the rows outside the fold `held_out`."""
+        ridge = alpha * self.weight(held_out) * terms.penalty
+        rows = self._engine.rows
+        if len(terms) > MOST_DENSE_TERMS or (alpha == 0 and rows <= len(terms)):
+            return self._factor_root(terms, ridge, held_out, least)
+        gram, moment = self._normal_equations(terms, held_out)
+        gram = gram + np.diag(ridge)
+        lengths = np.sqrt(gram.diagonal())
+        scale = np.where(lengths > 0, lengths, 1)
+        scaled = gram / scale / scale[:, None]
+        kept, upper = independent_terms(scaled, COLLINEAR_IN_GRAM)
+        work = rows * terms.matrix.shape[0] ** 2
+        worst = WORST_CONDITION_WHEN_CHEAP if held_out is None and work <= CHEAP_QR_WORK else WORST_CONDITION
+        if work <= MOST_QR_WORK and (
+            len(kept) < np.count_nonzero(lengths) or _condition(scaled, upper) > worst
+        ):
+            return self._factor_root(terms, ridge, held_out, least)
+        dropped = np.setdiff1d(np.arange(len(terms)), kept) if len(kept) < len(terms) else kept[:0]
+        sides = np.column_stack([moment[kept], gram[np.ix_(kept, dropped)]])
+        upper = upper * scale[kept]
+        solved = linalg.cho_solve((upper, False), sides, check_finite=False)
+        return self._assemble(kept, dropped, upper, solved, lengths, by_qr=False)
+
+    def squared_error(self, fold: int, slots: Array) -> float:
+        """The weighted sum, on one fold, for coefficients over slots."""
+        slots = slots.copy()
+        slots[0] -= self._shift
+        if "_roots" in self.__dict__:
+            return float(np.sum((self._roots[fold].matrix @ np.append(slots, -1)) ** 2))
+        own = self._products[fold]
+        return max(0.0, own.squares - 2 * float(own.moment @ slots) + own.gram.quadratic(slots))
+
+    def _normal_equations(self, terms: Terms, held_out: int | None) -> tuple[Array, Array]:
+        """Remembered, because a search asks for them again at every alpha."""
+        if self._last is None or self._last[0] is not terms or len(terms) > MOST_DENSE_TERMS // 4:
+            self._last = terms, {}
+        known = self._last[1]
+        if held_out not in known:
+            total = _without(self._products, held_out)
+            known[held_out] = terms.restrict(total.gram.to_dense()), terms.from_slots(total.moment[None])[0]
+        return known[held_out]
+
+    def _factor_root(self, terms: Terms, ridge: Array, held_out: int | None, least: float) -> Factor:
+        root = _without(self._roots, held_out).matrix
+        X, y = terms.from_slots(root[:, :-1]), root[:, -1]
+        if ridge.any():
+            X, y = np.vstack([X, np.diag(np.sqrt(ridge))]), np.pad(y, (0, len(terms)))
+        lengths = np.linalg.norm(X, axis=0)
+        # A penalty makes every term identifiable, however alike they are.
+        kept, _ = independent_columns(X / np.where(lengths > 0, lengths, 1), 1e-14 if ridge.any() else least)
+        dropped = np.setdiff1d(np.arange(len(terms)), kept)
+        basis, upper = np.linalg.qr(X[:, kept])
+        solved = linalg.solve_triangular(
+            upper, basis.T @ np.column_stack([y, X[:, dropped]]), check_finite=False
+        )
+        return self._assemble(kept, dropped, upper, solved, lengths, by_qr=True)
+
+    def _assemble(
+        self, kept: Integers, dropped: Integers, upper: Array, solved: Array, lengths: Array, *, by_qr: bool
+    ) -> Factor:
+        """`solved` holds the regressions of y, and then of each dropped term, on the kept terms."""
+        coef, duplicates = np.zeros(len(lengths)), np.zeros((len(lengths), len(dropped)))
+        coef[kept], duplicates[kept] = solved[:, 0], -solved[:, 1:]
+        duplicates[dropped, np.arange(len(dropped))] = 1
+        coef[:1] += self._shift
+        return Factor(kept, upper, coef, duplicates, lengths, by_qr)
+
+    @cached_property
+    def _products(self) -> dict[int, Products]:
+        return self._engine.reduce(partial(_summarise, Products, self._shift), add_by_key)
+
+    @cached_property
+    def _roots(self) -> dict[int, Root]:
+        return self._engine.reduce(partial(_summarise, Root, self._shift), add_by_key)
+
+    @cached_property
+    def _weights(self) -> dict[int, float]:
+        return self._engine.reduce(_weigh, add_by_key)
+
+
+def _summarise(kind: type[Summary], shift: float, block: Block) -> dict[int, Summary]:
+    return {block.fold: kind.of(block, block.y[0] - shift)}
+
+
+def _weigh(block: Block) -> dict[int, float]:
+    return {block.fold: float(block.rows if block.weights is None else block.weights.sum())}
+
+
+def _without(summaries: dict[int, Summary], held_out: int | None) -> Summary:
+    return reduce(operator.add, (own for fold, own in sorted(summaries.items()) if fold != held_out))
+
+
+def _condition(gram: Array, upper: Array) -> float:
+    if not len(upper):
+        return 1.0
+    reciprocal, _ = linalg.lapack.dpocon(upper, abs(gram).sum(axis=0).max())
+    return 1 / max(float(reciprocal), 1e-300)

@@ -1,0 +1,30 @@
+"""What a solver is told, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from models.arrays import Array
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves the choice to the solver."""
+
+    name: str = "auto"
+    max_iter: int | None = None
+    tol: float | None = None
+    learning_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Solution:
+    name: str
+    coef: Array
+    """`[problems, outputs, terms]`"""
+    converged: bool
+    loss_curve: Sequence[float]
+    """The objective, summed over problems, at the start and after each iteration."""
+
+    @property
+    def iterations(self) -> int:
+        return len(self.loss_curve) - 1
