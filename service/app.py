@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -42,6 +44,7 @@ def create_app(services: Services) -> FastAPI:
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,  # curl shows nothing of a redirect, so a 404 is the clearer answer.
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=FRAMEWORK_HANDLERS,
@@ -86,4 +89,6 @@ def serve(
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
+    # Once it has drained, uvicorn raises the signal again. Exiting by exception lets the readers clean up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     Server(config).run([listener])

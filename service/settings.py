@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     max_json_size: Size = ByteSize(256 * 10**6)
     max_predict_size: Size = ByteSize(64 * 10**6)
     max_predict_rows: PositiveInt = 100_000
+    max_predict_values: PositiveInt = 10_000_000
     max_columns: PositiveInt = 20_000
     max_terms: PositiveInt = Limits().max_terms
     max_classes: PositiveInt = Limits().max_classes

@@ -9,13 +9,19 @@ from pydantic import Field, StrictBool, StrictInt, ValidationError
 
 from service.api.json_bodies import decode
 from service.api.openapi import json_request
-from service.api.parameters import MODEL_PREFIX, Injected, ModelName, Parameters, Parsed, parse_fields
+from service.api.parameters import (
+    MODEL_PREFIX,
+    NO_QUERY,
+    Injected,
+    ModelName,
+    Parameters,
+    Parsed,
+)
 from service.api.problems import invalid_request
-from service.errors import InvalidRequestError
 from service.registry.aliases import Alias
 from service.registry.names import NAME_PATTERN
 
-router = APIRouter(prefix=f"{MODEL_PREFIX}/aliases/{{alias}}", tags=["aliases"])
+router = APIRouter(prefix=f"{MODEL_PREFIX}/aliases/{{alias}}", tags=["aliases"], dependencies=NO_QUERY)
 
 AliasName = Annotated[str, Path(json_schema_extra={"pattern": NAME_PATTERN}, examples=["production"])]
 
@@ -73,13 +79,7 @@ async def roll_back_alias(name: ModelName, alias: AliasName, request: Request, s
 
 async def _read(shape: type[Parsed], request: Request) -> Parsed:
     """The body as JSON, whatever its Content-Type."""
-    if parse_fields(
-        request.scope["query_string"]
-    ):  # Ignoring an `expected_version` there would skip the check.
-        raise InvalidRequestError(
-            f"This route takes no query. Send {', '.join(shape.model_fields)} in a JSON body."
-        )
     try:
         return shape.model_validate(decode(await request.body() or b"{}"))
     except ValidationError as error:
-        raise invalid_request(error.errors()) from None
+        raise invalid_request(error.errors(), shape) from None

@@ -8,7 +8,7 @@ from pydantic import Field
 from starlette.responses import StreamingResponse
 
 from service.api.openapi import table_request
-from service.api.parameters import PREFIX, Injected, Paged, Parameters
+from service.api.parameters import NO_QUERY, PREFIX, Injected, Paged, Parameters
 from service.api.shapes import DatasetRequest
 from service.api.submission import receive_table
 from service.registry.datasets import Dataset, DatasetSummary
@@ -51,13 +51,13 @@ def list_datasets(query: Annotated[Paged, Query()], services: Injected) -> Page[
     return services.datasets.page(query.paging)
 
 
-@router.get("/{id}")
+@router.get("/{id}", dependencies=NO_QUERY)
 def get_dataset(id: DatasetId, services: Injected) -> Dataset:
     """The profile of a stored table."""
     return services.datasets.get(id)
 
 
-@router.delete("/{id}", status_code=204)
+@router.delete("/{id}", status_code=204, dependencies=NO_QUERY)
 def delete_dataset(id: DatasetId, services: Injected) -> None:
     """Its models go on working. 409 while a job needs it."""
     services.datasets.delete(id)

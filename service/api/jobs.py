@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field
 
 from service.api.openapi import table_request
-from service.api.parameters import PREFIX, Injected, ModelName, Paged, Versioned, Waited
+from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged, Versioned, Waited
 from service.api.problems import problem_reply
 from service.api.shapes import TableRequest, TrainRequest
 from service.api.submission import receive_table
@@ -107,7 +107,7 @@ async def get_job(id: JobId, query: Annotated[Waited, Query()], request: Request
     return await services.waiting.wait(id, query.wait, request.is_disconnected)
 
 
-@router.post("/jobs/{id}/cancel")
+@router.post("/jobs/{id}/cancel", dependencies=NO_QUERY)
 def cancel_job(id: JobId, services: Injected) -> Job:
     """A cancelled job stores nothing. 409 if it has already succeeded or failed."""
     return services.queue.cancel(id)

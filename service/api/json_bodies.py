@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from service.errors import MalformedBodyError
+from service.errors import InvalidRequestError, MalformedBodyError
 from service.fields import Fields
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{])")
@@ -29,13 +29,23 @@ def may_be_json(head: bytes, content_type: str) -> bool:
     return not media_type.endswith(("ndjson", "jsonl", "jsonlines", "csv")) and bool(_OPENING.match(head))
 
 
+def refuse_joined_lines(body: bytes, content_type: str) -> None:
+    """`curl -d @table.csv` strips the line ends, which would leave a header and no rows."""
+    if "urlencoded" in content_type and body.decode(errors="ignore").replace("\t", " ").isprintable():
+        raise InvalidRequestError(
+            "The body is one line of text, and not JSON. "
+            "To send a file with curl, use --data-binary @table.csv or -F file=@table.csv, not -d."
+        )
+
+
 def decode(body: bytes) -> Any:
     """NaN and Infinity pass, as Python's clients write them; each is judged where it is used."""
     try:
         return from_json(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise MalformedBodyError(
-            f"The body is not valid JSON: {error}. Mend it; if it is another kind of file, name its `format`."
+            f"The body is not valid JSON: {error}. "
+            "Mend it; for a table file of another kind, name its `format`."
         ) from None
 
 

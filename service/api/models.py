@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
-from service.api.parameters import PREFIX, Injected, ModelName, Paged
+from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged
 from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.names import REF_PATTERN
 from service.registry.paging import Page
@@ -27,13 +27,13 @@ def list_models(query: Annotated[Paged, Query()], services: Injected) -> Page[Mo
     return services.versions.page_models(query.paging)
 
 
-@router.get("/{name}")
+@router.get("/{name}", dependencies=NO_QUERY)
 def get_model(name: ModelName, services: Injected) -> ModelSummary:
     """Which version serves, and what the aliases name."""
     return services.versions.get_model(name)
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/{name}", status_code=204, dependencies=NO_QUERY)
 def delete_model(name: ModelName, services: Injected) -> None:
     """Delete every version and alias. The numbers are never used again. 409 while it has a job."""
     services.versions.delete_model(name)
@@ -47,13 +47,13 @@ def list_versions(
     return services.versions.page(name, query.paging)
 
 
-@router.get("/{name}/versions/{ref}")
+@router.get("/{name}/versions/{ref}", dependencies=NO_QUERY)
 def get_version(name: ModelName, ref: Ref, services: Injected) -> Version:
     """Coefficients, metrics and warnings."""
     return services.versions.get(name, ref)
 
 
-@router.delete("/{name}/versions/{ref}", status_code=204)
+@router.delete("/{name}/versions/{ref}", status_code=204, dependencies=NO_QUERY)
 def delete_version(name: ModelName, ref: Ref, services: Injected) -> None:
     """409 if an alias names it or a job needs it."""
     services.versions.delete(name, ref)

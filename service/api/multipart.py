@@ -3,6 +3,7 @@
 Starlette's reader would spool the file in the system's temporary folder, to be copied a second time.
 """
 
+import re
 from typing import BinaryIO
 
 from python_multipart import MultipartParser
@@ -15,6 +16,9 @@ from service.fields import Fields
 
 MOST_FIELD_BYTES = 4 * 2**20
 MOST_PARTS = 25_000
+LONGEST_PATH = 256
+
+_PATH = re.compile(rb"[^\r\n]{1,200}\.\w{2,7}")
 
 
 def is_multipart(content_type: str) -> bool:
@@ -91,10 +95,16 @@ class Form:
     def _on_part_data(self, data: bytes, start: int, end: int) -> None:
         if self._field is None:
             self._file.write(memoryview(data)[start:end])
+            if len(self._text) < LONGEST_PATH:
+                self._text += data[start : min(end, start + LONGEST_PATH)]
         else:
             self._keep(self._text, data[start:end])
 
     def _on_part_end(self) -> None:
+        if self._field is None and self.file_name is None and _PATH.fullmatch(self._text):
+            raise InvalidRequestError(
+                "`file` holds a file's name, not its content. With curl, put @ before it: -F file=@table.csv."
+            )
         # A browser sends a field that was left blank as empty text.
         if self._field is not None and self._text:
             try:

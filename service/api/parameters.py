@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from models.errors import UnknownOptionError
 from models.names import quote, suggest
 from service.api.problems import invalid_request
+from service.errors import InvalidRequestError
 from service.fields import Fields, only_value
 from service.registry.names import NAME_PATTERN, REF_PATTERN, check_name
 from service.registry.paging import Paging
@@ -61,6 +62,16 @@ async def _get_model_name(
     return check_name(name)
 
 
+async def _refuse_query(request: Request) -> None:
+    for name in parse_fields(request.scope["query_string"]):
+        raise InvalidRequestError(
+            f"This route takes no query, so {quote(name)} can't apply. /docs lists what it takes."
+        )
+
+
+NO_QUERY = [Depends(_refuse_query)]
+"""For the `dependencies` of a route without one, so that `DELETE /models/m?version=1` deletes nothing."""
+
 Injected = Annotated[Services, Depends(_get_services)]
 ModelName = Annotated[str, Depends(_get_model_name)]
 
@@ -80,7 +91,7 @@ def take_parameters(shape: type[Parsed], fields: Fields) -> Parsed:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
-        raise invalid_request(error.errors()) from None
+        raise invalid_request(error.errors(), shape) from None
 
 
 def take_read_options(*sources: dict[str, Any]) -> ReadOptions:

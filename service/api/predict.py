@@ -2,17 +2,17 @@
 
 import io
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from models.model import Model
 from models.names import quote_all
-from service.api.json_bodies import decode_unless_lines, may_be_json, names_a_file
+from service.api.json_bodies import decode_unless_lines, may_be_json, names_a_file, refuse_joined_lines
 from service.api.metrics import count_predictions
 from service.api.multipart import Form, is_multipart
 from service.api.openapi import table_request
@@ -38,8 +38,8 @@ from service.tables import ReadOptions
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
 
-# Up to these sizes a prediction takes about a millisecond, which is not worth a thread.
-INLINE_BODY_BYTES = 2**16
+# Up to these sizes a prediction takes a few milliseconds at most. The body counts once for each class.
+INLINE_BODY_BYTES = 2**17
 INLINE_MODEL_BYTES = 2**20
 
 CSV_REPLY = {"text/csv": {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"}}
@@ -102,32 +102,46 @@ class Shortcut:
 
 async def _predict(name: str, request: Request, services: Services) -> Response:
     headers = dict(request.scope["headers"])
-    content_type = headers.get(b"content-type", b"").decode("latin-1")
-    body = await request.body()
-    if is_multipart(content_type):
-        fields = parse_fields(request.scope["query_string"])
-        body = await to_thread.run_sync(_open_form, body, content_type, fields)
-        query, is_json = _read_query(fields), False
-    else:
-        query = _parse_query(request.scope["query_string"])
-        is_json = not query.names_a_file and may_be_json(body, content_type)
+    query, body, is_json = await _receive(request, headers.get(b"content-type", b"").decode("latin-1"))
     served = await services.cache.get(name, query.ref)
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
-    predicting = Predicting(
-        served, query.options, services.predict_limits, _prefers_csv(headers.get(b"accept"))
-    )
-    work: Callable[[], Answer] = (
-        partial(_of_json, predicting, body, query.read)
-        if is_json
-        else partial(predicting.of_file, body, query.read)
-    )
-    is_small = len(body) <= INLINE_BODY_BYTES and served.model.nbytes <= INLINE_MODEL_BYTES
-    is_plain = is_json and not predicting.as_csv and not query.options.explain
-    answer = work() if is_small and is_plain else await to_thread.run_sync(work)
+    as_csv = _prefers_csv(headers.get(b"accept"))
+    limits = (services.predict_limits, services.settings.max_predict_values)
+    predicting = Predicting(served, query.options, *limits, as_csv)
+    if not is_json:
+        answer = await to_thread.run_sync(predicting.of_file, body, query.read)
+    elif as_csv or query.options.explain or not _is_small(body, served.model):
+        answer = await to_thread.run_sync(_of_json, predicting, body, query.read)
+    else:
+        answer = _of_json(predicting, body, query.read)
     count_predictions(name, served.file.version, answer.rows, answer.warnings)
-    response = Response(answer.content, media_type="text/csv" if predicting.as_csv else "application/json")
-    response.raw_headers.append((b"fitserve-version", b"%d" % served.file.version))
+    return _reply(answer, served.file.version, "text/csv" if as_csv else "application/json")
+
+
+async def _receive(request: Request, content_type: str) -> tuple[PredictQuery, bytes, bool]:
+    """The options, the rows, and whether those are JSON rather than a file."""
+    body = await request.body()
+    if is_multipart(content_type):
+        fields = parse_fields(request.scope["query_string"])
+        file = await to_thread.run_sync(_open_form, body, content_type, fields)
+        return _read_query(fields), file, False
+    query = _parse_query(request.scope["query_string"])
+    is_json = not query.names_a_file and may_be_json(body, content_type)
+    if body and not is_json and not query.names_a_file and b"\n" not in body:
+        refuse_joined_lines(body, content_type)
+    return query, body, is_json
+
+
+def _is_small(body: bytes, model: Model) -> bool:
+    return (
+        len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES and model.nbytes <= INLINE_MODEL_BYTES
+    )
+
+
+def _reply(answer: Answer, version: int, media_type: str) -> Response:
+    response = Response(answer.content, media_type=media_type)
+    response.raw_headers.append((b"fitserve-version", b"%d" % version))
     if answer.warnings:
         codes = dict.fromkeys(warning.code for warning in answer.warnings)
         response.raw_headers.append((b"fitserve-warnings", ", ".join(codes).encode()))

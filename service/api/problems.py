@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any, NoReturn
 
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -90,7 +91,7 @@ class AnswerProblems:
             await problem_reply(Failure.of(errors.explain(error)))(scope, receive, send)
 
 
-def invalid_request(items: Sequence[Any]) -> errors.InvalidRequestError:
+def invalid_request(items: Sequence[Any], shape: type[BaseModel] | None = None) -> errors.InvalidRequestError:
     """Pydantic's account of a request's parameters, in our words."""
     messages: dict[str, str] = {}
     for item in items:
@@ -101,7 +102,10 @@ def invalid_request(items: Sequence[Any]) -> errors.InvalidRequestError:
             message = f"This route takes no {name}. /docs lists what it takes."
         else:
             message = f"{name} can't be {quote(str(item['input']))}. {item['msg']}."
-        messages.setdefault(name, message)
+        field = shape.model_fields.get(item["loc"][0]) if shape and item["loc"] else None
+        messages.setdefault(
+            name, f"{message} {field.description}" if field and field.description else message
+        )
     return errors.InvalidRequestError(" ".join(list(messages.values())[:8]), map(Fault, messages.values()))
 
 

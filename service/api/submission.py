@@ -16,7 +16,7 @@ from starlette.requests import Request
 
 from models.errors import InvalidOptionError
 from models.names import quote, quote_all
-from service.api.json_bodies import may_be_json, names_a_file, open_envelope
+from service.api.json_bodies import may_be_json, names_a_file, open_envelope, refuse_joined_lines
 from service.api.multipart import Form, is_multipart
 from service.api.parameters import Parsed, parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.errors import BodyTooLargeError, InvalidRequestError
@@ -28,6 +28,7 @@ from service.tables import ReadOptions
 
 PIECE_BYTES = 2**20
 HEAD_BYTES = 4096
+LONGEST_HEADER_BYTES = 2**24
 LONGEST_NAME = 200
 
 _URL_ENCODED = re.compile(rb"\w+=[^\r\n]*")
@@ -171,3 +172,6 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
         _refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
         submission.absent_keys = envelope.absent_keys
+    elif size and not names_a_file(submission.fields) and b"\n" not in head:
+        with path.open("rb") as file:
+            refuse_joined_lines(file.readline(LONGEST_HEADER_BYTES), content_type)

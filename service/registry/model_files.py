@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
-from models.model import Model
 
+from models.model import Model
 from service.errors import DamagedModelError
 from service.home import Home, sync
 

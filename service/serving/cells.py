@@ -44,7 +44,7 @@ def to_cells(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Ce
 
 
 def wrong_length(feature: Feature, length: int) -> str:
-    return f"The vector has {length:,} numbers, but the model takes {feature.size:,}."
+    return f"The vector's length is {length:,}. Send {feature.size:,} numbers, as in training."
 
 
 def _to_vectors(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Array:

@@ -14,7 +14,8 @@ from service.failures import locating
 from service.jobs.options import ScoreOptions
 from service.notices import ServiceWarning
 from service.serving.served import Served
-from service.tables import StoredTable, view_as
+from service.serving.views import ModelView
+from service.tables import StoredTable
 
 
 class VersionComparison(Comparison):
@@ -52,10 +53,9 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
 def evaluate_versions(versions: Sequence[Served], table: StoredTable) -> VersionEvaluation:
     """`versions` is the one to judge, and then the one to compare it against, if any."""
     first, *rivals = versions
+    view = ModelView(table, column_types(versions), [f for s in versions for f in s.model.features])
     with locating(table.line_of):
-        result = evaluate(
-            first.model, view_as(table, column_types(versions)), against=rivals[0].model if rivals else None
-        )
+        result = evaluate(first.model, view, against=rivals[0].model if rivals else None)
     seen = {s.file.version for s in versions if s.file.table_fingerprint == table.profile.fingerprint}
     warnings = [*table.profile.warnings, *map(_trained_on_this_table, sorted(seen)), *result.warnings]
     against = result.against and VersionComparison(**dict(result.against), version=rivals[0].file.version)

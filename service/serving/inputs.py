@@ -1,21 +1,17 @@
 """From a request's JSON rows, or from a table, to the rows that a model takes."""
 
 from collections.abc import Callable, Mapping
-from typing import cast
 
-import numpy as np
-
-from models.arrays import Array
 from models.errors import Fault
 from models.model import Model
 from models.names import quote
 from models.prediction import Rows
 from models.report import Feature
-from models.table import Cells, ColumnType
-from service.serving.cells import plain_numbers, to_cells, wrong_length
+from models.table import ColumnType
+from service.serving.cells import plain_numbers, to_cells
 from service.serving.matching import lacking, match_features
 from service.serving.records import Records
-from service.tables import view_as
+from service.serving.views import ModelView
 from service.tables.errors import InvalidCellError
 from service.tables.table import TypedTable
 
@@ -48,46 +44,19 @@ class Inputs:
             raise InvalidCellError(f"Row {first.row}, column {quote(first.column)}: {first.message}", faults)
         return self._model.gather(cells)
 
-    def check(self, table: TypedTable, absent_keys: Mapping[str, int]) -> dict[str, str]:
-        """Refuse what needs no row to be read, and give the table's name for each input that it has.
+    def check(self, table: TypedTable, absent_keys: Mapping[str, int]) -> list[str]:
+        """Refuse a table that lacks a feature, and name the inputs that it has.
 
         In a table a misspelt key of one JSON row would pass for a missing value, hence `absent_keys`.
         """
-        sizes = {column.name: column.size for column in table.profile.columns}
-        found = match_features(self._names, sizes, optional=self._weights)
-        for feature in self._model.features:
-            if (row := absent_keys.get(found[feature.name])) is not None:
-                raise lacking(
-                    [feature.name], {key for key, first in absent_keys.items() if first != row}, row
-                )
-            if feature.size and (size := sizes[found[feature.name]]):
-                _check_length(feature, size)
-        return found
+        columns = [column.name for column in table.columns]
+        found = match_features(self._names, columns, optional=self._weights)
+        for name in self._names:
+            if (row := absent_keys.get(found[name])) is not None:
+                raise lacking([name], {key for key, first in absent_keys.items() if first != row}, row)
+        return list(found)
 
     def table_reader(self, table: TypedTable) -> Callable[[int, int], Rows]:
-        names = list(self.check(table, {}))
-        view = view_as(table, {name: self.types[name] for name in names})
-        vectors = [feature for feature in self._model.features if feature.size]
-
-        def read(start: int, stop: int) -> Rows:
-            cells = dict(view.read(names, start, stop))
-            for feature in vectors:
-                cells[feature.name] = _fit_vectors(feature, cells[feature.name])
-            return self._model.gather(cells)
-
-        return read
-
-
-def _fit_vectors(feature: Feature, cells: Cells) -> Array:
-    """A column with no vector in it has no length of its own."""
-    vectors = cast(Array, cells)
-    if vectors.shape[1:] != (feature.size,) and np.isnan(vectors).all():
-        return np.full((len(vectors), feature.size or 0), np.nan)
-    _check_length(feature, vectors.shape[1])
-    return vectors
-
-
-def _check_length(feature: Feature, length: int) -> None:
-    if length != feature.size:
-        message = wrong_length(feature, length)
-        raise InvalidCellError(f"Column {quote(feature.name)}: {message}", [Fault(message, feature.name)])
+        names = self.check(table, {})
+        view = ModelView(table, {name: self.types[name] for name in names}, self._model.features)
+        return lambda start, stop: self._model.gather(view.read(names, start, stop))

@@ -17,7 +17,7 @@ def match_names(wanted: Sequence[str], given: Collection[str]) -> dict[str, str]
 
     No given name serves twice, so where a model has both `x` and `X`, sending one doesn't supply the other.
     """
-    counts = Counter(given)
+    counts = Counter(iter(given))  # Given a dict, a Counter would take its values for counts.
     if repeated := [name for name in wanted if counts[name] > 1]:
         raise InvalidRequestError(
             f"`columns` lists {quote_all(repeated)} more than once. List each column once."

@@ -41,15 +41,12 @@ class Predicting:
     served: Served
     options: PredictOptions
     limits: ReadLimits
+    most_values: int
     as_csv: bool
 
     def of_records(self, records: Records, body: bytes) -> Answer:
         count = len(records.rows)
-        if self.limits.rows is not None and count > self.limits.rows:
-            raise TooManyRowsError(
-                f"The request has {count:,} rows, and the most is {self.limits.rows:,}. "
-                "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_ROWS."
-            )
+        self._check_size(count)
         predictions = self.served.predict(
             self.served.inputs(self.options).from_records(records), self.options
         )
@@ -62,6 +59,7 @@ class Predicting:
 
     def of_file(self, content: bytes, read: ReadOptions) -> Answer:
         table = self._read(content, read)
+        self._check_size(table.rows)
         rows = self.served.inputs(self.options).table_reader(table)(0, table.rows)
         with locating(table.line_of):
             predictions = self.served.predict(rows, self.options)
@@ -73,6 +71,20 @@ class Predicting:
             self._kept(names, lambda name: table.values(name, 0, table.rows)) if self.options.keep else None
         )
         return self._as_json(predictions, warnings, kept)
+
+    def _check_size(self, rows: int) -> None:
+        if self.limits.rows is not None and rows > self.limits.rows:
+            raise TooManyRowsError(
+                f"The request has {rows:,} rows, and the most is {self.limits.rows:,}. "
+                "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_ROWS."
+            )
+        model = self.served.model
+        values = rows * (len(model.class_keys) or 1) * (1 + self.options.explain * len(model.features))
+        if values > self.most_values:
+            raise TooManyRowsError(
+                f"The reply would hold {values:,} numbers, and the most is {self.most_values:,}. "
+                "Send fewer rows, use `score`, or raise FITSERVE_MAX_PREDICT_VALUES."
+            )
 
     def _read(self, content: bytes, read: ReadOptions) -> MemoryTable:
         return read_table(content, read, self.limits, self.served.inputs(self.options).types)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from models.model import Model
-
 from models.report import Feature
 from service.serving.outputs import BOUNDS
 

@@ -1,7 +1,6 @@
 """A loaded version, with all that can be worked out before a request comes."""
 
 from models.model import Model
-
 from models.prediction import Predictions, Rows
 from service.jobs.options import ScoreOptions
 from service.registry.model_files import ModelFile

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.e2e.calls import train
 from tests.e2e.servers import Server
 
 
@@ -19,3 +20,16 @@ def server(shared_server):
 def name(request):
     """A model name that no other test uses."""
     return f"m{abs(hash(request.node.nodeid)):x}"
+
+
+@pytest.fixture(scope="session")
+def plane(server):
+    """A model of y = 1 + 2a - 3b + (10 where c is '1'), fitted to rows that lie on it exactly."""
+    rows = [
+        {"a": a, "b": b, "c": c, "y": 1 + 2 * a - 3 * b + 10 * (c == "1")}
+        for a in range(6)
+        for b in range(4)
+        for c in ("01", "1", "x")
+    ]
+    train(server, "plane", rows=rows, target="y")
+    return "plane"

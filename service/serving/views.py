@@ -1,0 +1,46 @@
+"""A table as a model reads it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from models.arrays import Array
+from models.errors import Fault
+from models.names import quote
+from models.report import Feature
+from models.table import Cells, ColumnType
+from service.serving.cells import wrong_length
+from service.tables import view_as
+from service.tables.errors import InvalidCellError
+from service.tables.table import TypedTable
+
+
+class ModelView:
+    """`view_as`, with vectors held to their features' lengths. Implements `models.table.Table`."""
+
+    def __init__(
+        self, table: TypedTable, types: Mapping[str, ColumnType], features: Iterable[Feature]
+    ) -> None:
+        self._view = view_as(table, types)
+        self._sizes: dict[str, int] = {}
+        columns = {column.name: column for column in self._view.columns}
+        for feature in features:
+            if feature.size and (column := columns[feature.name]).size != feature.size:
+                if column.missing < table.rows:
+                    message = wrong_length(feature, column.size or 0)
+                    raise InvalidCellError(
+                        f"Column {quote(feature.name)}: {message}", [Fault(message, feature.name)]
+                    )
+                # A column with no vector in it has no length of its own.
+                self._sizes[feature.name] = feature.size
+                columns[feature.name] = replace(column, size=feature.size)
+        self.rows = table.rows
+        self.columns = list(columns.values())
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Mapping[str, Cells]:
+        cells = dict(self._view.read(names, start, stop))
+        for name in self._sizes.keys() & cells:
+            cells[name] = np.full((len(cast(Array, cells[name])), self._sizes[name]), np.nan)
+        return cells

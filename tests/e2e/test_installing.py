@@ -1,0 +1,49 @@
+"""Each way of installing gives a working server. These download packages, so only CI runs them."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.e2e.calls import ROOT, line, slope_of, train
+from tests.e2e.servers import Server
+
+pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
+
+
+def run(*command):
+    subprocess.run(command, check=True)
+
+
+def check_serves(folder, command):
+    with Server(folder, command=command) as server:
+        train(server.client, "line", **line(2))
+        assert slope_of(server.client, "line") == 2
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", folder)
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_server_runs_beside_the_users_own_packages(tmp_path, elsewhere, source):
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(elsewhere / "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        [package] = tmp_path.glob("*.whl")
+    run(elsewhere / "pip", "uninstall", "--quiet", "--yes", "fitserve")
+    run(elsewhere / "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", package)
+    for own in ("models", "service"):
+        (tmp_path / own).mkdir()
+        (tmp_path / own / "__init__.py").write_text("raise SystemExit('This is not fitserve.')")
+    check_serves(tmp_path, [elsewhere / "fitserve"])
+
+
+def test_make_run_serves_from_a_fresh_clone(tmp_path):
+    run("git", "clone", "--quiet", ROOT, tmp_path)
+    # The server's usual arguments become the shell's; make passes SIGTERM on to the server.
+    check_serves(tmp_path, ["sh", "-c", 'unset MAKEFLAGS VENV; exec make run ARGS="$*"'])

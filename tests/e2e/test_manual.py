@@ -1,0 +1,54 @@
+"""The commands that we show to people do work."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from pytest import approx
+
+from tests.e2e.calls import ROOT
+
+needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="The manual's commands need curl.")
+
+
+def run_curl_commands(text, url):
+    """The output of each, which must succeed."""
+    commands = re.findall(r"^ *(curl (?:.*\\\n)*.*)", text, re.MULTILINE)
+    assert commands
+    for command in commands:
+        command = command.replace("localhost:8000", url).replace(
+            "curl ", "curl -sS --fail-with-body --noproxy '*' ", 1
+        )
+        run = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True, text=True)
+        assert run.returncode == 0, (command, run.stdout, run.stderr)
+        yield run.stdout
+
+
+@needs_curl
+def test_the_readme_leads_to_the_prediction_that_it_shows(shared_server):
+    readme = (ROOT / "README.md").read_text()
+    _, reply, *_ = map(json.loads, run_curl_commands(readme, shared_server.url))
+    shown = json.loads(re.search(r"```json\n(.*?)```", readme, re.DOTALL)[1])
+    assert reply == shown | {"predictions": [approx(shown["predictions"][0], abs=1)]}
+
+
+@needs_curl
+def test_the_commands_of_the_api_guide_work(shared_server):
+    assert all(run_curl_commands((ROOT / "docs" / "api.md").read_text(), shared_server.url))
+
+
+@needs_curl
+def test_the_calls_that_the_server_prints_work(shared_server):
+    _, reply = run_curl_commands(shared_server.log, shared_server.url)
+    assert json.loads(reply)["predictions"][0]["value"] == approx(
+        7 + 0.5 * 1.97
+    )  # Mean 7 at x = 3; slope 1.97.
+
+
+def test_the_example_tables_are_what_their_script_writes(tmp_path):
+    subprocess.run([sys.executable, ROOT / "examples" / "generate.py", tmp_path], check=True)
+    written = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert written == {path.name: path.read_text() for path in ROOT.glob("examples/*.csv")}
