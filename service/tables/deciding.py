@@ -41,6 +41,8 @@ class Habits:
 
     def decimal_for(self, tally: Tally) -> str:
         points, commas = tally.count(Kind.POINT), tally.count(Kind.COMMA)
+        if tally.has_typed_fractions:
+            return "."
         if self.options.decimal or points == commas:
             return self.decimal
         return "." if points > commas else ","

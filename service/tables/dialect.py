@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from models.errors import Fault
 from models.names import fold
@@ -19,6 +18,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 16 * 2**20))
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
 _SAMPLE_ROWS = 60
+_NOTE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def find_dialect(head: str, delimiter: str | None, expected: Collection[str]) ->
     """The dialect that gives the most lines of `head` the same number of cells."""
     if delimiter not in (None, " "):
         return Dialect(str(delimiter))
-    lines = list(islice(filter(str.strip, io.StringIO(head, newline="")), _SAMPLE_ROWS))
+    filled = list(filter(str.strip, io.StringIO(head, newline="")))
+    lines = ([line for line in filled if not line.startswith("# ")] or filled)[:_SAMPLE_ROWS]
     spaced = [Dialect(" "), Dialect(" ", wide=True)]
     if delimiter:
         return max(spaced, key=lambda dialect: _score(dialect, lines))
@@ -102,21 +103,22 @@ def _is_one_column(lines: list[str], expected: Collection[str]) -> bool:
 
 
 def _score(dialect: Dialect, lines: list[str]) -> float:
+    """The share of rows that have the usual number of cells; 0 if that is one."""
     rows = []
     try:
-        for record in dialect.split("".join(line for line in lines if line[0] != "#"), 1, []):
+        for record in dialect.split("".join(lines), 1, []):
             rows.append(record.cells)
     except QuoteError:
-        pass  # Under the wrong delimiter, good quotes look stray.
+        rows.append([])  # Under the wrong delimiter, good quotes look stray.
     counts = Counter(map(len, rows))
-    width = max(counts, key=lambda width: (counts[width], width), default=0)
-    if width < 2:
+    width = max(counts, key=lambda width: (counts[width] - (width < 2) * _NOTE_LINES, width), default=0)
+    if width < 2 or (counts[width] == 1 and counts[1] > 1):
         return 0
     alike = [row for row in rows if len(row) == width]
     if dialect.delimiter == " ":
         # Prose has spaces too, and so has a file that pads its commas.
-        valued = any(is_value(cell) and cell[-1] != "," for cell in alike[-1])
+        valued = any(is_value(cell) for cell in alike[-1])
         padded = any(cell[-1:] in (",", ";", "|") for cell in alike[-1])
-        return len(alike) - 0.5 if valued and not padded else 0
+        return (len(alike) - 0.5) / len(rows) if valued and not padded else 0
     # A header lacks the delimiter that ends each data row, or the cell above R's row names.
-    return len(alike) + (0.75 if width > 2 and counts[width - 1] == 1 else 0)
+    return (len(alike) + (0.75 if width > 2 and counts[width - 1] == 1 else 0)) / len(rows)

@@ -41,7 +41,7 @@ class Grid:
         self._left_out = layout.left_out[:_MOST_QUOTED]
         self._left_out_count = len(layout.left_out)
         self._notices = list(layout.notices)
-        self._has_rows = False
+        self._has_rows = self._kept_blanks = False
 
     def feed(self, records: Iterable[Record]) -> Iterator[Batch]:
         for record in records:
@@ -71,15 +71,13 @@ class Grid:
 
     def finish(self) -> Iterator[Batch]:
         """The remaining rows, without what stands below the data."""
-        if self._blanks and self._width > 1:
-            message = f"The empty rows from line {self._blanks[0].line} on are taken as the end of the table."
-            self._notices.append(Notice(code=TableWarning.LINES_LEFT_OUT, message=message))
-        self._blanks = []
         footer: list[Record] = []
         while len(self._tail) > (0 if self._has_rows else 1) and self._is_footer():
             footer.insert(0, self._tail.pop()[0])
         for record in footer:
             self._leave_out(record)
+        if footer or self._width == 1:
+            self._blanks = []
         yield from self.flush()
 
     def notices(self) -> list[Notice]:
@@ -99,6 +97,13 @@ class Grid:
         return self._width == 1 or (self._keeps_rows and len(blank.cells) >= self._width)
 
     def _accept_blanks(self, blanks: list[Record]) -> None:
+        if blanks and self._width > 1 and not self._kept_blanks:
+            self._kept_blanks = True
+            message = (
+                f"Line {blanks[0].line} has only empty cells. It is kept as a row of missing values, as is "
+                "any other like it, so that every row gets its prediction."
+            )
+            self._notices.append(Notice(code=TableWarning.EMPTY_ROWS_KEPT, message=message))
         self._rows += [Record(blank.line, [None] * self._width) for blank in blanks]
 
     def _accept(self, record: Record, blanks_above: list[Record]) -> None:

@@ -50,6 +50,7 @@ class JsonSource:
                 rows, lines, consumed = [], [], stream.consumed
         if stream.peek():
             raise stream.damaged("there is more after the table")
+        "".join(self.findings.names).encode()  # Fails on half a surrogate pair, which JSON can escape.
         if rows:
             yield self._batch(rows, lines)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -21,6 +22,7 @@ _FORMAT_NAMES = {
     "ndjson": "jsonl",
 }
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_JSON_LIST = re.compile(r'\[\s*[\]"\d-]')
 _WANTED = {
     "format": "csv, excel, parquet, arrow, json or jsonl",
     "delimiter": "one ASCII character that is no quote, letter or digit, or a name: tab, space, semicolon",
@@ -137,7 +139,7 @@ class ReadOptions(BaseModel):
             return None
         markers: list[Any] = []
         for item in value if isinstance(value, list) else [value]:
-            markers += _load_json(item) if isinstance(item, str) and item.startswith("[") else [item]
+            markers += _load_json(item) if isinstance(item, str) and _JSON_LIST.match(item) else [item]
         return [str(marker) if type(marker) in (int, float) else marker for marker in markers]
 
     @field_validator("types", mode="before")

@@ -47,6 +47,7 @@ class ColumnProfile(BaseModel):
             self.key_like,
             self.unnamed,
             tuple(self.strays),
+            tuple(common.value for common in self.commonest or ()),
         )
 
 

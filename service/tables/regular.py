@@ -1,7 +1,7 @@
 """The quick way through the middle of a large CSV file: blocks so regular that Polars reads them rightly.
 
-Polars pads short rows, makes rows of blank lines, and takes `007`, `inf` and 19 digits for floats. So it
-gets a block only after the checks here, and any other block is split by the `csv` module.
+Polars pads short rows, cuts an empty extra cell, makes rows of blank lines, and takes `007`, `inf` and
+19 digits for floats. So it gets a block only after the checks here, and the `csv` module splits any other.
 """
 
 import math
@@ -48,13 +48,19 @@ def read_regular(
         return None
     rows = len(columns[0])
     last_lines = np.arange(rows) if last_lines is None else last_lines
-    # A short row or a blank line leaves the last column null; only then must the cells be counted.
-    if columns[-1].has_nulls() and not _widths_agree(data[:size], quotes, ord(delimiter), width, rows):
+    # A short row or a blank line leaves the last column null. Without those, a long row shows in the total.
+    unsure = columns[-1].has_nulls() or _count(data[:size], ord(delimiter)) != rows * (width - 1)
+    if unsure and not _widths_agree(data[:size], quotes, ord(delimiter), width, rows):
         return None
     if rows != len(last_lines) or _has_blank_row(columns):
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
     return Regular(Batch(columns, rows, lines), size, int(last_lines[-1]) + 1)
+
+
+def _count(data: _Bytes, byte: int) -> int:
+    starts = range(0, len(data), _CACHED_BYTES)
+    return sum(int(np.count_nonzero(data[start : start + _CACHED_BYTES] == byte)) for start in starts)
 
 
 def _find(data: _Bytes, byte: int) -> _Positions:
@@ -73,9 +79,12 @@ def _quotes_are_regular(data: _Bytes, quotes: _Positions, delimiter: int) -> boo
 
 def _widths_agree(data: _Bytes, quotes: _Positions, delimiter: int, width: int, rows: int) -> bool:
     marks, ends = _find(data, delimiter), _find(data, _LF)
-    if len(quotes):
-        marks, ends = (found[np.searchsorted(quotes, found) % 2 == 0] for found in (marks, ends))
-    return len(ends) == rows and bool((np.diff(np.searchsorted(marks, ends), prepend=0) == width - 1).all())
+    ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
+    # Counted by the pair of quotes and by the row, which are far fewer than the delimiters.
+    closed = np.searchsorted(marks, quotes[: len(quotes) // 2 * 2])
+    quoted = np.concatenate([[0], np.cumsum(closed[1::2] - closed[::2])])
+    before_end = np.searchsorted(marks, ends) - quoted[np.searchsorted(quotes, ends) // 2]
+    return len(ends) == rows and bool((np.diff(before_end, prepend=0) == width - 1).all())
 
 
 def _has_blank_row(columns: list[pl.Series]) -> bool:

@@ -52,6 +52,7 @@ class Tally:
     examples: dict[Kind, list[Fault]] = field(default_factory=dict)
     traits: Counter[str] = field(default_factory=Counter)
     """The units of numbers, or the lengths of vectors."""
+    has_typed_fractions: bool = False
 
     def count(self, *kinds: Kind) -> int:
         return sum([count for kind, count in self.counts.items() if kind in kinds])
@@ -77,6 +78,7 @@ class Survey:
                 kind = Kind.POINT if kind == Kind.LONE_POINT and index in batch.pointed else Kind(kind)
                 tally = self.tallies[index]
                 tally.counts[kind] += count
+                tally.has_typed_fractions |= index in batch.pointed
                 if trait is not None:
                     tally.traits[trait] += count
                 kept = tally.examples.setdefault(kind, [])
