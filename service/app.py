@@ -14,11 +14,23 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 
-from service.api import aliases, datasets, evaluation, health, jobs, metrics, models, predict
+from service.api import (
+    aliases,
+    datasets,
+    evaluation,
+    exports,
+    health,
+    inference,
+    jobs,
+    metrics,
+    models,
+    predict,
+)
 from service.api.access import RequireKey
 from service.api.body_limits import LimitBody
 from service.api.openapi import DESCRIPTION, build_document
 from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
+from service.console import pages
 from service.registry.catalog import Catalog
 from service.services import Services
 from service.settings import Settings
@@ -43,6 +55,7 @@ def create_app(services: Services) -> FastAPI:
         version=version("fitserve"),
         description=DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # curl shows nothing of a redirect, so a 404 is the clearer answer.
         separate_input_output_schemas=False,
@@ -57,7 +70,19 @@ def create_app(services: Services) -> FastAPI:
         ],
     )
     app.state.services = services
-    for resource in (datasets, jobs, predict, evaluation, models, aliases, health, metrics):
+    for resource in (
+        datasets,
+        jobs,
+        predict,
+        evaluation,
+        models,
+        aliases,
+        exports,
+        inference,
+        health,
+        metrics,
+        pages,
+    ):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app

@@ -23,7 +23,15 @@ class Role(IntEnum):
 # Whatever is not listed needs an admin key, so a new route can't be left open.
 _RULES = [
     (Role.PREDICT, re.compile("POST /api/v1/models/[^/]+/predict|GET /api/v1/models/[^/]+/schema")),
-    (Role.ANYONE, re.compile(r"(GET|HEAD) /(healthz|readyz|docs|openapi\.json)?")),
+    (Role.PREDICT, re.compile("POST /v1/models/[^/]+:predict|POST /v2/models/[^/]+(/versions/[^/]+)?/infer")),
+    (
+        Role.PREDICT,
+        re.compile("GET /v2/?|GET /v1/models/[^/]+|GET /v2/models/[^/]+(/versions/[^/]+)?(/ready)?"),
+    ),
+    (
+        Role.ANYONE,
+        re.compile(r"(GET|HEAD) /(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.+)?"),
+    ),
     (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/metrics)")),
 ]
 

@@ -21,13 +21,14 @@ class LimitBody:
             "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_SIZE.",
         )
         self._by_last_segment: dict[str, tuple[int, str]] = {
-            "predict": predict,
+            **dict.fromkeys(["predict", "infer"], predict),
+            "import": (settings.max_json_size, "Raise FITSERVE_MAX_JSON_SIZE."),
             **dict.fromkeys(["datasets", "train", "score", "evaluate"], upload),
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            segment = scope["path"].rpartition("/")[2] if scope["method"] == "POST" else ""
+            segment = scope["path"].replace(":", "/").rpartition("/")[2] if scope["method"] == "POST" else ""
             limit, remedy = self._by_last_segment.get(
                 segment, (SMALL_BODY_BYTES, "This route takes no table.")
             )

@@ -1,4 +1,4 @@
-"""Routes for probes, and the front page."""
+"""Routes for probes."""
 
 import os
 from typing import Literal
@@ -6,7 +6,6 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.responses import RedirectResponse
 
 from service.api.parameters import Injected
 
@@ -43,8 +42,3 @@ def get_readiness(response: Response, services: Injected) -> Readiness:
         return Readiness(status="ok", catalog=catalog, home=home)
     response.status_code = 200 if services.cache.count else 503
     return Readiness(status="degraded" if services.cache.count else "unavailable", catalog=catalog, home=home)
-
-
-@router.get("/", include_in_schema=False)
-async def get_front_page() -> RedirectResponse:
-    return RedirectResponse("docs")

@@ -1,0 +1,5 @@
+"""Routes that take a version out of a server, and into one."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["models"])

@@ -1,0 +1,5 @@
+"""Routes of the Open Inference Protocol and of KServe V1."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["inference protocols"])
