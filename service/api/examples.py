@@ -144,6 +144,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "catalog": True, "home": True},
+    "ProtocolError": {"error": "There is no model 'prise'. Did you mean 'price'?"},
     "Problem": {
         "type": "about:blank",
         "title": "Not Found",

@@ -8,14 +8,15 @@ from pydantic import BaseModel
 
 from service.api.access import role_needed
 from service.api.examples import EXAMPLES
-from service.api.problems import MEDIA_TYPE, Problem
+from service.api.problems import MEDIA_TYPE, Problem, ProtocolError, is_protocol_path
 from service.tables import ReadOptions
 
 Json = dict[str, Any]
 
 DESCRIPTION = (
     "Upload a table, train a regression model on it, and ask that model for predictions. "
-    "Every error is an `application/problem+json` document with a stable `code`."
+    "An error is an `application/problem+json` document with a stable `code`, "
+    'except under `/v2` and `/v1/`, where it is `{"error": "..."}`.'
 )
 
 _FILE = {
@@ -64,6 +65,7 @@ def build_document(app: FastAPI) -> Json:
         del schemas[unused]
     schemas["Problem"] = _schema(Problem)
     schemas["Problem"].pop("$defs")  # Jobs have brought in `Place` already.
+    schemas["ProtocolError"] = _schema(ProtocolError)
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
@@ -77,9 +79,12 @@ def _complete(operation: Json, method: str, path: str) -> None:
     if role := role_needed(method, path):
         operation["security"] = [{"key": []}, {}]
         operation["description"] += f"\n\nLeast key: {role.name.lower()}."
-        problem = {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}
-        responses["4XX"] = {"description": "The request is at fault.", "content": problem}
-        responses["5XX"] = {"description": "The server can't answer now.", "content": problem}
+    media_type, shape = (
+        ("application/json", "ProtocolError") if is_protocol_path(path) else (MEDIA_TYPE, "Problem")
+    )
+    problem = {media_type: {"schema": {"$ref": _REFERENCE.format(model=shape)}}}
+    responses["4XX"] = {"description": "The request is at fault.", "content": problem}
+    responses["5XX"] = {"description": "The server can't answer now.", "content": problem}
     for part in (operation.get("requestBody", {}), *responses.values()):
         for content in part.get("content", {}).values():
             schema = content.get("schema", {})

@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document. This is the one place that picks a status."""
+"""Every error as a reply. This is the one place that picks a status."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any, NoReturn
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -47,6 +47,16 @@ class Problem(Failure):
     status: int
 
 
+class ProtocolError(BaseModel):
+    """An error, as clients of the inference protocols expect it."""
+
+    error: str = Field(description="The cause and the remedy.")
+
+
+def is_protocol_path(path: str) -> bool:
+    return path.startswith(("/v2", "/v1/"))
+
+
 def error_classes(root: type[FitserveError] = FitserveError) -> Iterator[type[FitserveError]]:
     for branch in root.__subclasses__():
         if "code" in vars(branch):
@@ -61,12 +71,16 @@ def status_of(code: str) -> int:
     return next(_STATUSES[base] for base in error.__mro__ if base in _STATUSES)
 
 
-def problem_reply(failure: Failure, headers: Mapping[str, str] | None = None) -> Response:
+def problem_reply(failure: Failure, headers: Mapping[str, str] | None = None, *, path: str = "") -> Response:
+    """An RFC 9457 problem document, unless `path` belongs to an inference protocol."""
     status = status_of(failure.code)
+    headers = {**_HEADERS.get(status, {}), **(headers or {})}
+    if is_protocol_path(path):
+        return Response(
+            ProtocolError(error=failure.detail).model_dump_json(), status, headers, "application/json"
+        )
     problem = Problem(**dict(failure), title=HTTPStatus(status).phrase, status=status)
-    return Response(
-        problem.model_dump_json(), status, {**_HEADERS.get(status, {}), **(headers or {})}, MEDIA_TYPE
-    )
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
 class AnswerProblems:
@@ -88,7 +102,7 @@ class AnswerProblems:
         except Exception as error:
             if has_begun:
                 raise  # The connection is dropped, so that half a reply can't pass for a whole one.
-            await problem_reply(Failure.of(errors.explain(error)))(scope, receive, send)
+            await problem_reply(Failure.of(errors.explain(error)), path=scope["path"])(scope, receive, send)
 
 
 def invalid_request(items: Sequence[Any], shape: type[BaseModel] | None = None) -> errors.InvalidRequestError:
@@ -123,7 +137,7 @@ async def _refuse_route(request: Request, error: HTTPException) -> Response:
     template = getattr(request.scope.get("route"), "path", None)
     allowed = ", ".join(request.app.openapi()["paths"].get(template, ["get"])).upper()
     refusal = errors.MethodNotAllowedError(f"{path} does not take {request.method}. Use {allowed}.")
-    return problem_reply(Failure.of(refusal), {"Allow": allowed})
+    return problem_reply(Failure.of(refusal), {"Allow": allowed}, path=request.scope["path"])
 
 
 FRAMEWORK_HANDLERS: dict[Any, Any] = {

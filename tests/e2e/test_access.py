@@ -1,22 +1,40 @@
 import re
 import socket
+from unittest.mock import Mock
 
 import pytest
+from fastapi.routing import iter_route_contexts
 
-from tests.e2e.calls import API, ok, refused
+from service.app import create_app
+from service.settings import Settings
+from tests.e2e.calls import API, MODELS, ok, refused
 from tests.e2e.servers import Server
 
-OPEN = {"get_health", "get_readiness"}
-PREDICT = {"predict_rows", "get_schema"}
+# The least key for each route, with `x` for every path parameter. All the others need an admin key.
+OPEN = {
+    *(f"GET {path}" for path in ["/", "/docs", "/openapi.json", "/static/x", "/healthz", "/readyz"]),
+    "GET /v2/health/live",
+    "GET /v2/health/ready",
+}
+PREDICT = {
+    f"POST {MODELS}/x/predict",
+    f"GET {MODELS}/x/schema",
+    "GET /v2",
+    "GET /v2/",
+    "GET /v1/models/x",
+    "POST /v1/models/x:predict",
+    *(
+        route.format(model)
+        for model in ["/v2/models/x", "/v2/models/x/versions/x"]
+        for route in ["GET {}", "GET {}/ready", "POST {}/infer"]
+    ),
+}
 READ = {
-    "list_models",
-    "get_model",
-    "list_versions",
-    "get_version",
-    "get_alias",
-    "list_jobs",
-    "get_job",
-    "get_metrics",
+    *(f"GET {MODELS}{path}" for path in ["", "/x", "/x/versions", "/x/versions/x", "/x/aliases/x"]),
+    f"GET {MODELS}/x/versions/x/export",
+    f"GET {API}/jobs",
+    f"GET {API}/jobs/x",
+    "GET /metrics",
 }
 
 
@@ -27,28 +45,34 @@ def locked(tmp_path_factory):
         yield server
 
 
-def allowed_with(server, key):
+@pytest.fixture(scope="module")
+def routes():
+    """From the app itself, so that a route or mount which the OpenAPI document leaves out is here too."""
+    app = create_app(Mock(settings=Settings()))
+    found = set()
+    for route in iter_route_contexts(app.routes):
+        path = re.sub("{.*?}", "x", route.path)
+        found |= {f"{method} {path}" for method in route.methods or ()} or {f"GET {path}/x"}
+    assert {"GET /openapi.json", f"DELETE {MODELS}/x"} < found
+    return {route for route in found if not route.startswith("HEAD")}
+
+
+def allowed_with(server, routes, key):
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    return {
-        operation["operationId"]: server.client.request(
-            method, re.sub("{.*?}", "x", path), headers=headers
-        ).status_code
-        not in (401, 403)
-        for path, operations in ok(server.client.get("/openapi.json"))["paths"].items()
-        for method, operation in operations.items()
-    }
+    statuses = {route: server.client.request(*route.split(), headers=headers).status_code for route in routes}
+    return {route for route, status in statuses.items() if status not in (401, 403)}
 
 
 @pytest.mark.parametrize(
     ("key", "expected"),
     [(None, OPEN), ("wrong", OPEN), ("predictor", OPEN | PREDICT), ("reader", OPEN | PREDICT | READ)],
 )
-def test_a_key_opens_just_its_own_routes(locked, key, expected):
-    assert {route for route, allowed in allowed_with(locked, key).items() if allowed} == expected
+def test_a_key_opens_just_its_own_routes(locked, routes, key, expected):
+    assert allowed_with(locked, routes, key) == expected & routes
 
 
-def test_an_admin_key_opens_every_route_and_stays_out_of_the_log(locked):
-    assert all(allowed_with(locked, "admin-2").values())
+def test_an_admin_key_opens_every_route_and_stays_out_of_the_log(locked, routes):
+    assert allowed_with(locked, routes, "admin-2") == routes
     assert "/api/v1/datasets" in locked.log and "admin-2" not in locked.log
 
 
@@ -59,6 +83,20 @@ def test_a_refusal_says_what_to_send(locked):
     refused(
         locked.client.get(f"{API}/datasets", headers={"Authorization": "Bearer reader"}), 403, "forbidden"
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "key", "status"),
+    [
+        ("/v2/models/m/infer", "wrong", 401),
+        ("/v1/models/m:predict", "wrong", 401),
+        ("/v2/no", "admin-1", 404),
+    ],
+)
+def test_the_inference_protocols_are_refused_in_their_own_form(locked, path, key, status):
+    response = locked.client.post(path, headers={"Authorization": f"Bearer {key}"})
+    assert (response.status_code, response.headers["content-type"]) == (status, "application/json")
+    assert list(response.json()) == ["error"]
 
 
 def test_the_key_is_checked_before_the_body_is_read(locked):
