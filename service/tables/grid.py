@@ -143,7 +143,8 @@ class Grid:
         apart = len(self._tail) > 1 and record.line > self._tail[-2][0].line + 1
         prose = " " in label and len(filled) == 1
         if not self._fits(record):
-            return bool(_NOTE.match(label)) or (prose and len(texts) == 1) or (apart and len(filled) <= 2)
+            words = len(filled) <= 2 and not any(map(is_value, texts))
+            return bool(_NOTE.match(label)) or (prose and len(texts) == 1) or (apart and words)
         if _NOTE.match(label):
             return misplaced or len(filled) <= self._width / 2
         if self._keeps_rows or self._width == 1:
