@@ -16,6 +16,8 @@ from models.prediction import Rows
 from models.table import Cells, Coded, ColumnType, as_array
 
 NUMBER_TYPES = ("number", "boolean", "date")
+TRANSPOSED_ROWS = 256
+"""Few enough vectors to stay in cache while they are turned from rows into columns."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,24 @@ class Inputs:
             return rows.vectors[0].T
         return np.concatenate([x, *(vector.T for vector in rows.vectors)]) if rows.vectors else x
 
+    def fill(
+        self, cells: Mapping[str, Cells], features: Sequence[int], rows: slice | Integers, out: Array
+    ) -> None:
+        """Copies some rows of some measures into `out`, which is `[their elements, rows]` and contiguous."""
+        columns = [as_array(cells[self.all[f].name]) for f in features]
+        scalars = [column for column in columns if column.ndim == 1]
+        if scalars and isinstance(rows, slice):
+            np.concatenate([column[rows] for column in scalars], out=out[: len(scalars)].ravel())
+        elif not isinstance(rows, slice):
+            for column, row in zip(scalars, out, strict=False):
+                column.take(rows, out=row, mode="clip")  # Any other mode would go through a buffer.
+        start = len(scalars)
+        for vectors in columns[len(scalars) :]:
+            chosen, own = vectors[rows], out[start : start + vectors.shape[1]]
+            for first in range(0, len(chosen), TRANSPOSED_ROWS):
+                own[:, first : first + TRANSPOSED_ROWS] = chosen[first : first + TRANSPOSED_ROWS].T
+            start += len(own)
+
     def category_cells(self, rows: Rows, f: int) -> Array | Coded:
         return rows.texts[self.place[f]] if self.all[f].type == "text" else rows.numbers[:, self.place[f]]
 
@@ -180,9 +200,14 @@ class Encoding:
     def slots(self) -> int:
         return self.dense_slots + sum(run.size for run in self.runs)
 
-    def encode(self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False) -> Block:
-        """From `Inputs.measures` and `Inputs.codes`. `complete` promises that no measure is missing."""
-        dense = np.empty((self.dense_slots, x.shape[1]))
+    def encode(
+        self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False, out: Array | None = None
+    ) -> Block:
+        """From `Inputs.measures` and `Inputs.codes`. `complete` promises that no measure is missing.
+
+        `out` takes the dense slots, and may already hold `x` in the slots of the elements.
+        """
+        dense = np.empty((self.dense_slots, x.shape[1])) if out is None else out
         dense[0] = 1
         linear = dense[1 : 1 + len(x)]
         centre, reciprocal, fill = self._columns

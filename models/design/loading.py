@@ -11,23 +11,29 @@ from models.block import ALWAYS_TRAINED, Block
 from models.design.encoding import Encoding
 from models.design.target import Target
 from models.engine import Engine, ThreadEngine, Workers, held
-from models.table import Table
+from models.table import Table, as_array, as_flat
 
 DROPPED = ALWAYS_TRAINED - 1
 """The fold of rows that are not used at all."""
 
-BLOCK_CELLS = 200_000
-"""About what stays in a core's cache between a block's two matrix products."""
-RANGE_CELLS = 1_600_000
+BLOCK_CELLS = 440_000
+"""Few enough to stay in cache between a block's two matrix products, and enough that threads seldom meet."""
+RANGE_CELLS = 2**22
+FEWEST_RANGES = 8
 FEWEST_BLOCK_ROWS = 1024
 MOST_BLOCK_ROWS = 32_768
 
 
 def split_rows(rows: int, width: int) -> list[range]:
-    """The ranges that are read at a time. They depend on the table alone, so any machine gets the same sums."""
-    size = int(np.clip(min(RANGE_CELLS // width, rows // 4), FEWEST_BLOCK_ROWS, 4 * MOST_BLOCK_ROWS))
-    count = 1 if rows * width <= BLOCK_CELLS // 2 else -(-rows // size)
-    return [range(rows * part // count, rows * (part + 1) // count) for part in range(count)]
+    """The ranges that are read at a time. They depend on the table alone, so any machine gets the same sums.
+
+    Their size is a power of two, as is that of the parts in which tables are stored.
+    """
+    most = int(
+        np.clip(min(RANGE_CELLS // width, rows // FEWEST_RANGES), FEWEST_BLOCK_ROWS, 2 * MOST_BLOCK_ROWS)
+    )
+    size = rows if rows * width <= BLOCK_CELLS // 4 else 2 ** (most.bit_length() - 1)
+    return [range(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 @dataclass(frozen=True)
@@ -44,18 +50,27 @@ class Loader:
         """The usable rows of a range, in blocks that each hold one fold's rows."""
         cells = self.table.read(self.columns, span.start, span.stop)
         inputs = self.encoding.inputs
-        rows = inputs.gather(cells, self.weights)
-        x, codes, y = inputs.measures(rows), inputs.codes(rows), self.target.encode(cells)[0]
+        codes = {
+            f: levels.encode(as_flat(cells[inputs.all[f].name])) for f, levels in inputs.categories.items()
+        }
+        y = self.target.encode(cells)[0]
+        # One large allocation gets huge pages from the system, which halves the cost of filling it.
+        room = np.empty(self.encoding.dense_slots * np.count_nonzero(folds != DROPPED))
         size = int(np.clip(BLOCK_CELLS // self.cells_a_row, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS))
         blocks = []
         for fold in range(max(ALWAYS_TRAINED, folds.min()), folds.max() + 1):
             members = (folds == fold).nonzero()[0]
-            for part in np.array_split(members, -(-len(members) // size)) if len(members) else ():
+            # An odd count keeps a block's rows from being a power of two, whose strides collide in the cache.
+            for part in np.array_split(members, -(-len(members) // size) | 1) if len(members) else ():
                 chosen = slice(part[0], part[-1] + 1) if part[-1] - part[0] == len(part) - 1 else part
+                dense, room = np.split(room, [self.encoding.dense_slots * len(part)])
+                dense = dense.reshape(-1, len(part))
+                x = dense[1 : 1 + inputs.width]
+                inputs.fill(cells, list(inputs.elements), chosen, x)
                 own_codes = {f: own[chosen] for f, own in codes.items()}
-                block = self.encoding.encode(x[:, chosen], own_codes, complete=self.complete)
-                block.y, block.fold = y[:, chosen].copy(), fold
-                block.weights = None if rows.weights is None else rows.weights[chosen].copy()
+                block = self.encoding.encode(x, own_codes, complete=self.complete, out=dense)
+                block.y, block.fold = y.take(part, axis=1), fold
+                block.weights = None if self.weights is None else as_array(cells[self.weights])[part]
                 blocks.append(block)
         return blocks
 

@@ -27,6 +27,9 @@ LARGEST_VALUE = 1e100
 """Squares of values, summed over many rows, must stay finite."""
 SAMPLE_ROWS = 10_000
 SAMPLE_CELLS = 2_000_000
+CACHED_CELLS = 400_000
+LEAST_SHARE_LEFT = 0.01
+"""Of a sum of squares, once the mean's part is taken off. Below it, the subtraction loses too many digits."""
 
 
 @dataclass
@@ -39,19 +42,6 @@ class Moments:
     """The weighted sum of squared deviations from the mean."""
     low: Array
     high: Array
-
-    @classmethod
-    def of(cls, x: Array, weights: Array | None, low: Array, high: Array, *, complete: bool) -> "Moments":
-        row_weights = np.ones(x.shape[1]) if weights is None else weights
-        if complete:
-            weight = np.full(len(x), row_weights.sum())
-        else:
-            present = ~np.isnan(x)
-            weight, x = present @ row_weights, np.where(present, x, 0)
-        mean = (x @ row_weights) / np.where(weight > 0, weight, 1)
-        deviations = x - mean[:, None] if complete else (x - mean[:, None]) * present
-        squares = np.einsum("en,en->e", deviations if weights is None else deviations * weights, deviations)
-        return cls(weight, mean, squares, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
         weight, gap = self.weight + other.weight, other.mean - self.mean
@@ -120,41 +110,72 @@ def survey_table(table: Table, plan: Plan, ranges: Sequence[range], workers: Wor
 
 def _survey_range(table: Table, plan: Plan, inputs: Inputs, share: float, span: range) -> Survey:
     cells = table.read(needed_columns(plan), span.start, span.stop)
-    rows = inputs.gather(cells, plan.options.weights)
-    x = inputs.measures(rows)
-    low, high = x.min(axis=1), x.max(axis=1)
-    # A NaN carries through `min`, so only those measures need a closer look.
-    doubtful = {inputs.owners[e] for e in np.isnan(low).nonzero()[0]} | set(inputs.categories)
-    absent = {inputs.all[f].name: find_missing(cells[inputs.all[f].name]) for f in sorted(doubtful)}
+    absent = {column.name: find_missing(cells[column.name]) for column in plan.features if column.missing}
     keep, dropped = _choose_rows(plan, cells, absent, span)
     survey = Survey([keep], dropped, rows=int(np.count_nonzero(keep)))
     if not survey.rows:
         return survey
     some = None if survey.rows == len(span) else keep
-    weights, complete = rows.weights, not np.isnan(low).any()
-    if some is not None:
-        x, weights = x.compress(keep, axis=1), None if weights is None else weights[keep]
-    if some is not None or not complete:
-        low, high = np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)
-    suspects = (np.fmax(-low, high) > LARGEST_VALUE).nonzero()[0].tolist() + [
-        e for e in inputs.logged if low[e] <= 0
-    ]
-    for e in suspects:
-        feature = inputs.all[inputs.owners[e]]
-        _check_values(feature.name, x[e], feature.log, keep, span)
+    weights = None if plan.options.weights is None else as_array(cells[plan.options.weights])[keep]
     survey.weight = float(survey.rows if weights is None else weights.sum())
     survey.missing = +Counter({name: int(np.count_nonzero(where & keep)) for name, where in absent.items()})
-    survey.moments = Moments.of(inputs.with_logs(x), weights, low, high, complete=complete)
-    survey.counts = {
-        inputs.all[f].name: Counts.of(inputs.category_cells(rows, f), some, weights)
-        for f in inputs.categories
-    }
-    count = min(survey.rows, int(np.ceil(survey.rows * share)))
-    survey.samples = [
-        x[:, np.sort(np.random.default_rng(span.start).choice(survey.rows, count, replace=False))]
-    ]
+    names = [inputs.all[f].name for f in inputs.categories]
+    survey.counts = {name: Counts.of(as_flat(cells[name]), some, weights) for name in names}
+    _survey_measures(survey, inputs, cells, weights, share, span)
     _survey_target(survey, plan, cells, weights, span)
     return survey
+
+
+def _survey_measures(
+    survey: Survey,
+    inputs: Inputs,
+    cells: Mapping[str, Cells],
+    weights: Array | None,
+    share: float,
+    span: range,
+) -> None:
+    """A few at a time, so that each is fetched from memory only once."""
+    keep, rows = survey.kept[0], survey.rows
+    chosen = slice(None) if rows == len(span) else keep.nonzero()[0]
+    count = min(rows, int(np.ceil(rows * share)))
+    sampled = np.sort(np.random.default_rng(span.start).choice(rows, count, replace=False))
+    step, scalars = max(1, CACHED_CELLS // rows), inputs.scalars
+    groups = [scalars[start : start + step] for start in range(0, len(scalars), step)]
+    groups += [[f] for f in inputs.vectors]
+    widths = [sum(inputs.all[f].size for f in group) for group in groups]
+    room, ones = np.empty((max(widths, default=0), rows)), np.ones(rows)
+    sample, found = np.empty((inputs.width, count)), np.empty((5, inputs.width))
+    for group, width in zip(groups, widths, strict=True):
+        first, x = inputs.elements[group[0]].start, room[:width]
+        inputs.fill(cells, group, chosen, x)
+        sample[first : first + width] = x[:, sampled]
+        low, high = x.min(axis=1), x.max(axis=1)
+        if not (complete := not np.isnan(low).any()):
+            low, high = np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)
+        logged = [e for e, f in enumerate(group) if inputs.all[f].log]
+        for e in [*(np.fmax(-low, high) > LARGEST_VALUE).nonzero()[0], *(e for e in logged if low[e] <= 0)]:
+            _check_values(inputs.all[inputs.owners[first + e]].name, x[e], e in logged, keep, span)
+        for e in logged:
+            np.log(x[e], out=x[e])
+        found[:, first : first + width] = *_weigh(x, weights, ones, complete=complete), low, high
+    survey.moments, survey.samples = Moments(*found), [sample]
+
+
+def _weigh(x: Array, weights: Array | None, ones: Array, *, complete: bool) -> tuple[Array, Array, Array]:
+    """The weight, mean and squares of `Moments`."""
+    row_weights = ones if weights is None else weights
+    if complete:
+        weight = np.full(len(x), len(ones) if weights is None else weights.sum(), dtype=float)
+    else:
+        present = ~np.isnan(x)
+        weight, x = present @ row_weights, np.where(present, x, 0)
+    mean = (x @ row_weights) / np.where(weight > 0, weight, 1)
+    about_zero = np.vecdot(x if weights is None else x * weights, x)
+    squares = about_zero - weight * mean**2
+    if not (squares >= LEAST_SHARE_LEFT * about_zero).all():
+        deviations = x - mean[:, None] if complete else (x - mean[:, None]) * present
+        squares = np.vecdot(deviations if weights is None else deviations * weights, deviations)
+    return weight, mean, squares
 
 
 def _choose_rows(
@@ -190,7 +211,8 @@ def _survey_target(
             low, high = y.min(axis=1), y.max(axis=1)
             if max(-low[0], high[0]) > LARGEST_VALUE or (log and low[0] <= 0):
                 _check_values(name, y[0], log, keep, span)
-            survey.target_moments = Moments.of(np.log(y) if log else y, weights, low, high, complete=True)
+            sums = _weigh(np.log(y) if log else y, weights, np.ones(survey.rows), complete=True)
+            survey.target_moments = Moments(*sums, low, high)
         elif holds_lists(plan):
             lists = as_lists(cells[name], plan.options.separator)
             survey.counts[name] = Counts.of(lists.items, np.repeat(keep, lists.lengths), None)

@@ -4,7 +4,7 @@ One pass summarises each fold. Every fold's fit and every alpha then come from t
 """
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import TypeVar
 
@@ -23,6 +23,8 @@ COLLINEAR = 1e-7
 """A term is a duplicate if earlier terms leave less than this share of its length. R uses the same."""
 COLLINEAR_IN_GRAM = 3e-6
 """Squaring halves the digits, so a Gram matrix can't tell smaller shares from rounding."""
+BEST_CONDITION = 1e3
+"""Below it, the normal equations alone keep about twelve digits."""
 WORST_CONDITION = 1e10
 WORST_CONDITION_WHEN_CHEAP = 1e5
 CHEAP_QR_WORK = 1e9
@@ -82,6 +84,8 @@ class Factor:
     lengths: Array
     """`[terms]`: the weighted length of each term's column."""
     by_qr: bool
+    squared_error: float | None = None
+    """Known where the normal equations are so well conditioned that refinement would add nothing."""
 
     @property
     def dropped(self) -> Integers:
@@ -126,15 +130,20 @@ class LeastSquares:
         kept, upper = independent_terms(scaled, COLLINEAR_IN_GRAM)
         work = rows * terms.matrix.shape[0] ** 2
         worst = WORST_CONDITION_WHEN_CHEAP if held_out is None and work <= CHEAP_QR_WORK else WORST_CONDITION
-        if work <= MOST_QR_WORK and (
-            len(kept) < np.count_nonzero(lengths) or _condition(scaled, upper) > worst
-        ):
+        condition = _condition(scaled, upper)
+        if work <= MOST_QR_WORK and (len(kept) < np.count_nonzero(lengths) or condition > worst):
             return self._factor_root(terms, ridge, held_out, least)
         dropped = np.setdiff1d(np.arange(len(terms)), kept) if len(kept) < len(terms) else kept[:0]
         sides = np.column_stack([moment[kept], gram[np.ix_(kept, dropped)]])
         upper = upper * scale[kept]
         solved = linalg.cho_solve((upper, False), sides, check_finite=False)
-        return self._assemble(kept, dropped, upper, solved, lengths, by_qr=False)
+        factor = self._assemble(kept, dropped, upper, solved, lengths, by_qr=False)
+        if held_out is None and work > CHEAP_QR_WORK and condition < BEST_CONDITION:
+            total, coef = _without(self._products, None).squares, solved[:, 0]
+            left = total - float(coef @ (moment[kept] + ridge[kept] * coef))
+            if left > total / BEST_CONDITION:
+                return replace(factor, squared_error=left)
+        return factor
 
     def squared_error(self, fold: int, slots: Array) -> float:
         """The weighted sum, on one fold, for coefficients over slots."""

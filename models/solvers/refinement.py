@@ -27,6 +27,8 @@ class Refined:
 
 def refine(engine: Engine, terms: Terms, factor: Factor, ridge: Array) -> Refined:
     """`ridge` is on the scale of X'WX."""
+    if factor.squared_error is not None:
+        return Refined(factor.coef, None, factor.squared_error)
     cells = engine.rows * (len(terms) - len(terms.longest_run) + 1)
     in_pairs = cells <= (MOST_CELLS_IN_PAIRS_IF_NEEDED if factor.by_qr else MOST_CELLS_IN_PAIRS)
     coef, nothing = factor.coef, np.zeros_like(factor.coef)
