@@ -1,0 +1,215 @@
+"""A model as an ONNX graph in double precision. This is the one module that imports `onnx`."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import count, groupby
+from json import dumps
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from models.export.errors import CannotExportError
+from models.export.formula import MOST_EXPONENT, Category, Conventions, Formula, Measure
+from models.model import Model
+from models.names import quote
+
+OPSETS = {"": 18, "ai.onnx.ml": 4}
+IR_VERSION = 9
+ROWS = "n"
+
+
+def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str]) -> bytes:
+    """`about` goes into the file's metadata."""
+    formula, features = Formula.of(model, conventions), model.encoding.features
+    names = [*(feature.name for feature in features), *formula.outputs]
+    if unfit := next((name for name in names if "\0" in name), None):
+        raise CannotExportError(
+            f"ONNX can't have a NUL character in the name {quote(unfit)}. Rename it and train again."
+        )
+    graph = _Graph(names)
+    score, refused = _add_scores(graph, formula, features[0].name)
+    results = _add_answers(graph, model, score, refused)
+    outputs = []
+    for name, (result, kind, width) in zip(formula.outputs, results, strict=True):
+        graph.nodes.append(helper.make_node("Identity", [result], [name]))
+        outputs.append(_declare(name, kind, width))
+    inputs = [
+        _declare(own.name, TensorProto.STRING if own.type == "text" else TensorProto.DOUBLE, own.size)
+        for own in features
+    ]
+    proto = helper.make_model(
+        helper.make_graph(graph.nodes, "fitserve", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+        ir_version=IR_VERSION,
+        producer_name="fitserve",
+    )
+    helper.set_model_props(proto, {**about, "type": model.type, "classes": dumps(model.classes)})
+    return bytes(proto.SerializeToString())
+
+
+class _Graph:
+    def __init__(self, taken: Sequence[str]) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        reserved = set(taken)
+        self._names = (name for number in count() if (name := f"_{number}") not in reserved)
+
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [name := next(self._names)], **attributes))
+        return name
+
+    def constant(self, values: Any, dtype: type = np.float64) -> str:
+        self.constants.append(numpy_helper.from_array(np.array(values, dtype), name := next(self._names)))
+        return name
+
+    def join(self, parts: Sequence[str]) -> str:
+        return self.add("Concat", *parts, axis=1)
+
+    def pick(self, matrix: str, columns: Sequence[int]) -> str:
+        return self.add("Gather", matrix, self.constant(columns, np.int64), axis=1)
+
+    def any_in_row(self, mask: str) -> str:
+        ones = self.add("Cast", mask, to=TensorProto.INT32)
+        most = self.add("ReduceMax", ones, self.constant([1], np.int64))
+        return self.add("Cast", most, to=TensorProto.BOOL)
+
+    def look_up(self, table: str, index: str) -> str:
+        """The rows of `table` for an `[n, 1]` index."""
+        flat = self.add("Squeeze", index, self.constant([1], np.int64))
+        return self.add("Gather", table, flat, axis=0)
+
+
+def _declare(name: str, kind: int, width: int) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, kind, [ROWS, width])
+
+
+def _add_scores(graph: _Graph, formula: Formula, any_input: str) -> tuple[str, str]:
+    """`[n, scores]`, and `[n, 1]` that marks the rows which have no answer."""
+    shape = graph.add("Concat", graph.add("Shape", any_input, end=1), graph.constant([1], np.int64), axis=0)
+    ones = graph.add("Expand", graph.constant([[1]]), shape)
+    measures = list(formula.measures.values())
+    absent = [_add_absence(graph, measure) for measure in measures]
+    z = _add_scaled(graph, measures, absent, ones)
+    parts, weights = [z], [formula.intercept, *formula.products.values()]
+    for degree, products in groupby(formula.products, key=len):
+        if degree > 1:
+            factors = [graph.pick(z, [1 + e for e in column]) for column in zip(*products, strict=True)]
+            parts.append(reduce(lambda a, b: graph.add("Mul", a, b), factors))
+    for measure, lacking in zip(measures, absent, strict=True):
+        if measure.mark is not None:
+            parts.append(graph.add("Cast", graph.any_in_row(lacking), to=TensorProto.DOUBLE))
+            weights.append(measure.mark)
+    score = graph.add("MatMul", graph.join(parts), graph.constant(weights))
+    codes = {f: _add_codes(graph, category) for f, category in formula.categories.items()}
+    for lookup in formula.lookups:
+        index = codes[lookup.categories[0]]
+        for f in lookup.categories[1:]:
+            size = graph.constant(formula.categories[f].size, np.int64)
+            index = graph.add("Add", graph.add("Mul", index, size), codes[f])
+        share = graph.look_up(graph.constant(lookup.weights.T), index)
+        if lookup.element is not None:
+            share = graph.add("Mul", share, graph.pick(z, [1 + lookup.element]))
+        score = graph.add("Add", score, share)
+    faults = [graph.add("IsNaN", score), graph.add("IsInf", score)]
+    faults += [_add_misfits(graph, own) for own in formula.categories.values() if own.feature.type != "text"]
+    return score, graph.any_in_row(graph.join(faults))
+
+
+def _add_absence(graph: _Graph, measure: Measure) -> str:
+    """`[n, size]`. A vector is missing only if all of it is NaN; a stray NaN stays, and spoils the score."""
+    absent = graph.add("IsNaN", measure.feature.name)
+    if measure.feature.size == 1:
+        return absent
+    return graph.add("And", absent, graph.add("Not", graph.any_in_row(graph.add("Not", absent))))
+
+
+def _add_scaled(graph: _Graph, measures: Sequence[Measure], absent: Sequence[str], ones: str) -> str:
+    """`[n, 1 + elements]`: the constant, and then z.
+
+    The constant goes through the scaling too, so that no factor is a lone number. onnxruntime looks at
+    those in single precision, and would drop a multiplication by 1.00000001.
+    """
+    if not measures:
+        return ones
+    names = [own.feature.name for own in measures]
+    logs = [
+        graph.add("Log", name) if own.feature.log else name for name, own in zip(names, measures, strict=True)
+    ]
+    centre = graph.constant(np.concatenate([[0], *(own.centre for own in measures)]))
+    reciprocal = graph.constant(np.concatenate([[1], *(own.reciprocal for own in measures)]))
+    fill = graph.constant(np.concatenate([[1], *(own.fill for own in measures)]))
+    z = graph.add("Mul", graph.add("Sub", graph.join([ones, *logs]), centre), reciprocal)
+    return graph.add("Where", graph.join([graph.add("IsNaN", ones), *absent]), fill, z)
+
+
+def _add_codes(graph: _Graph, category: Category) -> str:
+    name, is_text = category.feature.name, category.feature.type == "text"
+    codes = graph.add(
+        "LabelEncoder",
+        name,
+        domain="ai.onnx.ml",
+        keys_tensor=numpy_helper.from_array(
+            np.array(list(category.codes), object if is_text else np.float64)
+        ),
+        values_tensor=numpy_helper.from_array(np.array(list(category.codes.values()), np.int64)),
+        default_tensor=numpy_helper.from_array(np.array([category.unseen], np.int64)),
+    )
+    if is_text:
+        return codes
+    return graph.add("Where", graph.add("IsNaN", name), graph.constant(category.missing, np.int64), codes)
+
+
+def _add_misfits(graph: _Graph, category: Category) -> str:
+    """The cells that are not of the feature's type, and so can't count as an unseen level."""
+    name = category.feature.name
+    if category.feature.type == "number":
+        return graph.add("IsInf", name)
+    fits = graph.join([graph.add("Equal", name, graph.constant([0, 1])), graph.add("IsNaN", name)])
+    return graph.add("Not", graph.any_in_row(fits))
+
+
+def _add_answers(graph: _Graph, model: Model, score: str, refused: str) -> list[tuple[str, int, int]]:
+    """Each output's value, element type and width."""
+
+    def unless_refused(values: str) -> str:
+        return graph.add("Where", refused, graph.constant(np.nan), values)
+
+    def logistic(negated: str) -> str:
+        # onnxruntime's Sigmoid need not keep small probabilities exact.
+        return graph.add("Reciprocal", graph.add("Add", graph.add("Exp", negated), graph.constant(1)))
+
+    if model.target.is_regression:
+        if model.target.log:
+            refused = graph.add("Or", refused, graph.add("Greater", score, graph.constant(MOST_EXPONENT)))
+            score = graph.add("Exp", score)
+        return [(unless_refused(score), TensorProto.DOUBLE, 1)]
+    classes = model.target.classes
+    if model.type == "softmax":
+        probabilities = graph.add("Softmax", score, axis=1)
+        chosen = graph.add("ArgMax", score, axis=1)
+    else:
+        probabilities = logistic(graph.add("Neg", score))
+        called = graph.add("Greater", probabilities, graph.constant(model.thresholds))
+        if model.type == "logistic":
+            positive, both = model.target.positives[0], [logistic(score), probabilities]
+            probabilities = graph.join(both if positive else both[::-1])
+            chosen = graph.add("Cast", called if positive else graph.add("Not", called), to=TensorProto.INT64)
+    prediction: tuple[str, int, int]
+    if model.type == "multilabel":
+        flags = graph.add("Cast", called, to=TensorProto.DOUBLE)
+        prediction = unless_refused(flags), TensorProto.DOUBLE, len(classes)
+    else:
+        is_text = isinstance(classes[0], str)
+        labels = graph.constant([*classes, ""], object) if is_text else graph.constant([*classes, np.nan])
+        index = graph.add("Where", refused, graph.constant(len(classes), np.int64), chosen)
+        prediction = (
+            graph.add("Gather", labels, index),
+            TensorProto.STRING if is_text else TensorProto.DOUBLE,
+            1,
+        )
+    probabilities = unless_refused(probabilities)
+    return [
+        prediction,
+        *((graph.pick(probabilities, [k]), TensorProto.DOUBLE, 1) for k in range(len(classes))),
+    ]

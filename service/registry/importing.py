@@ -1,0 +1,39 @@
+"""A JSON export as the next version of a model."""
+
+from functools import partial
+from pathlib import Path
+
+from models.export.document import ExportSource
+from models.export.json_reading import read_json
+from models.options import Limits
+from models.report import Report
+from service.readers import Readers
+from service.registry.catalog import Catalog
+from service.registry.documents import Version
+from service.registry.model_files import save_model
+from service.registry.schema import now
+from service.registry.versions import Versions
+
+
+def import_version(catalog: Catalog, readers: Readers, model: str, export: Path, limits: Limits) -> Version:
+    """A large export is read by a reader process. One that is refused leaves nothing stored."""
+    versions = Versions(catalog)
+    with catalog.home.aside() as folder:
+        report, source, checksum = readers.run(export, partial(_store, folder, limits))
+        with catalog.write() as transaction:
+            version = Version(
+                **dict(report),
+                model=model,
+                version=versions.take_number(transaction, model),
+                created_at=now(),
+                dataset=None,
+                description=source.description,
+                tags=source.tags,
+            )
+            versions.record(transaction, version, folder, checksum, source.table_fingerprint)
+    return version
+
+
+def _store(folder: Path, limits: Limits, export: Path) -> tuple[Report, ExportSource, str]:
+    imported = read_json(export.read_bytes(), limits)
+    return imported.report, imported.source, save_model(imported.model, folder)
