@@ -8,6 +8,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY fitserve fitserve
 COPY models models
 COPY service service
+COPY examples/*.csv examples/
 RUN /opt/fitserve/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM ${BASE_IMAGE}

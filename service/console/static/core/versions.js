@@ -1,0 +1,30 @@
+// Facts about a version that several pages need.
+
+import { Problem, post } from "./api.js";
+
+export const isRegression = (version) => version.classes === null;
+export const hasThreshold = (version) => ["logistic", "multilabel"].includes(version.type);
+export const versionLink = (model, number) => `#/models/${model}/versions/${number}`;
+
+/** The held-out metrics, or those of the training rows if there was no validation. */
+export const judged = (version) => version.metrics.validation ?? version.metrics.train;
+export const judgedRows = (version) => (version.metrics.validation ? "held-out rows" : "training rows");
+
+/** The entry for `label` in a map keyed by labels as text. Python and JavaScript spell some numbers apart. */
+export function entryFor(map, label) {
+  if (Object.hasOwn(map, String(label))) return map[String(label)];
+  return Object.entries(map).find(([key]) => typeof label === "number" && Number(key) === label)?.[1];
+}
+
+export const predict = (version, json, query, signal) =>
+  post(`models/${version.model}/predict`, { json, query: { version: version.version, ...query }, signal });
+
+/** With 95% bounds, if the version can give them. */
+export async function predictWithBounds(version, json, signal) {
+  try {
+    return await predict(version, json, { interval: 0.95 }, signal);
+  } catch (error) {
+    if (!(error instanceof Problem && error.status === 422)) throw error;
+    return predict(version, json, {}, signal);
+  }
+}

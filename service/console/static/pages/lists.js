@@ -1,0 +1,46 @@
+// The lists of models, datasets and jobs.
+
+import { h } from "../core/dom.js";
+import { listed, shorten, when } from "../core/format.js";
+import { versionLink } from "../core/versions.js";
+import { listing } from "../widgets/listing.js";
+import { link, pageHead, statusBadge } from "../widgets/parts.js";
+import { numberColumn, textColumn } from "../widgets/table.js";
+
+export const timeColumn = (title, key) => ({ title, class: "nowrap", cell: (row) => when(row[key]), sortBy: (row) => Date.parse(row[key]) });
+
+export const MODEL_COLUMNS = [
+  { ...textColumn("Name", (model) => model.name), cell: (model) => link(`#/models/${model.name}`, model.name) },
+  textColumn("Type", (model) => model.type),
+  textColumn("Target", (model) => shorten(listed(model.target), 80)),
+  { title: "Serving", class: "nowrap", cell: (model) => link(versionLink(model.name, model.default_version), `Version ${model.default_version}`) },
+  numberColumn("Versions", (model) => model.version_count),
+  timeColumn("Updated", "updated_at"),
+];
+
+const nameOf = (dataset) => dataset.name ?? dataset.id;
+
+const DATASET_COLUMNS = [
+  { ...textColumn("Name", nameOf), cell: (dataset) => link(`#/datasets/${dataset.id}`, nameOf(dataset)) },
+  numberColumn("Rows", (dataset) => dataset.rows),
+  numberColumn("Columns", (dataset) => dataset.column_count),
+  timeColumn("Stored", "created_at"),
+];
+
+export const jobTitle = (job) => (job.kind === "train" ? `Training ${job.model}` : `Scoring with ${job.model}`);
+
+const JOB_COLUMNS = [
+  { ...textColumn("Job", jobTitle), cell: (job) => link(`#/jobs/${job.id}`, jobTitle(job)) },
+  { title: "Status", cell: (job) => statusBadge(job.status), sortBy: (job) => job.status },
+  timeColumn("Created", "created_at"),
+];
+
+const listPage = (title, about, columns, textOf) => async ({ signal }) => {
+  const path = title.toLowerCase();
+  const empty = h("p", { class: "empty" }, `No ${path} yet. `, link("#/", "Start with a table or an example."));
+  return [pageHead(title, about), h("div", { class: "card" }, await listing(path, { label: title, columns, textOf, empty, signal }))];
+};
+
+export const modelsPage = listPage("Models", "Each name has numbered versions, one of which serves.", MODEL_COLUMNS, (model) => model.name);
+export const datasetsPage = listPage("Datasets", "Tables that were uploaded or scored.", DATASET_COLUMNS, nameOf);
+export const jobsPage = listPage("Jobs", "Training and scoring, newest first.", JOB_COLUMNS, (job) => `${jobTitle(job)} ${job.status}`);

@@ -1,0 +1,62 @@
+// A version: the heading and tabs that its four pages share.
+
+import { get } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, listed, shorten, titled, when } from "../core/format.js";
+import { versionLink } from "../core/versions.js";
+import { outlet } from "../widgets/actions.js";
+import { promoteButton } from "../widgets/aliases.js";
+import { deleteButton } from "../widgets/deleting.js";
+import { aliasBadges, link, pageHead } from "../widgets/parts.js";
+import { presetTraining, savedTraining } from "../widgets/train-form.js";
+import { exportTab } from "./export.js";
+import { predictTab } from "./predict.js";
+import { resultTab } from "./result.js";
+import { scoreTab } from "./score.js";
+
+const TABS = [
+  ["", "Result", resultTab],
+  ["predict", "Predict", predictTab],
+  ["score", "Score a file", scoreTab],
+  ["export", "Export", exportTab],
+];
+
+function trainAgainLink({ model, dataset, target, type, options }) {
+  const [first, ...more] = [target].flat();
+  const preset = () => {
+    if (savedTraining(dataset)?.name === model) return;
+    presetTraining(dataset, { name: model, target: first, more_targets: more, type, separator: options.separator });
+  };
+  return h("a", { class: "button", href: `#/datasets/${dataset}`, onclick: preset }, "Train another");
+}
+
+export async function versionPage({ signal, refresh }, name, ref, tab = "") {
+  const [version, model] = await Promise.all([get(`models/${name}/versions/${ref}`, { signal }), get(`models/${name}`, { signal })]);
+  const number = version.version;
+  const output = outlet();
+  const about = [
+    aliasBadges(model, number),
+    ` ${titled(version.type)} model of ${shorten(listed(version.target), 120)} · ${count(version.rows_used, "row")} · ${when(version.created_at)}`,
+  ];
+  const removal = {
+    what: `version ${number}`,
+    path: `models/${name}/versions/${number}`,
+    consequence: "Requests that name it will fail.",
+    then: model.version_count > 1 ? `#/models/${name}` : "#/models",
+  };
+  const tabs = TABS.map(([path, title]) =>
+    h("a", { href: versionLink(name, number) + (path && `/${path}`), "aria-current": path === tab && "page" }, title),
+  );
+  return [
+    pageHead(
+      [link(`#/models/${name}`, name), ` version ${number}`],
+      about,
+      model.aliases.production !== number && promoteButton(model, number, output, refresh, "primary"),
+      version.dataset && trainAgainLink(version),
+      deleteButton(removal, output),
+    ),
+    output,
+    h("nav", { class: "tabs", "aria-label": "Version" }, tabs),
+    TABS.find(([path]) => path === tab)[2](version, signal),
+  ];
+}

@@ -1,0 +1,61 @@
+// The plots that suit a version's type.
+
+import { fill, h } from "../core/dom.js";
+import { quoted } from "../core/format.js";
+import { isRegression, judged, judgedRows } from "../core/versions.js";
+import { field, select } from "../widgets/fields.js";
+import { hint } from "../widgets/parts.js";
+import { calibrationCard } from "./calibration.js";
+import { confusionCard } from "./confusion.js";
+import { curveCard } from "./curve.js";
+import { errorCards } from "./errors.js";
+import { lossCard, searchCard } from "./fitting.js";
+import { trainingSample } from "./sample.js";
+import { thresholdCard } from "./threshold.js";
+
+function oneClassCards(metrics, threshold, subject, rows, signal) {
+  return [
+    metrics.curve && thresholdCard(metrics, threshold, subject, rows, signal),
+    calibrationCard(metrics.calibration, subject, rows, signal),
+  ];
+}
+
+function labelCards(version, signal) {
+  const labels = Object.entries(judged(version).per_label);
+  const { threshold } = version.options;
+  const place = h("div", { class: "contents" });
+  let shown = new AbortController();
+  signal.addEventListener("abort", () => shown.abort());
+
+  function draw() {
+    shown.abort();
+    shown = new AbortController();
+    const [name, metrics] = labels[choice.selectedIndex];
+    const own = typeof threshold === "number" ? threshold : threshold[name];
+    fill(place, oneClassCards(metrics, own, quoted(name), judgedRows(version), shown.signal));
+  }
+
+  const choice = select(labels.map(([name]) => name), null, { onchange: draw });
+  draw();
+  const noCurves = !labels[0][1].curve && hint("A version with this many labels keeps no ROC or threshold curves.");
+  return [h("div", { class: "full row inline" }, field("Label to plot", choice), noCurves), place];
+}
+
+function classCards(version, signal) {
+  if (version.type === "multilabel") return labelCards(version, signal);
+  const { positive, threshold } = version.options;
+  const subject = version.type === "logistic" ? quoted(positive) : "each row’s likeliest class";
+  return [oneClassCards(judged(version), threshold, subject, judgedRows(version), signal), confusionCard(version)];
+}
+
+export function plotCards(version, signal) {
+  const sample = isRegression(version) ? trainingSample(version, signal) : null;
+  return h(
+    "div",
+    { class: "plots" },
+    sample ? errorCards(version, sample, signal) : classCards(version, signal),
+    curveCard(version, sample, signal),
+    searchCard(version, signal),
+    lossCard(version, signal),
+  );
+}

@@ -1,0 +1,105 @@
+// Draws with Plotly, which is loaded when first needed.
+
+import { Problem } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { shorten } from "../core/format.js";
+import { problemBox } from "../widgets/messages.js";
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const touch = matchMedia("(pointer: coarse)");
+
+// Plotly's toolbar has a button that uploads the chart to its cloud.
+const CONFIG = { displayModeBar: false, showSendToCloud: false, plotlyServerURL: "", typesetMath: false, showTips: false };
+
+/** Plotly reads tags, entities, `%{templates}` and `$formulas$` in any text, so a user's must pass through here. */
+export const label = (text, most = 40) => shorten(text, most).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+
+let loading = null;
+
+function loadPlotly() {
+  return (loading ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      loading = null;
+      reject(new Problem({ detail: "The charting library didn’t load. Check that the server is running, and reload." }));
+    };
+    document.head.append(h("script", { src: "static/vendor/plotly.min.js", onload: () => resolve(window.Plotly), onerror }));
+  }));
+}
+
+function palette() {
+  const style = getComputedStyle(document.documentElement);
+  const read = (name) => style.getPropertyValue(`--${name}`).trim();
+  const names = ["text", "muted", "line", "surface", "band"];
+  const series = [1, 2, 3, 4, 5, 6, 7, 8].map((index) => read(`series-${index}`));
+  return { ...Object.fromEntries(names.map((name) => [name, read(name)])), series, font: style.fontFamily };
+}
+
+function layoutOf({ x, y, legend = false }, colours, element) {
+  const axis = ({ title, ...own }) => ({
+    title: { text: title, standoff: 10 },
+    gridcolor: colours.line,
+    zeroline: false,
+    automargin: true,
+    ticklabelstandoff: 4,
+    exponentformat: "B",
+    minexponent: 4,
+    ...own,
+  });
+  return {
+    xaxis: axis(x),
+    yaxis: axis(y),
+    width: element.clientWidth,
+    height: element.clientHeight,
+    margin: { l: 10, r: 12, t: 10, b: 10 },
+    font: { family: colours.font, size: 12, color: colours.muted },
+    colorway: colours.series,
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    showlegend: legend,
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+    hovermode: "closest",
+    hoverlabel: { bgcolor: colours.surface, bordercolor: colours.muted, font: { color: colours.text } },
+    dragmode: touch.matches ? false : "zoom", // A finger must be able to scroll past a plot.
+  };
+}
+
+/** `describe(colours)` gives {traces, x, y, legend}. It is called again by `redraw`, and when the theme or width changes. */
+export function plot(summary, describe, signal) {
+  const element = h("div", { class: "plot", role: "img", "aria-label": summary });
+  const frame = h("div", {}, element);
+
+  async function redraw() {
+    try {
+      const Plotly = await loadPlotly();
+      if (signal.aborted || !element.clientWidth) return;
+      const colours = palette();
+      const chart = describe(colours);
+      await Plotly.react(element, chart.traces, layoutOf(chart, colours, element), CONFIG);
+    } catch (error) {
+      fill(frame, problemBox(error));
+    }
+  }
+
+  function release() {
+    observer.disconnect();
+    dark.removeEventListener("change", redraw);
+    window.Plotly?.purge(element);
+  }
+
+  const observer = new ResizeObserver(() => requestAnimationFrame(redraw));
+  observer.observe(element);
+  dark.addEventListener("change", redraw);
+  signal.addEventListener("abort", release);
+  return { element: frame, redraw };
+}
+
+export const guide = (x, y, colours) => ({
+  x,
+  y,
+  mode: "lines",
+  line: { color: colours.muted, width: 1, dash: "dash" },
+  hoverinfo: "skip",
+  showlegend: false,
+});
+
+export const SHARE_AXIS = { range: [-0.03, 1.03], dtick: 0.2 };

@@ -1,0 +1,34 @@
+// The options that `predict` and `score` share.
+
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { hasThreshold, isRegression } from "../core/versions.js";
+import { checkbox, field, select, textInput } from "./fields.js";
+
+const LEVELS = [["", "None"], ["0.8", "80%"], ["0.9", "90%"], ["0.95", "95%"], ["0.99", "99%"]];
+
+/** `read()` gives the query, which is also the shape of `saved`. */
+export function answerOptions(version, saved = {}) {
+  const own = version.options.threshold;
+  const interval = select(LEVELS, saved.interval);
+  const threshold = textInput(saved.threshold, { inputmode: "decimal", placeholder: typeof own === "number" ? number(own) : "By label" });
+  const explain = checkbox("Add each feature’s contribution", Boolean(saved.explain));
+  return {
+    element: h(
+      "div",
+      { class: "stack tight ruled" },
+      h(
+        "div",
+        { class: "fields" },
+        isRegression(version) && field("Prediction interval", interval),
+        hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own."),
+      ),
+      explain.element,
+    ),
+    read: () => ({
+      interval: isRegression(version) ? interval.value : "",
+      threshold: hasThreshold(version) ? threshold.value.trim() : "",
+      explain: explain.input.checked ? "true" : "",
+    }),
+  };
+}

@@ -1,0 +1,71 @@
+// A version's coefficients, with their bounds.
+
+import { h, styled } from "../core/dom.js";
+import { number, plain, quoted } from "../core/format.js";
+import { isRegression } from "../core/versions.js";
+import { prose } from "./messages.js";
+import { card, hint } from "./parts.js";
+import { numberColumn, table, textColumn } from "./table.js";
+
+const MOST_CLASSES_ACROSS = 6;
+
+/** Each row has its own scale, since terms are in different units. Zero is in the middle. */
+function boundsMark({ estimate, lower, upper }) {
+  if (lower == null || upper == null) return null;
+  const reach = Math.max(Math.abs(lower), Math.abs(upper)) || 1;
+  const at = (value) => `${50 + (47 * value) / reach}%`;
+  const spansZero = lower <= 0 && upper >= 0;
+  const label = spansZero ? "Includes zero" : lower > 0 ? "Above zero" : "Below zero";
+  const mark = h("span", { class: spansZero ? "bounds unsure" : "bounds", role: "img", "aria-label": label, title: label });
+  return styled(mark, { "--lower": at(lower), "--upper": at(upper), "--estimate": at(estimate) });
+}
+
+function meaning(version) {
+  const { type, options, target } = version;
+  if (isRegression(version)) {
+    return `The change in ${options.log.includes(target) ? `log(${target})` : target} for one unit of each term.`;
+  }
+  if (type === "logistic") return `The change in the log-odds of ${quoted(options.positive)} for one unit of each term.`;
+  return `The change in each ${type === "softmax" ? "class’s score" : "label’s log-odds"} for one unit of each term.`;
+}
+
+/** A row for each term and a column for each class. */
+function byClassTable({ coefficients, classes }) {
+  const terms = coefficients.filter((own) => own.class === coefficients[0].class);
+  const estimates = classes.map((label) => coefficients.filter((own) => own.class === label));
+  const columns = [
+    textColumn("Term", (index) => terms[index].term),
+    ...classes.map((label, k) => numberColumn(plain(label), (index) => estimates[k][index]?.estimate, (value) => number(value, 5))),
+  ];
+  return table("Coefficients", columns, [...terms.keys()], { pageSize: 15, textOf: (index) => terms[index].term });
+}
+
+function longTable({ coefficients, type }, hasBounds) {
+  const byClass = type === "softmax" || type === "multilabel";
+  const precise = (title, key) => numberColumn(title, (row) => row[key], (value) => number(value, 5));
+  const columns = [
+    textColumn("Term", (row) => row.term),
+    byClass && textColumn(type === "softmax" ? "Class" : "Label", (row) => plain(row.class)),
+    precise("Estimate", "estimate"),
+    hasBounds && [
+      precise("Lower 95%", "lower"),
+      precise("Upper 95%", "upper"),
+      { title: "Against zero", cell: boundsMark, class: "centred" },
+      numberColumn("Std. error", (row) => row.std_error),
+      numberColumn("p-value", (row) => row.p_value, (p) => (p != null && p < 1e-4 ? "<0.0001" : number(p, 2))),
+    ],
+  ];
+  const textOf = (row) => (byClass ? `${row.term} ${plain(row.class)}` : row.term);
+  return table("Coefficients", columns.flat().filter(Boolean), coefficients, { pageSize: 15, textOf });
+}
+
+export function coefficientsCard(version) {
+  const { coefficients, inference, classes, type } = version;
+  const hasBounds = coefficients.some((row) => row.std_error != null);
+  const fitsAcross = !hasBounds && type !== "logistic" && classes?.length <= MOST_CLASSES_ACROSS;
+  return card(
+    "Coefficients",
+    hint(meaning(version), inference.reason && [" ", prose(inference.reason)]),
+    fitsAcross ? byClassTable(version) : h("div", { class: !hasBounds && "narrow" }, longTable(version, hasBounds)),
+  );
+}

@@ -1,0 +1,83 @@
+// Labelled form controls.
+
+import { fill, h, newId } from "../core/dom.js";
+import { count, number, shorten } from "../core/format.js";
+
+const MOST_TICKS = 200;
+
+export function field(label, control, help) {
+  control.id = newId();
+  const note = help && h("span", { class: "hint", id: newId() }, help);
+  if (note) control.setAttribute("aria-describedby", note.id);
+  return h("div", { class: "field" }, h("label", { class: "label", for: control.id }, label), control, note, control.suggestions);
+}
+
+export function textInput(value, { suggestions, ...attributes } = {}) {
+  const input = h("input", { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+  input.value = value ?? "";
+  if (suggestions) {
+    input.suggestions = h("datalist", { id: newId() }, suggestions.map((text) => h("option", { value: text })));
+    input.setAttribute("list", input.suggestions.id);
+  }
+  return input;
+}
+
+/** `choices` are texts, or [value, text]. */
+export function select(choices, value, attributes = {}) {
+  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  const element = h("select", attributes, pairs.map(([own, text]) => h("option", { value: own }, shorten(text, 80))));
+  if (pairs.some(([own]) => own === value)) element.value = value;
+  return element;
+}
+
+export function checkbox(label, checked) {
+  const input = h("input", { type: "checkbox", checked });
+  return { input, element: h("label", { class: "tick" }, input, h("span", {}, label)) };
+}
+
+/** Ticks among any number of names. `value` is the list of those ticked. */
+export function picker(label, names, value, whenEmpty) {
+  const chosen = new Set((value ?? []).filter((name) => names.includes(name)));
+  const summary = h("span");
+  const list = h("div", { class: "ticks" });
+  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": `Filter: ${label}`, oninput: draw });
+  const matching = () => names.filter((name) => name.toLowerCase().includes(filter.value.toLowerCase()));
+  const describe = () => fill(summary, chosen.size > 3 ? count(chosen.size, "column") : [...chosen].join(", ") || whenEmpty);
+
+  function tick(name) {
+    const { input, element } = checkbox(name, chosen.has(name));
+    input.addEventListener("input", () => {
+      chosen[input.checked ? "add" : "delete"](name);
+      describe();
+    });
+    return element;
+  }
+
+  function draw() {
+    const found = matching();
+    const more = found.length - MOST_TICKS;
+    fill(list, found.slice(0, MOST_TICKS).map(tick), more > 0 && h("p", { class: "hint" }, `Filter to see ${number(more)} more.`));
+  }
+
+  const setAll = (verb) => () => {
+    for (const name of matching()) chosen[verb](name);
+    draw();
+    describe();
+    list.dispatchEvent(new Event("input", { bubbles: true }));
+  };
+  filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  const tools = h(
+    "div",
+    { class: "row nowrap" },
+    filter,
+    h("button", { type: "button", class: "small", onclick: setAll("add") }, "All"),
+    h("button", { type: "button", class: "small", onclick: setAll("delete") }, "None"),
+  );
+  const details = h("details", { class: "picker", ontoggle: draw }, h("summary", {}, describe()), tools, list);
+  return {
+    element: h("div", { class: "field", role: "group", "aria-label": label }, h("span", { class: "label" }, label), details),
+    get value() {
+      return names.filter((name) => chosen.has(name));
+    },
+  };
+}

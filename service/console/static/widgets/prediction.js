@@ -1,0 +1,57 @@
+// One prediction, and what led to it.
+
+import { h, styled } from "../core/dom.js";
+import { count, listed, number, percent, plain, quoted } from "../core/format.js";
+import { entryFor } from "../core/versions.js";
+import { facts, hint } from "./parts.js";
+import { table } from "./table.js";
+
+const precise = (value) => number(value, 7);
+const range = (lower, upper) => lower != null && `${precise(lower)} to ${precise(upper)}`;
+
+function bar(from, to, kind = "") {
+  return styled(h("span", { class: `bar ${kind}`, "aria-hidden": "true" }), { "--from": `${from * 100}%`, "--to": `${to * 100}%` });
+}
+
+function bars(label, titles, entries, format, draw) {
+  const columns = [
+    { title: titles[0], class: "name", cell: ([name]) => name },
+    { title: "", class: "wide", cell: ([, value]) => draw(value) },
+    { title: titles[1], numeric: true, cell: ([, value]) => format(value) },
+  ];
+  return table(label, columns, entries, { pageSize: 8, textOf: ([name]) => name });
+}
+
+function explanation(version, { base, contributions, label, probabilities }) {
+  let subject = version.type === "logistic" ? `the log-odds of ${quoted(version.options.positive)}` : "the prediction";
+  if (typeof base === "object") {
+    const top = label ?? Object.entries(probabilities).reduce((best, own) => (own[1] > best[1] ? own : best))[0];
+    [base, contributions] = [entryFor(base, top), entryFor(contributions, top)];
+    subject = `the ${version.type === "softmax" ? "score" : "log-odds"} of ${quoted(top)}`;
+  }
+  const entries = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  if (!entries.length) return null;
+  const reach = 2 * Math.abs(entries[0][1]) || 1;
+  const draw = (value) => bar(0.5 + Math.min(value, 0) / reach, 0.5 + Math.max(value, 0) / reach, value < 0 ? "negative" : "");
+  return [
+    bars("Contributions", ["Feature", "Contribution"], entries, (value) => (value > 0 ? "+" : "") + number(value), draw),
+    hint(`With a base of ${number(base)}, these sum to ${subject}.`),
+  ];
+}
+
+function headline({ value, label, labels }) {
+  if (labels) return labels.length > 12 ? `${listed(labels.slice(0, 12))} and ${count(labels.length - 12, "other")}` : listed(labels) || "No label";
+  return value === undefined ? plain(label) : precise(value);
+}
+
+export function predictionView(version, prediction, level) {
+  const { probabilities, lower, upper, mean_lower: meanLower, mean_upper: meanUpper } = prediction;
+  const ranked = probabilities && Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
+  const share = `${number(level * 100)}%`;
+  return [
+    h("p", { class: "answer" }, h("span", { class: "hint" }, listed(version.target)), h("output", {}, headline(prediction))),
+    lower != null && facts([[`${share} prediction interval`, range(lower, upper)], [`${share} bounds of the mean`, range(meanLower, meanUpper)]]),
+    ranked && bars("Probabilities", [version.type === "multilabel" ? "Label" : "Class", "Probability"], ranked, percent, (p) => bar(0, p)),
+    prediction.contributions && explanation(version, prediction),
+  ];
+}

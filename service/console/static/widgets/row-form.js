@@ -1,0 +1,41 @@
+// A field for each feature of a version.
+
+import { h } from "../core/dom.js";
+import { count, number, plain, typedNumber } from "../core/format.js";
+import { field, select, textInput } from "./fields.js";
+
+const MOST_IN_A_MENU = 100;
+const MOST_SUGGESTED = 2000;
+
+/** Gives {control, help, read(text)}. `read` is never given blank text. */
+function inputFor({ type, levels, min, max, size }, text) {
+  if (levels) {
+    const byText = new Map(levels.map((level) => [plain(level), level]));
+    const names = [...byText.keys()];
+    const read = (typed) => byText.get(typed) ?? typed;
+    if (names.length <= MOST_IN_A_MENU) return { control: select([...names, ["", "(missing)"]], text), read };
+    return { control: textInput(text, { suggestions: names.slice(0, MOST_SUGGESTED) }), help: count(names.length, "level"), read };
+  }
+  if (type === "number") {
+    return { control: textInput(text), help: min != null && `${number(min, 6)} to ${number(max, 6)} in training`, read: typedNumber };
+  }
+  if (type === "vector") {
+    const read = (typed) => typed.replace(/^\[|\]$/g, "").trim().split(/\s*,\s*|\s+/).map(typedNumber);
+    return { control: h("textarea", { rows: 3, spellcheck: "false" }, text), help: `${count(size, "number")}, with commas between`, read };
+  }
+  return { control: textInput(text), help: type === "date" && "A date, such as 2024-03-01", read: (typed) => typed };
+}
+
+/** `texts()` is what has been typed, to pass again as `saved`. `row()` is the same as JSON, where blank is null. */
+export function rowForm({ features, example }, saved) {
+  const inputs = features.map((feature, index) => {
+    const typical = example.rows[0][feature.name];
+    return { name: feature.name, ...inputFor(feature, saved?.[index] ?? (typical == null ? "" : plain(typical))) };
+  });
+  const valueOf = ({ control, read }) => (control.value.trim() ? read(control.value.trim()) : null);
+  return {
+    element: h("div", { class: "fields capped" }, inputs.map(({ name, control, help }) => field(name, control, help))),
+    texts: () => inputs.map(({ control }) => control.value),
+    row: () => Object.fromEntries(inputs.map((input) => [input.name, valueOf(input)])),
+  };
+}

@@ -1,0 +1,94 @@
+// The form that starts a training job on a dataset.
+
+import { post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { recall, remember } from "../core/memory.js";
+import { action, outlet } from "./actions.js";
+import { field, select, textInput } from "./fields.js";
+import { disclosure, row } from "./parts.js";
+import { ADVANCED, COMMON } from "./train-options.js";
+
+const TYPES = [
+  ["auto", "Automatic"],
+  ["linear", "Linear: a number"],
+  ["polynomial", "Polynomial: a curve"],
+  ["ridge", "Ridge: a number, with a penalty"],
+  ["logistic", "Logistic: one of two classes"],
+  ["softmax", "Softmax: one of many classes"],
+  ["multilabel", "Multi-label: several labels"],
+];
+
+function nameFrom(dataset) {
+  const stem = (dataset.name ?? "").toLowerCase().replace(/\..*/s, "");
+  return stem.replace(/[^a-z0-9_-]+/g, "-").replace(/^[^a-z]+|-+$/g, "").slice(0, 63) || "model";
+}
+
+/** Only decides which fields to show; the server chooses the type. */
+function likelyType(target, controls) {
+  if (!target) return null;
+  if (target.type === "list" || (target.type === "text" && controls.get("separator").value)) return "multilabel";
+  if (target.distinct === 2) return "logistic";
+  return target.type === "number" && !controls.get("categorical").value.includes(target.name) ? "linear" : "softmax";
+}
+
+const draftName = (datasetId) => `training ${datasetId}`;
+
+/** Fills the form of a dataset ahead of opening it. Keys are `name` and the options. */
+export const presetTraining = (datasetId, values) => remember(draftName(datasetId), values);
+export const savedTraining = (datasetId) => recall(draftName(datasetId));
+
+export function trainForm(dataset, signal) {
+  const saved = savedTraining(dataset.id) ?? {};
+  const { columns } = dataset;
+  const target = select([["", "Choose a column"], ...columns.map((own) => own.name)], saved.target, { required: true });
+  const type = select(TYPES, saved.type);
+  const name = textInput(saved.name ?? nameFrom(dataset), {
+    required: true,
+    pattern: "[a-z][a-z0-9_\\-]{0,62}",
+    title: "Lower-case letters, digits, _ and -, starting with a letter.",
+  });
+  const options = [...COMMON, ...ADVANCED];
+  const controls = new Map(options.map(([option, make]) => [option, make(saved[option], columns)]));
+  const elementsOf = (some) => some.map(([option]) => controls.get(option).element);
+  const advanced = disclosure("More options", h("div", { class: "fields" }, elementsOf(ADVANCED)));
+  advanced.open = ADVANCED.some(([option]) => controls.get(option).value.length > 0);
+
+  function showWhatApplies() {
+    const state = { target: columns.find((own) => own.name === target.value), chosenType: type.value };
+    state.type = type.value === "auto" ? likelyType(state.target, controls) : type.value;
+    for (const [option, , applies] of options) controls.get(option).element.hidden = Boolean(applies && !applies(state));
+  }
+
+  function save() {
+    const values = Object.fromEntries([...controls].map(([option, control]) => [option, control.value]));
+    presetTraining(dataset.id, { ...values, target: target.value, type: type.value, name: name.value });
+    showWhatApplies();
+  }
+
+  async function train() {
+    const shown = [...controls].filter(([, control]) => !control.element.hidden);
+    const { more_targets: more, ...given } = Object.fromEntries(shown.map(([option, control]) => [option, control.read()]));
+    const targets = more ? [...new Set([target.value, ...more])] : target.value;
+    const json = { ...given, dataset: dataset.id, target: targets, type: type.value };
+    const job = await post(`models/${name.value}/train`, { json, signal });
+    location.hash = `#/jobs/${job.id}`;
+  }
+
+  const output = outlet();
+  showWhatApplies();
+  return h(
+    "form",
+    { class: "stack", oninput: save, onsubmit: action(output, train) },
+    h(
+      "div",
+      { class: "fields" },
+      field("Target", target, "The column to predict."),
+      field("Type", type, "Automatic goes by the target."),
+      field("Model name", name, "A name in use gets its next version."),
+      elementsOf(COMMON),
+    ),
+    advanced,
+    output,
+    row(h("button", { class: "primary" }, "Train")),
+  );
+}

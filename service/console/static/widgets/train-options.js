@@ -1,0 +1,110 @@
+// The training options as form fields. A blank field is left out, so every default is the server's.
+
+import { h } from "../core/dom.js";
+import { typedNumber } from "../core/format.js";
+import { field, picker, select, textInput } from "./fields.js";
+
+const CLASSIFIERS = ["logistic", "softmax", "multilabel"];
+
+// Each maker takes (saved value, columns) and gives {element, value, read}: `value` is saved, `read()` is sent.
+function single(label, control, help, read = (text) => text) {
+  return {
+    element: field(label, control, help),
+    get value() {
+      return control.value;
+    },
+    read: () => (control.value === "" ? undefined : read(control.value)),
+  };
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text, (_, value) => (typeof value === "number" && !Number.isFinite(value) ? text : value));
+  } catch {
+    return typedNumber(text.trim());
+  }
+}
+
+const text = (label, help, attributes) => (saved) => single(label, textInput(saved, attributes), help);
+const value = (label, help, placeholder, suggestions) => (saved) =>
+  single(label, textInput(saved, { placeholder, suggestions }), help, parsed);
+const choice = (label, choices, help) => (saved) => single(label, select(choices, saved), help, parsed);
+const column = (label, help) => (saved, columns) =>
+  single(label, select([["", "None"], ...columns.map(({ name }) => name)], saved), help);
+
+const several = (label, whenEmpty, type) => (saved, columns) => {
+  const names = columns.filter((own) => !type || own.type === type).map(({ name }) => name);
+  const control = picker(label, names, saved, whenEmpty);
+  return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
+};
+
+function threshold(saved) {
+  const goals = [["", "Fixed at"], ["f1", "Best F1"], ["precision", "Precision of"], ["recall", "Recall of"]];
+  const goal = select(goals, saved?.[0], { oninput: update });
+  const share = textInput(saved?.[1], { "aria-label": "Threshold value", inputmode: "decimal" });
+  const element = field("Threshold", goal, "A goal is met on held-out rows.");
+  const pair = h("div", { class: "row nowrap" });
+  goal.replaceWith(pair);
+  pair.append(goal, share);
+
+  function update() {
+    share.hidden = goal.value === "f1";
+    share.placeholder = goal.value ? "0.9" : "0.5";
+  }
+
+  update();
+  return {
+    element,
+    get value() {
+      return goal.value || share.value ? [goal.value, share.value] : "";
+    },
+    read() {
+      if (goal.value === "f1") return "f1";
+      if (goal.value) return { [goal.value]: parsed(share.value || share.placeholder) };
+      return share.value ? parsed(share.value) : undefined;
+    },
+  };
+}
+
+const forTypes = (...types) => ({ type }) => types.includes(type);
+
+/** [option, maker, applies({type, target, chosenType})]. `more_targets` is joined to `target` before sending. */
+export const COMMON = [
+  ["more_targets", several("More targets", "None"), ({ chosenType }) => chosenType === "multilabel"],
+  [
+    "separator",
+    text("Label separator", "Splits a cell such as a|b into labels."),
+    ({ target, chosenType }) => target?.type === "text" && ["auto", "multilabel"].includes(chosenType),
+  ],
+  ["features", several("Features", "All usable columns")],
+  ["exclude", several("Leave out", "Nothing")],
+  ["degree", value("Degree", "The highest power, or auto.", "By type", ["auto"])],
+  ["alpha", value("Alpha", "The penalty: 0.1, [0.1, 1] or auto.", "By type", ["auto"])],
+  ["positive", text("Positive class", "The class to detect.", { placeholder: "Last in sorted order" }), forTypes("logistic")],
+  ["threshold", threshold, forTypes("logistic", "multilabel")],
+];
+
+export const ADVANCED = [
+  ["categorical", several("Numbers that are categories", "None", "number")],
+  ["log", several("Model as logarithms", "None", "number")],
+  ["interactions", value("Interactions", 'true, or pairs: [["a", "b"]].', "None", ["true"])],
+  ["min_level_count", value("Fewest rows of a level", "Rarer levels are pooled.", "1")],
+  ["missing", choice("Missing features", [["", "Fill in"], ["drop", "Drop the row"], ["error", "Refuse"]])],
+  ["unseen", choice("New levels at prediction", [["", "Score as average"], ["error", "Refuse"]])],
+  ["keep_case", choice("Letter case of levels", [["", "Ignore"], ["true", "Keep apart"]])],
+  ["weights", column("Row weights")],
+  ["class_weight", value("Class weights", 'balanced, or {"yes": 3}.', "Equal", ["balanced"]), forTypes(...CLASSIFIERS)],
+  ["intercept", choice("Intercept", [["", "Yes"], ["false", "No"]])],
+  ["standardize", choice("Standardize for the penalty", [["", "Yes"], ["false", "No"]])],
+  ["folds", value("Validation folds", "2 to 20, or 0 for none.", "auto")],
+  ["group", column("Group", "Rows with one value share a fold.")],
+  ["seed", value("Seed", null, "0")],
+  ["loss", choice("Loss", [["", "Cross-entropy"], ["mse", "Squared error"]]), forTypes(...CLASSIFIERS)],
+  ["solver", choice("Solver", [["", "Automatic"], ["newton", "Newton"], ["lbfgs", "L-BFGS"], ["gd", "Gradient descent"]])],
+  ["max_iter", value("Most iterations", null, "auto")],
+  ["tol", value("Tolerance", null, "auto")],
+  ["learning_rate", value("Learning rate", "For gradient descent.", "auto")],
+  ["description", text("Description", "A note to keep with the version.")],
+  ["tags", value("Tags", '["a", "b"] or {"team": "x"}.')],
+  ["alias", text("Alias", "Moves to the new version on success.", { suggestions: ["production"] })],
+];
