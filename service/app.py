@@ -4,7 +4,6 @@ import asyncio
 import gc
 import signal
 import socket
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -29,7 +28,9 @@ from service.api import (
 from service.api.access import RequireKey
 from service.api.body_limits import LimitBody
 from service.api.openapi import DESCRIPTION, build_document
+from service.api.origins import RefuseForeignPages, allow_origins
 from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
+from service.api.request_log import LogRequests
 from service.console import pages
 from service.registry.catalog import Catalog
 from service.services import Services
@@ -38,7 +39,6 @@ from service.signals import Bell
 
 # Longer than the minute for which load balancers keep a connection, so that we never close one first.
 KEEP_ALIVE_SECONDS = 75
-DRAIN_SECONDS = 15
 
 
 def create_app(services: Services) -> FastAPI:
@@ -61,13 +61,7 @@ def create_app(services: Services) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=FRAMEWORK_HANDLERS,
-        middleware=[
-            Middleware(metrics.CountRequests),
-            Middleware(AnswerProblems),
-            Middleware(RequireKey, services.settings),
-            Middleware(LimitBody, services.settings),
-            Middleware(predict.Shortcut, services),
-        ],
+        middleware=_middleware(services),
     )
     app.state.services = services
     for resource in (
@@ -86,6 +80,21 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app
+
+
+def _middleware(services: Services) -> list[Middleware]:
+    """Outermost first. Every prediction passes through these, so one that has nothing to do is left out."""
+    settings = services.settings
+    has_request_ids = settings.access_log or settings.log_format == "json"
+    return [
+        *([Middleware(LogRequests, settings)] if has_request_ids else []),
+        Middleware(metrics.CountRequests),
+        *([allow_origins(settings)] if settings.cors_origins else []),
+        Middleware(AnswerProblems),
+        Middleware(RequireKey, settings) if settings.has_keys else Middleware(RefuseForeignPages, settings),
+        Middleware(LimitBody, settings),
+        Middleware(predict.Shortcut, services),
+    ]
 
 
 def serve(
@@ -108,12 +117,13 @@ def serve(
         lifespan="on",
         ws="none",
         log_config=None,
-        access_log=settings.access_log,
+        access_log=False,
         server_header=False,
         proxy_headers=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_graceful_shutdown=settings.drain_seconds,
     )
-    # Once it has drained, uvicorn raises the signal again. Exiting by exception lets the readers clean up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    Server(config).run([listener])
+    server = Server(config)
+    # Once it has drained, uvicorn raises the signal again for the handler that it found.
+    signal.signal(signal.SIGTERM, server.handle_exit)
+    server.run([listener])

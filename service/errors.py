@@ -1,17 +1,20 @@
 """The service's errors. Those of fitting are in `models.errors`, and those of reading in `service.tables`.
 
 FitserveError
-├── InputError          InvalidRequestError, MissingFeatureError, IdempotencyMismatchError
-├── MalformedBodyError
-├── UnauthorizedError, ForbiddenError
+├── InputError          InvalidRequestError, MissingFeatureError, IdempotencyMismatchError,
+│                       JobTimedOutError, JobMemoryExceededError
+├── MalformedBodyError, BodyStalledError
+├── UnauthorizedError
+├── ForbiddenError      ForeignHostError, ForeignOriginError
 ├── NotFoundError       RouteNotFoundError, DatasetNotFoundError, JobNotFoundError, ModelNotFoundError,
 │                       VersionNotFoundError, AliasNotFoundError
 ├── MethodNotAllowedError
 ├── ConflictError       InUseError, AliasMovedError, NewInputsError, NoEarlierVersionError,
 │                       JobFinishedError, JobCancelledError
 ├── BodyTooLargeError
-├── QueueFullError
-├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError
+├── QueueFullError, ServerBusyError
+├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError,
+│                       HomeUnavailableError, ServerStoppingError
 ├── DiskFullError
 ├── InternalError
 └── StartupError
@@ -19,12 +22,16 @@ FitserveError
 
 import errno
 import logging
+import os
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
 
 from models.errors import FitserveError, InputError
 
 logger = logging.getLogger(__name__)
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_ACCESS = (errno.EROFS, errno.EACCES, errno.EIO, errno.ESTALE, errno.ENOENT, errno.EMFILE, errno.ENFILE)
 
 
 class InvalidRequestError(InputError):
@@ -39,8 +46,20 @@ class IdempotencyMismatchError(InputError):
     code = "idempotency_mismatch"
 
 
+class JobTimedOutError(InputError):
+    code = "job_timed_out"
+
+
+class JobMemoryExceededError(InputError):
+    code = "job_memory_exceeded"
+
+
 class MalformedBodyError(FitserveError):
     code = "malformed_body"
+
+
+class BodyStalledError(FitserveError):
+    code = "body_stalled"
 
 
 class UnauthorizedError(FitserveError):
@@ -49,6 +68,14 @@ class UnauthorizedError(FitserveError):
 
 class ForbiddenError(FitserveError):
     code = "forbidden"
+
+
+class ForeignHostError(ForbiddenError):
+    code = "foreign_host"
+
+
+class ForeignOriginError(ForbiddenError):
+    code = "foreign_origin"
 
 
 class NotFoundError(FitserveError):
@@ -119,6 +146,10 @@ class QueueFullError(FitserveError):
     code = "queue_full"
 
 
+class ServerBusyError(FitserveError):
+    code = "server_busy"
+
+
 class UnavailableError(FitserveError):
     """The fault is the server's, and its cause is known."""
 
@@ -139,6 +170,14 @@ class OutOfMemoryError(UnavailableError):
     code = "out_of_memory"
 
 
+class HomeUnavailableError(UnavailableError):
+    code = "home_unavailable"
+
+
+class ServerStoppingError(UnavailableError):
+    code = "server_stopping"
+
+
 class DiskFullError(FitserveError):
     code = "disk_full"
 
@@ -155,19 +194,33 @@ def explain(error: BaseException) -> FitserveError:
     """Any exception as an error that a client may see. Those that we did not raise on purpose are logged."""
     if isinstance(error, FitserveError):
         return error
+    if known := _recognise(error):
+        logger.error("%s: %s", known.code, getattr(error, "orig", error))
+        return known
     logger.error("Unexpected error", exc_info=error)
-    if isinstance(error, MemoryError):
-        return OutOfMemoryError(
-            "The server ran out of memory. Use fewer rows or terms, or give it more memory."
-        )
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return DiskFullError(
-            "The server's disk is full. Delete datasets or versions, or give its home more room."
-        )
-    if isinstance(error, OperationalError | InterfaceError):
-        return CatalogUnavailableError(
-            "The catalog is not answering. Try again; the server's log has the cause."
-        )
     return InternalError(
         "fitserve met a fault of its own. The server's log has the details; please report it."
     )
+
+
+def _recognise(error: BaseException) -> FitserveError | None:
+    """A fault of the machine rather than of the code."""
+    number = error.errno if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError) or number == errno.ENOMEM:
+        return OutOfMemoryError(
+            "The server ran out of memory. Use fewer rows or terms, or give it more memory."
+        )
+    if number in _NO_ROOM or getattr(getattr(error, "orig", None), "sqlite_errorname", "") == "SQLITE_FULL":
+        return DiskFullError(
+            "The server's disk is full. Delete datasets or versions, or give its home more room."
+        )
+    if number in _NO_ACCESS:
+        return HomeUnavailableError(
+            f"The server can't use its files: {os.strerror(number or 0)}. Try again; its log has the path."
+        )
+    # A damaged file is a plain DatabaseError, whose other subclasses mean a wrong statement.
+    if isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError:
+        return CatalogUnavailableError(
+            "The catalog is not answering. Try again; the server's log has the cause."
+        )
+    return None

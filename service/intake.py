@@ -45,7 +45,11 @@ class Intake:
         self._datasets = datasets
         self._queue = queue
         self._readers = readers
-        self._limits = ReadLimits(unpacked_bytes=settings.max_upload_size, columns=settings.max_columns)
+        self._limits = ReadLimits(
+            unpacked_bytes=settings.max_upload_size,
+            columns=settings.max_columns,
+            json_depth=settings.max_json_depth,
+        )
 
     def store(self, upload: Upload) -> Dataset:
         return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))

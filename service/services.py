@@ -33,11 +33,12 @@ class Services:
         self.queue = Queue(catalog, settings.max_queued_jobs)
         self.waiting = Waiting(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)
-        self.readers = Readers(settings.log_level)
+        self.readers = Readers(settings)
         self.intake = Intake(settings, self.datasets, self.queue, self.readers)
         self.predict_limits = ReadLimits(
             unpacked_bytes=settings.max_predict_size,
             columns=settings.max_columns,
+            json_depth=settings.max_json_depth,
             rows=settings.max_predict_rows,
         )
         self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)

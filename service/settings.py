@@ -1,11 +1,15 @@
 """What an operator can set. Each field is the variable `FITSERVE_<NAME>` of docs/operations.md."""
 
+import difflib
 import ipaddress
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ByteSize,
     Field,
@@ -21,18 +25,42 @@ from models.options import Limits
 from service.errors import StartupError
 
 DEFAULT_PORT = 8000
+MOST_JSON_DEPTH = 200
+"""Where the parser of request bodies stops."""
 
 
-def _split_keys(value: object) -> object:
+def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if not (keys := value.replace(",", " ").split()):
-        raise ValueError("it holds no key")
-    return keys
+    if not (items := value.replace(",", " ").split()):
+        raise ValueError("it holds only separators")
+    return items
 
 
-Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_split_keys)]
+def _check_origin(origin: str) -> str:
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*?#]+/?", origin.lower()):
+        raise ValueError(f"{origin!r} is neither * nor an origin such as https://app.example.com")
+    return origin.lower().removesuffix("/")
+
+
+def _check_host(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise ValueError(f"{name!r} is not a host name such as models.example.com, with no scheme or port")
+    return name.lower()
+
+
+def is_loopback_name(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)]
+Origins = Annotated[list[Annotated[str, AfterValidator(_check_origin)]], NoDecode, BeforeValidator(_split)]
+Hosts = Annotated[list[Annotated[str, AfterValidator(_check_host)]], NoDecode, BeforeValidator(_split)]
 Size = Annotated[ByteSize, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Settings(BaseSettings):
@@ -44,29 +72,42 @@ class Settings(BaseSettings):
     workers: PositiveInt = 1
     database_url: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
     access_log: bool = False
     model_cache_size: Size = ByteSize(10**9)
+    drain_seconds: int = Field(15, ge=1, le=86_400)
+    retention_days: float | None = Field(None, gt=0, le=36_500)
 
     admin_keys: Keys = []
     read_keys: Keys = []
     predict_keys: Keys = []
+    admin_keys_file: Path | None = None
+    read_keys_file: Path | None = None
+    predict_keys_file: Path | None = None
     no_auth: bool = False
+    allowed_hosts: Hosts = []
+    cors_origins: Origins = []
 
     train_workers: NonNegativeInt = 2
     train_threads: PositiveInt | None = None
     train_memory: Size | None = None
-    job_lease_seconds: float = Field(15, ge=1)
+    job_lease_seconds: float = Field(15, ge=1, le=86_400)
     max_job_attempts: PositiveInt = 3
 
     max_upload_size: Size = ByteSize(20 * 10**9)
     max_json_size: Size = ByteSize(256 * 10**6)
+    max_json_depth: int = Field(32, ge=4, le=MOST_JSON_DEPTH)
     max_predict_size: Size = ByteSize(64 * 10**6)
+    max_predict_backlog: Size = ByteSize(256 * 10**6)
     max_predict_rows: PositiveInt = 100_000
     max_predict_values: PositiveInt = 10_000_000
     max_columns: PositiveInt = 20_000
     max_terms: PositiveInt = Limits().max_terms
     max_classes: PositiveInt = Limits().max_classes
     max_queued_jobs: PositiveInt = 1_000
+    max_job_seconds: Seconds = 86_400
+    max_job_memory: Size | None = None
+    upload_idle_seconds: Seconds = 300
 
     @field_validator("port", mode="before")
     @classmethod
@@ -74,7 +115,7 @@ class Settings(BaseSettings):
         # Kubernetes sets FITSERVE_PORT=tcp://... in every pod that can see a Service called fitserve.
         return DEFAULT_PORT if isinstance(value, str) and value.startswith("tcp://") else value
 
-    @field_validator("log_level", mode="before")
+    @field_validator("log_level", "log_format", mode="before")
     @classmethod
     def _ignore_case(cls, value: str) -> str:
         return value.lower()
@@ -94,10 +135,7 @@ class Settings(BaseSettings):
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback_name(self.host)
 
 
 def load_settings(flags: Mapping[str, Any]) -> Settings:
@@ -109,6 +147,38 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
             f"FITSERVE_{str(item['loc'][0]).upper()} is not valid: {item['msg']}." for item in error.errors()
         ]
         raise StartupError(" ".join(faults)) from None
+    for role in ("admin_keys", "read_keys", "predict_keys"):
+        if file := getattr(settings, f"{role}_file"):
+            keys = [*getattr(settings, role), *_read_keys(file, f"FITSERVE_{role.upper()}_FILE")]
+            settings = settings.model_copy(update={role: keys})
     if settings.no_auth and settings.has_keys:
         raise StartupError("Keys are set, and so is --no-auth. Remove one or the other.")
     return settings
+
+
+def misspelt_variables() -> dict[str, str]:
+    """Variables that are nearly settings, each with the setting. Clients and Kubernetes set others."""
+    known = [name.upper() for name in Settings.model_fields]
+    given = [name.removeprefix("FITSERVE_") for name in os.environ if name.startswith("FITSERVE_")]
+    return {
+        f"FITSERVE_{name}": f"FITSERVE_{nearest[0]}"
+        for name in given
+        if name not in known and (nearest := difflib.get_close_matches(name, known, 1, 0.85))
+    }
+
+
+def _read_keys(file: Path, variable: str) -> list[SecretStr]:
+    """A file that gives no key stops the server, which might otherwise start open."""
+    try:
+        keys = file.expanduser().read_text("utf-8-sig").replace(",", " ").split()
+    except (OSError, UnicodeDecodeError) as error:
+        # The value is not repeated, in case it is a key that was put in the wrong variable.
+        cause = error.strerror if isinstance(error, OSError) else "It is not UTF-8"
+        raise StartupError(f"Can't read the file that {variable} names. {cause}.") from None
+    if not keys:
+        raise StartupError(f"The file that {variable} names holds no key. Put one on each line.")
+    if any(key.startswith("#") for key in keys):
+        raise StartupError(
+            f"The file that {variable} names has a comment, whose words would be keys. Remove it."
+        )
+    return [SecretStr(key) for key in keys]

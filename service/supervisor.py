@@ -1,10 +1,12 @@
 """The parent process of `fitserve serve`: it prepares the home, then keeps its children running."""
 
+import ctypes
 import logging
 import os
 import secrets
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -13,6 +15,7 @@ from functools import partial
 from itertools import count
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from multiprocessing.sharedctypes import RawValue
 
 from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
@@ -20,40 +23,58 @@ from sqlalchemy.exc import SQLAlchemyError
 from service.banner import banner
 from service.errors import StartupError
 from service.home import Home, occupy, remove
+from service.housekeeping import keep_house
 from service.jobs import leases
-from service.processes import SPAWN, become_child, configure_logging, lower_priority
+from service.jobs.warden import Warden
+from service.logs import configure_logging
+from service.processes import SPAWN, become_child, lower_priority
 from service.registry.catalog import Catalog
-from service.registry.upkeep import prepare
-from service.settings import Settings
+from service.registry.upkeep import prepare, read_revision
+from service.settings import Settings, misspelt_variables
 from service.signals import Bell, Signals
 
 logger = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 20
+EXIT_SECONDS = 5
+"""What a child has to exit, beyond the time that its requests get."""
 RESTART_SECONDS = 1
 BACKLOG = 2048
 
 
 def supervise(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM."""
-    configure_logging(settings.log_level)
+    configure_logging(settings)
+    for given, meant in misspelt_variables().items():
+        logger.warning("%s is not a setting, and is ignored. Did you mean %s?", given, meant)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         signals = Signals([Bell() for _ in range(settings.workers + settings.train_workers)])
         try:
+            _refuse_newer_home(settings)
             home = stack.enter_context(occupy(settings.home))
             catalog = Catalog(settings, home, signals)
             with FileLock(home.root / "scratch" / "start.lock"):
                 prepare(catalog)
                 made_key = _make_key(settings, home)
+            home.metrics.mkdir(mode=0o700)
         except (OSError, SQLAlchemyError, ImportError) as error:
             raise StartupError(f"Can't open the home {settings.home} and its catalog: {error}") from None
         # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.make_aside())
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
         greeting = banner(settings, listener.getsockname()[1], made_key)
         if made_key:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
+        threading.Thread(target=keep_house, args=(settings, catalog), daemon=True).start()
         Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
+
+
+def _refuse_newer_home(settings: Settings) -> None:
+    """Before anything in it is made, locked or swept."""
+    catalog = Catalog(settings, Home(settings.home, "visitor"), Signals())
+    try:
+        read_revision(catalog)
+    finally:
+        catalog.engine.dispose()
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -81,7 +102,8 @@ class Child:
     process: BaseProcess
     home: Home
     bell: Bell
-    is_worker: bool
+    warden: Warden | None
+    """Only a worker has one."""
     started: float = field(default_factory=time.monotonic)
 
 
@@ -119,40 +141,57 @@ class Supervisor:
 
     def _start(self, bell: Bell, *, is_worker: bool) -> None:
         home = replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
-        home.scratch.mkdir()
-        target = _run_worker if is_worker else partial(_run_api, listener=self._listener, ready=self._ready)
+        duty = RawValue(ctypes.c_int64)
+        target = (
+            partial(_run_worker, duty=duty)
+            if is_worker
+            else partial(_run_api, listener=self._listener, ready=self._ready)
+        )
         process = SPAWN.Process(target=target, args=(self._settings, home, self._catalog.signals, bell))
         process.start()
+        warden = None
         if is_worker and process.pid:
             with suppress(ProcessLookupError):
                 lower_priority(process.pid)
-        self._children.append(Child(process, home, bell, is_worker))
+            warden = Warden(self._settings, self._catalog, home.run, process.pid, duty)
+        self._children.append(Child(process, home, bell, warden))
 
     def _restart(self, child: Child) -> None:
         status = child.process.exitcode or 0
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        if child.warden and child.warden.verdict:
+            cause = "was ended to stop its job"
         logger.warning("Process %s %s; starting another", child.process.pid, cause)
         self._clear_up(child, cause)
         self._children.remove(child)
         time.sleep(max(0, child.started + RESTART_SECONDS - time.monotonic()))
-        self._start(child.bell, is_worker=child.is_worker)
+        self._start(child.bell, is_worker=child.warden is not None)
 
     def _clear_up(self, child: Child, cause: str | None) -> None:
         remove(child.home.scratch)
-        if child.is_worker:
+        if child.warden:
             try:
-                leases.release(self._catalog, child.home.run, cause, self._settings.max_job_attempts)
-            except SQLAlchemyError:
-                logger.exception("Could not hand back a job; it will be taken over when its lease ends")
+                leases.release(
+                    self._catalog,
+                    child.home.run,
+                    cause,
+                    self._settings.max_job_attempts,
+                    child.warden.verdict,
+                )
+            except SQLAlchemyError as error:
+                logger.error("Could not hand back a job, which must wait for its lease to end: %s", error)
 
     def _shut_down(self) -> None:
         self._listener.close()
         for child in self._children:
             child.process.terminate()
-        deadline = time.monotonic() + DRAIN_SECONDS
-        for child in self._children:
+        deadline = time.monotonic() + self._settings.drain_seconds + EXIT_SECONDS
+        # Workers first, so that other servers can take their jobs while this one drains.
+        for child in sorted(self._children, key=lambda child: child.warden is None):
             child.process.join(max(0, deadline - time.monotonic()))
-            child.process.kill()
+            if child.process.is_alive():
+                logger.warning("Process %s did not stop in time, and is killed", child.process.pid)
+                child.process.kill()
             child.process.join()
             self._clear_up(child, None)
 
@@ -163,14 +202,16 @@ class Supervisor:
 def _run_api(
     settings: Settings, home: Home, signals: Signals, bell: Bell, *, listener: socket.socket, ready: Bell
 ) -> None:
-    become_child(settings.log_level)
+    become_child(settings)
     from service.app import serve
 
     serve(settings, Catalog(settings, home, signals), bell, listener, ready.ring)
 
 
-def _run_worker(settings: Settings, home: Home, signals: Signals, bell: Bell) -> None:
-    become_child(settings.log_level)
+def _run_worker(
+    settings: Settings, home: Home, signals: Signals, bell: Bell, *, duty: ctypes.c_int64
+) -> None:
+    become_child(settings)
     from service.jobs.worker import Worker
 
-    Worker(settings, Catalog(settings, home, signals), bell).run()
+    Worker(settings, Catalog(settings, home, signals), bell, duty).run()

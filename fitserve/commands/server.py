@@ -1,11 +1,20 @@
 """The commands that run a server or look after its home."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+if TYPE_CHECKING:
+    from service.settings import Settings
+
 app = typer.Typer()
+
+HomeFlag = Annotated[
+    Path | None, typer.Option(help="The folder for datasets and models.", show_default="./fitserve-data")
+]
 
 
 @app.command()
@@ -17,9 +26,7 @@ def serve(
     port: Annotated[
         int | None, typer.Option(help="The port; 0 for any free one.", show_default="8000")
     ] = None,
-    home: Annotated[
-        Path | None, typer.Option(help="The folder for datasets and models.", show_default="./fitserve-data")
-    ] = None,
+    home: HomeFlag = None,
     workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
     train_workers: Annotated[
         int | None, typer.Option(help="Jobs that run at once.", show_default="2")
@@ -29,12 +36,60 @@ def serve(
     ] = None,
 ) -> None:
     """Start the API and its training workers. Every flag is also a FITSERVE_* variable."""
-    from service.errors import StartupError
-    from service.settings import load_settings
     from service.supervisor import supervise
 
+    with _configured(**context.params) as settings:
+        supervise(settings)
+
+
+@app.command()
+def check(home: HomeFlag = None) -> None:
+    """Verify a home's catalog, datasets and models. Exits with 1 on damage. A server may be running."""
+    with _configured(home=home) as settings:
+        _report_on(settings)
+
+
+@app.command()
+def backup(
+    target: Annotated[Path, typer.Argument(help="The folder to make.")], home: HomeFlag = None
+) -> None:
+    """Copy a home as of one moment, and verify the copy. A server may be running."""
+    from service.registry.backup import back_up
+    from service.registry.inspection import visit
+
+    target = target.expanduser().resolve()
+    with _configured(home=home) as settings:
+        with visit(settings) as catalog:
+            back_up(catalog, target)
+        typer.echo(f"Copied {settings.home} to {target}.")
+        _report_on(settings.model_copy(update={"home": target, "database_url": None}))
+
+
+def _report_on(settings: "Settings") -> None:
+    from service.registry.inspection import inspect_home, visit
+
+    with visit(settings) as catalog:
+        findings = inspect_home(catalog)
+    for path in findings.leftovers:
+        typer.echo(f"{path} is not in the catalog. A server will remove it.")
+    for fault in findings.faults:
+        typer.echo(fault)
+    typer.echo(
+        f"Checked {settings.home}. Datasets: {findings.datasets:,}. Versions: {findings.versions:,}. "
+        f"Faults: {len(findings.faults):,}."
+    )
+    if findings.faults:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _configured(**flags: Any) -> Iterator["Settings"]:
+    """The settings, for a block whose refusals are printed without a traceback."""
+    from service.errors import StartupError
+    from service.settings import load_settings
+
     try:
-        supervise(load_settings({name: value for name, value in context.params.items() if value is not None}))
+        yield load_settings({name: value for name, value in flags.items() if value is not None})
     except StartupError as error:
         typer.echo(f"fitserve: {error}", err=True)
         raise typer.Exit(1) from None

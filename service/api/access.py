@@ -4,7 +4,6 @@ import hashlib
 import re
 from enum import IntEnum
 
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.errors import ForbiddenError, UnauthorizedError
@@ -56,21 +55,17 @@ class RequireKey:
         self._roles = {_digest(key.get_secret_value().encode()): role for role in keys for key in keys[role]}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (
-            self._roles
-            and scope["type"] == "http"
-            and (needed := role_needed(scope["method"], scope["path"]))
-        ):
-            self._check(Headers(scope=scope).get("authorization", ""), needed)
+        if scope["type"] == "http" and (needed := role_needed(scope["method"], scope["path"])):
+            self._check(dict(scope["headers"]).get(b"authorization", b""), needed)
         await self._app(scope, receive, send)
 
-    def _check(self, authorization: str, needed: Role) -> None:
-        scheme, _, key = authorization.partition(" ")
-        if scheme.lower() != "bearer":
+    def _check(self, authorization: bytes, needed: Role) -> None:
+        scheme, _, key = authorization.partition(b" ")
+        if scheme.lower() != b"bearer":
             raise UnauthorizedError(
                 "This server needs a key. Send it in the header `Authorization: Bearer <key>`."
             )
-        role = self._roles.get(_digest(key.encode("latin-1").strip()))
+        role = self._roles.get(_digest(key.strip()))
         if role is None:
             raise UnauthorizedError("This server doesn't know that key. Ask its operator for one.")
         if role < needed:

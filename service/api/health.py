@@ -18,10 +18,10 @@ class Health(BaseModel):
 
 class Readiness(BaseModel):
     status: Literal["ok", "degraded", "unavailable"] = Field(
-        description="`degraded`: a check fails, but this process has loaded models."
+        description="`degraded`: a check fails, but this process can still predict."
     )
     catalog: bool = Field(description="The catalog answers.")
-    home: bool = Field(description="The home can be written.")
+    home: bool = Field(description="The home can be written, and has room.")
 
 
 @router.get("/healthz")
@@ -33,12 +33,17 @@ async def get_health() -> Health:
 @router.get("/readyz", responses={503: {"model": Readiness, "description": "Nothing can be served."}})
 def get_readiness(response: Response, services: Injected) -> Readiness:
     """The state of the catalog and the home."""
-    home = os.access(services.catalog.home.scratch, os.W_OK)
+    try:
+        with services.catalog.home.aside():
+            home = True
+    except OSError:
+        home = False
     try:
         catalog = services.catalog.generation() >= 0
     except SQLAlchemyError:
         catalog = False
     if catalog and home:
         return Readiness(status="ok", catalog=catalog, home=home)
-    response.status_code = 200 if services.cache.count else 503
-    return Readiness(status="degraded" if services.cache.count else "unavailable", catalog=catalog, home=home)
+    can_predict = services.cache.count or (catalog and os.access(services.catalog.home.registry, os.R_OK))
+    response.status_code = 200 if can_predict else 503
+    return Readiness(status="degraded" if can_predict else "unavailable", catalog=catalog, home=home)

@@ -11,6 +11,8 @@ from pydantic_core import from_json, to_json
 
 from service.errors import InvalidRequestError, MalformedBodyError
 from service.fields import Fields
+from service.settings import MOST_JSON_DEPTH
+from service.tables.errors import NestedTooDeepError
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{])")
 _GZIP = b"\x1f\x8b"
@@ -43,6 +45,10 @@ def decode(body: bytes) -> Any:
     try:
         return from_json(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
+        if str(error).startswith("recursion limit"):
+            raise NestedTooDeepError(
+                f"The JSON is nested more than {MOST_JSON_DEPTH} deep. Send rows whose cells are values or lists."
+            ) from None
         raise MalformedBodyError(
             f"The body is not valid JSON: {error}. "
             "Mend it; for a table file of another kind, name its `format`."

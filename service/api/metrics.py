@@ -8,7 +8,7 @@ from time import perf_counter
 
 from fastapi import APIRouter
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
@@ -17,11 +17,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from models.notices import Notice
 from service.api.parameters import Injected
-from service.jobs.queue import Queue
+from service.jobs.durations import read_durations
+from service.services import Services
 
 router = APIRouter(tags=["operations"])
 
 CLIENT_LEFT = 499
+MOST_VERSIONS = 2000
+OTHER = "(other)"
 _METHODS = frozenset(HTTPMethod)
 
 _requests = Counter("fitserve_requests", "Requests answered.", ["method", "route", "status"])
@@ -37,7 +40,7 @@ _warnings = Counter("fitserve_prediction_warnings", "Warnings that `predict` has
 # Finding a labelled series costs more than updating it.
 _requests_of = cache(_requests.labels)
 _seconds_of = cache(_seconds.labels)
-_rows_of = cache(_rows.labels)
+_by_version: dict[tuple[str, int], Counter] = {}
 
 
 class CountRequests:
@@ -66,21 +69,37 @@ class CountRequests:
 
 
 def count_predictions(model: str, version: int, rows: int, warnings: Iterable[Notice]) -> None:
-    _rows_of(model, version).inc(rows)
+    """Series are never dropped, so versions past the first `MOST_VERSIONS` of a process share one."""
+    if (counter := _by_version.get((model, version))) is None:
+        if len(_by_version) < MOST_VERSIONS:
+            counter = _by_version[model, version] = _rows.labels(model, version)
+        else:
+            model, counter = OTHER, _rows.labels(OTHER, OTHER)
+    counter.inc(rows)
     for warning in warnings:
         _warnings.labels(model, warning.code).inc()
 
 
-class _ActiveJobs(Collector):
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
+class _Jobs(Collector):
+    """From the catalog, so every server that shares it gives the same figures."""
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        family = GaugeMetricFamily("fitserve_jobs", "Jobs that are queued or running.", labels=["status"])
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def collect(self) -> Iterator[Metric]:
+        active = GaugeMetricFamily("fitserve_jobs", "Jobs that are queued or running.", labels=["status"])
+        ended = HistogramMetricFamily(
+            "fitserve_job_duration_seconds",
+            "Time from a job's last start to its end.",
+            labels=["kind", "status"],
+        )
         with suppress(SQLAlchemyError):  # The other metrics matter most when the catalog is down.
-            for status, count in self._queue.count_active().items():
-                family.add_metric([status], count)
-        yield family
+            for status, count in self._services.queue.count_active().items():
+                active.add_metric([status], count)
+            with self._services.catalog.read() as db:
+                for labels, durations in read_durations(db).items():
+                    ended.add_metric(labels, durations.cumulative, durations.seconds)
+        yield from (active, ended)
 
 
 @router.get(
@@ -92,5 +111,5 @@ def get_metrics(services: Injected) -> PlainTextResponse:
     """Counts and timings in Prometheus's text format."""
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    registry.register(_ActiveJobs(services.queue))
+    registry.register(_Jobs(services))
     return PlainTextResponse(generate_latest(registry), media_type="text/plain; version=0.0.4")

@@ -1,5 +1,6 @@
 """Every error as a reply. This is the one place that picks a status."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from http import HTTPStatus
@@ -16,7 +17,7 @@ from models.errors import Fault, FitserveError, InputError
 from models.names import quote
 from service import errors
 from service.failures import Failure
-from service.tables.errors import TooManyRowsError, UnpackedTooLargeError
+from service.tables.errors import StoredTableError, TooManyRowsError, UnpackedTooLargeError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -26,17 +27,24 @@ _STATUSES: dict[type, int] = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.MethodNotAllowedError: 405,
+    errors.BodyStalledError: 408,
     errors.ConflictError: 409,
     errors.BodyTooLargeError: 413,
     UnpackedTooLargeError: 413,
     TooManyRowsError: 413,
     InputError: 422,
     errors.QueueFullError: 429,
+    errors.ServerBusyError: 429,
     FitserveError: 500,
+    StoredTableError: 503,
     errors.UnavailableError: 503,
     errors.DiskFullError: 507,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 429: {"Retry-After": "5"}}
+_STOPPING = errors.ServerStoppingError(
+    "The server stopped before it could answer. Send the request again; "
+    "an Idempotency-Key keeps a job from being made twice."
+)
 
 
 class Problem(Failure):
@@ -99,10 +107,12 @@ class AnswerProblems:
             await self._app(scope, receive, watch)
         except ClientDisconnect:
             return
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             if has_begun:
                 raise  # The connection is dropped, so that half a reply can't pass for a whole one.
-            await problem_reply(Failure.of(errors.explain(error)), path=scope["path"])(scope, receive, send)
+            # Only uvicorn cancels a request, when a stop has waited long enough for it.
+            known = errors.explain(error) if isinstance(error, Exception) else _STOPPING
+            await problem_reply(Failure.of(known), path=scope["path"])(scope, receive, send)
 
 
 def invalid_request(items: Sequence[Any], shape: type[BaseModel] | None = None) -> errors.InvalidRequestError:

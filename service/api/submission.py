@@ -111,7 +111,9 @@ async def receive_table(
 
     If the query lacks `required_option`, a JSON object must be the options rather than a table.
     """
-    with services.catalog.home.aside() as folder:
+    home = services.catalog.home
+    await to_thread.run_sync(home.require_room, int(request.headers.get("content-length", 0)))
+    with home.aside() as folder:
         submission = Submission(folder / "upload", parse_fields(request.scope["query_string"]))
         content_type = request.headers.get("content-type", "")
         with submission.path.open("wb") as file:

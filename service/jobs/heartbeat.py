@@ -1,7 +1,6 @@
 """The thread that keeps a running job's lease, reports its progress and notices when it is cancelled."""
 
 import logging
-import os
 import threading
 from types import TracebackType
 from typing import Self
@@ -14,7 +13,6 @@ from service.signals import Bell
 logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.25
-STOP_SECONDS = 1.0
 
 
 class Heartbeat:
@@ -51,6 +49,3 @@ class Heartbeat:
                 self._is_lost = not self._lease.renew(*self._progress)
             except SQLAlchemyError as error:
                 logger.warning("Could not renew the lease of job %s: %s", self._lease.id, error)
-        if not self._done.wait(STOP_SECONDS):
-            # One long call into BLAS can't be interrupted. The supervisor starts another worker.
-            os._exit(0)

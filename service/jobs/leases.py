@@ -15,6 +15,7 @@ from models.errors import FitserveError
 from service.errors import WorkerDiedError
 from service.failures import Failure
 from service.home import remove
+from service.jobs.durations import record_duration
 from service.registry.catalog import Catalog, Transaction
 from service.registry.schema import AnyRow, datasets, job_is_active, jobs, now
 
@@ -28,12 +29,21 @@ class LeaseLostError(Exception):
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """Why a worker was killed: its job of this number passed a limit or, with no `error`, was not its own."""
+
+    number: int
+    error: FitserveError | None
+
+
+@dataclass(frozen=True)
 class Lease:
     """One worker's hold on one job."""
 
     catalog: Catalog
     worker: str
     seconds: float
+    number: int
     id: str
     kind: JobKind
     model: str
@@ -96,15 +106,40 @@ def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int
             lease_expires_at=now() + timedelta(seconds=lease_seconds),
         )
     return Lease(
-        catalog, worker, lease_seconds, job.id, job.kind, job.model, job.version, job.dataset, job.options
+        catalog,
+        worker,
+        lease_seconds,
+        job.number,
+        job.id,
+        job.kind,
+        job.model,
+        job.version,
+        job.dataset,
+        job.options,
     )
 
 
-def release(catalog: Catalog, worker: str, cause: str | None, max_attempts: int) -> None:
+def is_held(catalog: Catalog, worker: str, number: int) -> bool:
+    with catalog.read() as db:
+        return bool(db.scalar(select(jobs.c.id).filter_by(number=number).where(_held_by(worker))))
+
+
+def extend(catalog: Catalog, worker: str, number: int, lease_seconds: float) -> None:
+    held = update(jobs).filter_by(number=number).where(_held_by(worker))
+    with catalog.write() as transaction:
+        transaction.db.execute(held.values(lease_expires_at=now() + timedelta(seconds=lease_seconds)))
+
+
+def release(
+    catalog: Catalog, worker: str, cause: str | None, max_attempts: int, verdict: Verdict | None = None
+) -> None:
     """Hand back the job of a worker that has ended. With no `cause` it was told to: no attempt is lost."""
     with catalog.write() as transaction:
         for job in transaction.db.execute(select(jobs).where(_held_by(worker))).all():
-            _hand_back(catalog, transaction, job, cause, max_attempts)
+            if verdict and verdict.error and verdict.number == job.number:
+                abandon(catalog, transaction, job, verdict.error)
+            else:
+                _hand_back(catalog, transaction, job, None if verdict else cause, max_attempts)
 
 
 def abandon(catalog: Catalog, transaction: Transaction, job: AnyRow, error: FitserveError | None) -> None:
@@ -138,8 +173,17 @@ def _hand_back(
 
 def _end(transaction: Transaction, job_id: str, status: str, **values: object) -> None:
     _update(transaction, job_id, status=status, stage=status, finished_at=now(), **values)
+    job = transaction.db.execute(select(jobs).filter_by(id=job_id)).one()
+    facts = {"job_id": job_id, "kind": job.kind, "model": job.model, "status": status}
+    if job.started_at:
+        seconds = max(0, (job.finished_at - job.started_at).total_seconds())
+        record_duration(transaction.db, job.kind, status, seconds)
+        facts["duration_ms"] = round(seconds * 1000, 3)
+    if job.error:  # Its detail may quote a cell.
+        facts["code"] = job.error["code"]
+    outcome = f"{status} with {facts['code']}" if job.error else status
     transaction.jobs_changed()
-    transaction.on_commit.append(partial(logger.info, "Job %s %s", job_id, status))
+    transaction.on_commit.append(partial(logger.info, "Job %s %s", job_id, outcome, extra=facts))
 
 
 def _update(transaction: Transaction, job_id: str, **values: object) -> None:

@@ -1,8 +1,10 @@
 """Jobs as clients see them: adding, reading and cancelling."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import partial
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -24,13 +26,13 @@ from service.registry.documents import Version, VersionSummary
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
 from service.registry.refs import resolve
-from service.registry.schema import AnyRow, job_is_active, jobs, now
+from service.registry.schema import IDEMPOTENCY_WINDOW, AnyRow, job_is_active, jobs, now
 from service.registry.versions import read_version
 
 ActiveStatus = Literal["queued", "running"]
 JobStatus = Literal[ActiveStatus, "succeeded", "failed", "cancelled"]
 
-IDEMPOTENCY_WINDOW = timedelta(hours=24)
+logger = logging.getLogger(__name__)
 
 
 class Progress(BaseModel):
@@ -117,7 +119,11 @@ class Queue:
                 request_digest=idempotency and idempotency.digest,
             )
             transaction.jobs_changed()
-            return _in_brief(db.execute(statement.returning(jobs)).one())
+            job = _in_brief(db.execute(statement.returning(jobs)).one())
+            transaction.on_commit.append(
+                partial(logger.info, "Job %s queued", job.id, extra={"job_id": job.id})
+            )
+            return job
 
     def get(self, job_id: str) -> Job:
         with self._catalog.read() as db:

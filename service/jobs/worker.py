@@ -1,35 +1,36 @@
 """A worker process: it takes one job after another, with its imports already paid for."""
 
+import ctypes
 import logging
-import os
-from pathlib import Path
 
 import joblib
 from sqlalchemy.exc import SQLAlchemyError
 
 from models.engine import Resources
 from service.errors import explain
+from service.jobs.allowance import memory_budget
 from service.jobs.heartbeat import Heartbeat
 from service.jobs.leases import Lease, claim
 from service.jobs.scoring import run_scoring
 from service.jobs.training import run_training
+from service.logs import job_id
 from service.registry.catalog import Catalog
 from service.settings import Settings
 from service.signals import Bell
 
 logger = logging.getLogger(__name__)
 
-CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
-
 
 class Worker:
-    def __init__(self, settings: Settings, catalog: Catalog, bell: Bell) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, bell: Bell, duty: ctypes.c_int64) -> None:
+        """`duty` tells the worker's `Warden` which job it has."""
+        self._duty = duty
         self._settings = settings
         self._catalog = catalog
         self._bell = bell
         self._resources = Resources(
             threads=settings.train_threads or joblib.cpu_count(),
-            memory_bytes=settings.train_memory or _memory_bytes() // (2 * settings.train_workers),
+            memory_bytes=memory_budget(settings),
         )
 
     def run(self) -> None:
@@ -46,6 +47,8 @@ class Worker:
             self._bell.wait()
 
     def _do(self, lease: Lease) -> None:
+        self._duty.value = lease.number
+        job_id.set(lease.id)
         try:
             with Heartbeat(lease, self._bell) as heartbeat:
                 if lease.kind == "train":
@@ -54,11 +57,6 @@ class Worker:
                     run_scoring(lease, heartbeat.report)
         except Exception as error:
             lease.fail(explain(error))
-
-
-def _memory_bytes() -> int:
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    try:
-        return min(machine, int(CONTAINER_MEMORY.read_text()))
-    except (OSError, ValueError):
-        return machine
+        finally:
+            self._duty.value = 0
+            job_id.set(None)

@@ -53,6 +53,7 @@ class Catalog:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A transaction that no other writer overlaps, so what it checks still holds when it commits."""
+        self.home.make_room_for_catalog()
         with self.engine.begin() as db:
             # Locks the one row on PostgreSQL, and the whole file on SQLite.
             db.execute(update(state).values(generation=state.c.generation))

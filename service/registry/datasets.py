@@ -1,5 +1,6 @@
 """Stored tables."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from models.names import quote
 from service.errors import DatasetNotFoundError, InUseError
-from service.home import place, remove, sync
+from service.home import checksum_folder, place, remove, sync
 from service.registry.catalog import Catalog, Transaction
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
@@ -42,11 +43,15 @@ class NewDataset:
 
     dataset: Dataset
     folder: Path
+    checksum: str
 
     @classmethod
     def of(cls, folder: Path, profile: Profile, name: str | None) -> "NewDataset":
-        sync(folder)
-        return cls(Dataset(id=new_id("ds"), name=name, created_at=now(), **dict(profile)), folder)
+        with ThreadPoolExecutor(1) as thread:  # While this one waits for the disk.
+            checksum = thread.submit(checksum_folder, folder)
+            sync(folder)
+        dataset = Dataset(id=new_id("ds"), name=name, created_at=now(), **dict(profile))
+        return cls(dataset, folder, checksum.result())
 
 
 class Datasets:
@@ -64,6 +69,7 @@ class Datasets:
             insert(datasets).values(
                 id=dataset.id,
                 created_at=dataset.created_at,
+                checksum=new.checksum,
                 summary=dataset.summary().model_dump(mode="json"),
                 profile=dataset.model_dump(mode="json"),
             )

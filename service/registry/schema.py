@@ -1,6 +1,6 @@
 """The catalog's tables. A change here needs a migration; a test compares the two."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
@@ -23,6 +23,8 @@ from sqlalchemy import (
 )
 
 AnyRow = Row[*tuple[Any, ...]]
+
+IDEMPOTENCY_WINDOW = timedelta(hours=24)
 
 
 class Moment(TypeDecorator[datetime]):
@@ -58,6 +60,7 @@ datasets = Table(
     Column("id", Text, nullable=False),
     Column("summary", JSON, nullable=False),
     Column("created_at", Moment, nullable=False),
+    Column("checksum", Text, nullable=False),
     Column("profile", JSON, nullable=False),
     Index("ix_datasets_id", "id", unique=True),
     sqlite_autoincrement=True,
@@ -136,6 +139,17 @@ jobs = Table(
     Index("ix_jobs_status", "status", "number"),
     Index("ix_jobs_idempotency_key", "idempotency_key"),
     sqlite_autoincrement=True,
+)
+
+# A histogram of the jobs that have ended. Each is counted in one bucket, named for its upper bound.
+job_durations = Table(
+    "job_durations",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("status", Text, primary_key=True),
+    Column("bucket", Text, primary_key=True),
+    Column("jobs", BigInteger, nullable=False),
+    Column("seconds", Double, nullable=False),
 )
 
 job_is_active = jobs.c.status.in_(["queued", "running"])

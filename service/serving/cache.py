@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from cachetools import LRUCache
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -16,6 +16,7 @@ from service.signals import RECHECK_SECONDS
 
 # What a loaded version costs beside its arrays.
 OVERHEAD_BYTES = 20_000
+MOST_THREADS = 16
 
 
 class ModelCache:
@@ -26,6 +27,9 @@ class ModelCache:
         self._versions = Versions(catalog)
         self._stamp = catalog.signals.registry_stamp
         self._meanings: dict[tuple[str, str | None], tuple[int, ModelFile]] = {}
+        self._generation: int | None = None
+        # Of its own, so that writers who wait for the catalog can't keep a prediction waiting.
+        self._threads = CapacityLimiter(MOST_THREADS)
         self._loading: dict[ModelFile, asyncio.Task[Served]] = {}
         # A model that is larger than the whole cache must still be served.
         self._loaded: LRUCache[ModelFile, Served] = LRUCache(
@@ -50,10 +54,11 @@ class ModelCache:
 
     async def follow_catalog(self) -> None:
         """Notice what other servers change, and what a process committed just before it died."""
-        seen = None
         while True:
             with suppress(SQLAlchemyError):
-                if seen != (seen := await to_thread.run_sync(self._catalog.generation)):
+                generation = await to_thread.run_sync(self._catalog.generation, limiter=self._threads)
+                if generation != self._generation:
+                    self._generation = generation
                     self._catalog.signals.registry_changed()
             await asyncio.sleep(RECHECK_SECONDS)
 
@@ -61,10 +66,15 @@ class ModelCache:
         key = (model, ref)
         stamp = self._stamp.value  # Read first, so that a change during the look-up causes another.
         try:
-            file = await to_thread.run_sync(self._versions.find_file, model, ref)
+            file = await to_thread.run_sync(self._versions.find_file, model, ref, limiter=self._threads)
         except NotFoundError:
             self._meanings.pop(key, None)
             raise
+        except SQLAlchemyError:
+            if key not in self._meanings:
+                raise
+            # The name keeps its last meaning, until `follow_catalog` finds the catalog answering.
+            file, self._generation = self._meanings[key][1], None
         self._meanings[key] = (stamp, file)
         return file
 
@@ -76,7 +86,9 @@ class ModelCache:
 
     async def _read(self, file: ModelFile) -> Served:
         try:
-            served = await to_thread.run_sync(lambda: Served(file, load_model(self._catalog.home, file)))
+            served = await to_thread.run_sync(
+                lambda: Served(file, load_model(self._catalog.home, file)), limiter=self._threads
+            )
             self._loaded[file] = served
             return served
         finally:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -19,6 +20,20 @@ def until(condition, timeout_seconds=60):
     return value
 
 
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def run_command(*arguments, **options):
+    command = [sys.executable, "-m", "fitserve", *map(str, arguments)]
+    return subprocess.run(
+        command, env=clean_environment(), capture_output=True, text=True, timeout=120, **options
+    )
+
+
 def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith("FITSERVE_")}
 
@@ -32,7 +47,8 @@ class Server:
         self.command = [*command, "serve", "--port", "0", *flags]
         self.settings = {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
 
-    def __enter__(self):
+    def launch(self):
+        """Start the process, without waiting for it to be ready."""
         with (self.folder / "server.log").open("w") as log:
             self.process = psutil.Popen(
                 self.command,
@@ -42,6 +58,9 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
+
+    def __enter__(self):
+        self.launch()
         try:
             self.url = until(self._announced_address)[1]
         except BaseException:
@@ -59,6 +78,16 @@ class Server:
     @property
     def log(self):
         return (self.folder / "server.log").read_text()
+
+    @property
+    def workers(self):
+        """The training workers, which are the children that run at a lower priority."""
+        children = [child for child in self.process.children() if not is_gone(child)]
+        return [child for child in children if child.nice() > self.process.nice()]
+
+    def connect(self):
+        """A bare socket, for requests that no client would send."""
+        return socket.create_connection((self.client.base_url.host, self.client.base_url.port), timeout=60)
 
     def _announced_address(self):
         assert self.process.poll() is None, self.log

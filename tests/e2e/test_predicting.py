@@ -138,7 +138,7 @@ def test_no_rows_give_no_predictions(server, plane, url):
         ("", 422, "invalid_request"),
         ('{"rows": [', 400, "malformed_body"),
         ('{"rows": [{"a": "\\ud800"}]}', 400, "malformed_body"),
-        ("[" * 5000, 400, "malformed_body"),
+        ("[" * 5000, 422, "nested_too_deep"),
         (json.dumps(ROW), 422, "invalid_request"),
         ('{"rows": [[2, 1, "1"]]}', 422, "invalid_request"),
         ('{"rows": [null]}', 422, "invalid_request"),

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("summary", sa.JSON, nullable=False),
         sa.Column("created_at", moment, nullable=False),
+        sa.Column("checksum", sa.Text, nullable=False),
         sa.Column("profile", sa.JSON, nullable=False),
         sa.PrimaryKeyConstraint("number", name="pk_datasets"),
         sa.Index("ix_datasets_id", "id", unique=True),
@@ -102,4 +103,13 @@ def upgrade() -> None:
         sa.Index("ix_jobs_status", "status", "number"),
         sa.Index("ix_jobs_idempotency_key", "idempotency_key"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "job_durations",
+        sa.Column("kind", sa.Text),
+        sa.Column("status", sa.Text),
+        sa.Column("bucket", sa.Text),
+        sa.Column("jobs", sa.BigInteger, nullable=False),
+        sa.Column("seconds", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("kind", "status", "bucket", name="pk_job_durations"),
     )
