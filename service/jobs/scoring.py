@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from models.notices import MOST_ROWS, Notice
+from models.notices import Notice, merge_notices
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.options import ScoreOptions
@@ -23,34 +23,23 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None]) -> None:
     datasets = Datasets(catalog)
     dataset, table = datasets.open(lease.dataset)
     read = served.inputs(options).table_reader(table)
-    warnings: dict[tuple[str, str | None], Notice] = {}
+    warnings: list[Notice] = []
 
     def compute(start: int, stop: int) -> NewColumns:
         rows = read(start, stop)
         with locating(table.line_of, start):
             predictions = served.predict(rows, options)
-        for warning in predictions.warnings:
-            key = (warning.code, warning.column)
-            warnings[key] = _merge(warnings.get(key), warning, start)
+        warnings[:] = merge_notices([(0, warnings), (start, predictions.warnings)])
         return as_columns(served.model, predictions)
 
     with catalog.home.aside() as folder:
         profile = extend_table(table, folder, compute, partial(progress, "scoring"))
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
         profile = profile.model_copy(
-            update={"warnings": [*of_reading, *profile.warnings, *warnings.values()]}
+            update={"warnings": [*of_reading, *profile.warnings, *warnings]}
         )
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"
         scored = NewDataset.of(folder, profile, name)
         with lease.publishing() as transaction:
             datasets.record(transaction, scored)
             lease.succeed(transaction, scored.dataset.summary())
-
-
-def _merge(so_far: Notice | None, block: Notice, first_row: int) -> Notice:
-    """One warning for the whole table, from that of the rows so far and that of the next block."""
-    rows = [first_row + row for row in block.rows]
-    if so_far is None:
-        return block.model_copy(update={"rows": rows})
-    count = so_far.count and so_far.count + (block.count or 0)
-    return so_far.model_copy(update={"rows": [*so_far.rows, *rows][:MOST_ROWS], "count": count})
