@@ -7,7 +7,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 NEW_VENV = $(or $(PYTHON),$(error fitserve needs Python 3.11 or later. Name one with PYTHON=/path/to/python)) -m venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test soak lint format constraints
+.PHONY: run test soak bench lint format constraints
 
 # Flags go in ARGS, as in: make run ARGS='--port 9000'
 run: $(VENV)/installed
@@ -21,6 +21,10 @@ SOAK_ROUNDS ?= 200
 SOAK_SEED ?= 0
 soak: $(VENV)/installed-dev
 	SOAK_ROUNDS=$(SOAK_ROUNDS) SOAK_SEED=$(SOAK_SEED) $(BIN)/python -m pytest -s tests/e2e/test_crashes.py
+
+# One benchmark, on a tenth of the rows: make bench ARGS='fitting --scale 0.1'
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

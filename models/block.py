@@ -61,7 +61,8 @@ class Block:
     def project(self, slope: Array) -> Array:
         """`[k, n]` to `[k, slots]`: the transpose of `score`."""
         total = np.empty((len(slope), self.slots))
-        total[:, : len(self.dense)] = (self.dense @ slope.T).T
+        # `dot` lets other threads run, which `@` does only for a result of over 500 numbers.
+        total[:, : len(self.dense)] = self.dense.dot(slope.T).T
         for run in self.runs:
             for output, numbers in enumerate(run.times(slope)):
                 total[output, run.slots] = np.bincount(run.codes, numbers, run.size)

@@ -28,12 +28,12 @@ class Gram:
         short = sum(run.size <= LONGEST_EXPANDED_RUN for run in block.runs)
         X = block.expand(short)
         if weights is None:
-            head = X @ X.T
+            head = X.dot(X.T)
         elif weights.min() >= 0:
             rooted = X * np.sqrt(weights)  # A product with its own transpose takes half the work.
-            head = rooted @ rooted.T
+            head = rooted.dot(rooted.T)
         else:
-            head = (X * weights) @ X.T
+            head = (X * weights).dot(X.T)
         runs = block.runs[short:]
         if not runs:
             return cls(head)

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from models.arrays import Array, Mask
+from models.arrays import Array, Integers, Mask
 from models.design.encoding import Input, Inputs
 from models.design.levels import Counts, Levels
 from models.design.target import as_lists, holds_lists
@@ -28,6 +28,8 @@ LARGEST_VALUE = 1e100
 SAMPLE_ROWS = 10_000
 SAMPLE_CELLS = 2_000_000
 CACHED_CELLS = 400_000
+FEWEST_ROWS_IN_PLACE = 16_384
+"""In a shorter range, a call for each column costs more than a copy of several."""
 LEAST_SHARE_LEFT = 0.01
 """Of a sum of squares, once the mean's part is taken off. Below it, the subtraction loses too many digits."""
 
@@ -139,26 +141,42 @@ def _survey_measures(
     chosen = slice(None) if rows == len(span) else keep.nonzero()[0]
     count = min(rows, int(np.ceil(rows * share)))
     sampled = np.sort(np.random.default_rng(span.start).choice(rows, count, replace=False))
+    sample, found = np.empty((inputs.width, count)), np.empty((5, inputs.width))
     step, scalars = max(1, CACHED_CELLS // rows), inputs.scalars
+    if scalars and weights is None and rows == len(span) >= FEWEST_ROWS_IN_PLACE:
+        columns = [as_array(cells[inputs.all[f].name]) for f in scalars]
+        found[:, : len(scalars)], sample[: len(scalars)], sound = _measure_in_place(columns, sampled)
+        scalars = [f for f, is_sound in zip(scalars, sound, strict=True) if inputs.all[f].log or not is_sound]
     groups = [scalars[start : start + step] for start in range(0, len(scalars), step)]
     groups += [[f] for f in inputs.vectors]
     widths = [sum(inputs.all[f].size for f in group) for group in groups]
     room, ones = np.empty((max(widths, default=0), rows)), np.ones(rows)
-    sample, found = np.empty((inputs.width, count)), np.empty((5, inputs.width))
     for group, width in zip(groups, widths, strict=True):
-        first, x = inputs.elements[group[0]].start, room[:width]
+        elements, x = np.r_[*(inputs.elements[f] for f in group)], room[:width]
         inputs.fill(cells, group, chosen, x)
-        sample[first : first + width] = x[:, sampled]
+        sample[elements] = x[:, sampled]
         low, high = x.min(axis=1), x.max(axis=1)
         if not (complete := not np.isnan(low).any()):
             low, high = np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)
         logged = [e for e, f in enumerate(group) if inputs.all[f].log]
         for e in [*(np.fmax(-low, high) > LARGEST_VALUE).nonzero()[0], *(e for e in logged if low[e] <= 0)]:
-            _check_values(inputs.all[inputs.owners[first + e]].name, x[e], e in logged, keep, span)
+            _check_values(inputs.all[inputs.owners[elements[e]]].name, x[e], e in logged, keep, span)
         for e in logged:
             np.log(x[e], out=x[e])
-        found[:, first : first + width] = *_weigh(x, weights, ones, complete=complete), low, high
+        found[:, elements] = *_weigh(x, weights, ones, complete=complete), low, high
     survey.moments, survey.samples = Moments(*found), [sample]
+
+
+def _measure_in_place(columns: Sequence[Array], sampled: Integers) -> tuple[Array, Array, Mask]:
+    """The fields of `Moments` with no copy made, a sample, and which columns need no closer look."""
+    ones = np.ones(rows := len(columns[0]))
+    each = [((x.dot(x), x.dot(ones), x.min(), x.max()), x.take(sampled)) for x in columns]
+    sums, samples = zip(*each, strict=True)
+    about_zero, total, low, high = np.array(sums).T
+    squares = about_zero - total**2 / rows
+    sound = (np.maximum(-low, high) <= LARGEST_VALUE) & (squares >= LEAST_SHARE_LEFT * about_zero)
+    moments = [np.full(len(columns), rows), total / rows, squares, low, high]
+    return np.array(moments), np.array(samples), sound
 
 
 def _weigh(x: Array, weights: Array | None, ones: Array, *, complete: bool) -> tuple[Array, Array, Array]:
@@ -169,7 +187,7 @@ def _weigh(x: Array, weights: Array | None, ones: Array, *, complete: bool) -> t
     else:
         present = ~np.isnan(x)
         weight, x = present @ row_weights, np.where(present, x, 0)
-    mean = (x @ row_weights) / np.where(weight > 0, weight, 1)
+    mean = x.dot(row_weights) / np.where(weight > 0, weight, 1)
     about_zero = np.vecdot(x if weights is None else x * weights, x)
     squares = about_zero - weight * mean**2
     if not (squares >= LEAST_SHARE_LEFT * about_zero).all():
