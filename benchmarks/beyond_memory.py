@@ -14,7 +14,10 @@ from tests.e2e.calls import API, ok, train
 from tests.e2e.servers import Server
 
 BUDGET = "512MB"
-TARGETS = {"linear": {"target": "value", "exclude": "label"}, "logistic": {"target": "label", "exclude": "value"}}
+TARGETS = {
+    "linear": {"target": "value", "exclude": "label"},
+    "logistic": {"target": "label", "exclude": "value"},
+}
 
 
 def upload(server: Server, rows: int, width: int) -> str:
@@ -51,13 +54,20 @@ def timed_fit(server: Server, dataset: str, options: dict[str, Any]) -> tuple[fl
 def run(scale: float, only: Collection[str]) -> None:
     rows = int(10_000_000 * scale)
     with Server(Path.cwd(), train_workers=0) as server:
-        small, large, wide = upload(server, rows // 10, 50), upload(server, rows, 50), upload(server, 500, 5000)
+        small, large, wide = (
+            upload(server, rows // 10, 50),
+            upload(server, rows, 50),
+            upload(server, 500, 5000),
+        )
     with Server(Path.cwd(), train_workers=1, train_memory="12GB") as server:
         in_memory = {kind: timed_fit(server, large, options) for kind, options in TARGETS.items()}
         wide_seconds, _ = timed_fit(server, wide, TARGETS["linear"] | {"type": "ridge"})
 
     def measure(kind: str) -> list[str]:
-        with Server(Path.cwd(), train_workers=1, train_memory=BUDGET) as server, watching_memory(server) as seen:
+        with (
+            Server(Path.cwd(), train_workers=1, train_memory=BUDGET) as server,
+            watching_memory(server) as seen,
+        ):
             timed_fit(server, small, TARGETS[kind])  # Warms the worker.
             short, _ = timed_fit(server, small, TARGETS[kind])
             long, coefficients = timed_fit(server, large, TARGETS[kind])
@@ -66,6 +76,12 @@ def run(scale: float, only: Collection[str]) -> None:
         times = [f"{seconds:.1f} s", f"{long:.1f} s", f"{long / short:.1f}"]
         return [kind, *times, f"{max(seen) / 1e6:.0f} MB", f"{gap:.0e}" if gap else "none"]
 
-    header = [f"{rows:,} x 50", "in memory", f"in {BUDGET}", "times a tenth of the rows", "peak private memory"]
+    header = [
+        f"{rows:,} x 50",
+        "in memory",
+        f"in {BUDGET}",
+        "times a tenth of the rows",
+        "peak private memory",
+    ]
     print_table([*header, "difference in coefficients"], map(measure, only or TARGETS))
     print(f"\nRidge with alpha chosen by validation, 500 x 5,000: {wide_seconds:.1f} s")

@@ -24,7 +24,9 @@ def through_fitserve(client: httpx.Client, path: Path, target: str) -> float:
     def train_and_predict() -> None:
         with path.open("rb") as file:
             pieces = iter(partial(file.read, 2**20), b"")
-            reply = client.post(f"{MODELS}/model/train", params={"wait": 100, "target": target}, content=pieces)
+            reply = client.post(
+                f"{MODELS}/model/train", params={"wait": 100, "target": target}, content=pieces
+            )
         versions.append(ok(reply, 201)["result"])
         ok(client.post(f"{MODELS}/model/predict", json=versions[0]["example"]))
 

@@ -150,4 +150,6 @@ def _describe_memory(running: Running) -> str:
     family = _family(running.process)
     serving = max(family, key=lambda process: process.cpu_times().user).memory_info().rss
     whole = sum(process.memory_full_info().pss for process in family)
-    return f"{serving / 1e6:.0f} MB" + (f"; {whole / 1e6:.0f} MB with its other processes" if family[1:] else "")
+    return f"{serving / 1e6:.0f} MB" + (
+        f"; {whole / 1e6:.0f} MB with its other processes" if family[1:] else ""
+    )

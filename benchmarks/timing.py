@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-REPEATS = 1
+REPEATS = 5
 
 
 def seconds_of(task: Callable[[], object]) -> float:

@@ -143,6 +143,11 @@ class Model:
     def _block_rows(self) -> int:
         return max(16, BLOCK_CELLS // (self.encoding.slots + len(self.slots)))
 
+    @cached_property
+    def _signs(self) -> Array:
+        """From a logistic model's score to the log-odds of each class."""
+        return np.where(np.arange(2)[:, None] == self.target.positives[0], 1.0, -1.0)
+
     def _encode(
         self, x: Array, codes: Mapping[int, Integers], complete: bool
     ) -> Iterator[tuple[slice, Block]]:
@@ -162,21 +167,17 @@ class Model:
                 if self.thresholds
                 else f"A {self.type} model has no `threshold`. Leave it out."
             )
+        if self.type == "logistic":
+            positive, both = self.target.positives[0], expit(score * self._signs)
+            called = both[positive] > (self.thresholds[0] if threshold is None else threshold)
+            return Predictions(probabilities=both.T, chosen=(called if positive else ~called).view(np.int8))
         response = respond(self.target, score)
         if self.target.is_regression:
             return Predictions(values=_finite(response)[0])
         if self.type == "softmax":
             return Predictions(probabilities=response.T, chosen=score.argmax(axis=0))
-        if self.type == "multilabel":
-            labels = np.array(self.thresholds if threshold is None else threshold) < response.T
-            return Predictions(probabilities=response.T, labels=labels)
-        positive = self.target.positives[0]
-        probabilities = np.empty((score.shape[1], 2))
-        probabilities[:, positive], probabilities[:, 1 - positive] = response[0], expit(-score[0])
-        called = response[0] > (self.thresholds[0] if threshold is None else threshold)
-        return Predictions(
-            probabilities=probabilities, chosen=(called if positive else ~called).view(np.int8)
-        )
+        labels = np.array(self.thresholds if threshold is None else threshold) < response.T
+        return Predictions(probabilities=response.T, labels=labels)
 
     def _spread_for(self, level: float) -> Spread:
         if not self.target.is_regression:
@@ -212,7 +213,7 @@ class Model:
 def _finite(values: Array) -> Array:
     """`[any, n]`"""
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         remedy = "Its features are far outside the training range; check their values and units."
         raise OutOfRangeError.at(
             None, np.flatnonzero(~finite.all(axis=0)), "is too large for a float", remedy

@@ -12,6 +12,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 from starlette.middleware import Middleware
+from starlette.types import ASGIApp
 
 from service.api import (
     aliases,
@@ -61,7 +62,7 @@ def create_app(services: Services) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=FRAMEWORK_HANDLERS,
-        middleware=_middleware(services),
+        middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
     )
     app.state.services = services
     for resource in (
@@ -82,11 +83,11 @@ def create_app(services: Services) -> FastAPI:
     return app
 
 
-def _middleware(services: Services) -> list[Middleware]:
-    """Outermost first. Every prediction passes through these, so one that has nothing to do is left out."""
+def _wrap(app: ASGIApp, services: Services) -> ASGIApp:
+    """Outside FastAPI, so that a prediction pays for none of its layers. One with nothing to do is left out."""
     settings = services.settings
     has_request_ids = settings.access_log or settings.log_format == "json"
-    return [
+    outermost_first = [
         *([Middleware(LogRequests, settings)] if has_request_ids else []),
         Middleware(metrics.CountRequests),
         *([allow_origins(settings)] if settings.cors_origins else []),
@@ -95,6 +96,9 @@ def _middleware(services: Services) -> list[Middleware]:
         Middleware(LimitBody, settings),
         Middleware(predict.Shortcut, services),
     ]
+    for layer, arguments, options in reversed(outermost_first):
+        app = layer(app, *arguments, **options)
+    return app
 
 
 def serve(
@@ -113,7 +117,7 @@ def serve(
             await super().shutdown(sockets)
 
     config = uvicorn.Config(
-        create_app(services),
+        _wrap(create_app(services), services),
         lifespan="on",
         ws="none",
         log_config=None,

@@ -34,7 +34,7 @@ class Screen:
         """The warnings, and whether every measure is present. Raises for what the model refuses."""
         notices: list[Notice] = []
         usual = (x >= self._low) & (x <= self._high)
-        complete = bool(usual.all())
+        complete = np.count_nonzero(usual) == usual.size
         if not complete:
             inputs = self._encoding.inputs
             for f in dict.fromkeys(inputs.owners[e] for e in (~usual.all(axis=1)).nonzero()[0]):

@@ -26,7 +26,7 @@ from service.api.inference_shapes import (
 from service.api.metrics import count_predictions
 from service.api.models import Ref
 from service.api.parameters import NO_QUERY, Injected, ModelName, Versioned
-from service.api.predict import INLINE_BODY_BYTES, INLINE_MODEL_BYTES
+from service.api.predict import INLINE_MODEL_BYTES, is_small_body
 from service.api.problems import invalid_request
 from service.errors import MalformedBodyError
 from service.jobs.options import ScoreOptions
@@ -147,8 +147,8 @@ async def _answer(
 
 def _is_quick(body: bytes, served: Served) -> bool:
     """The options are inside the body, so one that so much as mentions `explain` leaves the event loop."""
-    size = len(body) * (len(served.model.class_keys) or 1)
-    return size <= INLINE_BODY_BYTES and served.model.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
+    model = served.model
+    return is_small_body(body, model) and model.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
 
 
 def _of_tensors(body: bytes, request: Request, served: Served, services: Services) -> Inferred:

@@ -3,11 +3,12 @@
 import io
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.model import Model
@@ -41,6 +42,10 @@ router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
 # Up to these sizes a prediction takes a few milliseconds at most. The body counts once for each class.
 INLINE_BODY_BYTES = 2**17
 INLINE_MODEL_BYTES = 2**20
+INLINE_QUICK_BYTES = 2**19
+INLINE_CELLS = 2**16
+
+Headers = list[tuple[bytes, bytes]]
 
 CSV_REPLY = {"text/csv": {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"}}
 
@@ -61,7 +66,8 @@ class PredictQuery:
 )
 async def predict_rows(name: ModelName, request: Request, services: Injected) -> Response:
     """One prediction a row, in order. `Accept: text/csv` gives the input's columns, then the predictions."""
-    return await _predict(name, request, services)
+    content, headers = await _predict(name, request.scope, request.receive, services)
+    return Response(content, headers={key.decode(): value.decode() for key, value in headers})
 
 
 @router.get("/schema")
@@ -94,15 +100,16 @@ class Shortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (match := self._match(scope["path"])):
             scope["route"] = self._route
-            response = await _predict(match[1], Request(scope, receive), self._services)
-            await response(scope, receive, send)
+            content, headers = await _predict(match[1], scope, receive, self._services)
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send({"type": "http.response.body", "body": content})
         else:
             await self._app(scope, receive, send)
 
 
-async def _predict(name: str, request: Request, services: Services) -> Response:
-    headers = dict(request.scope["headers"])
-    query, body, is_json = await _receive(request, headers.get(b"content-type", b"").decode("latin-1"))
+async def _predict(name: str, scope: Scope, receive: Receive, services: Services) -> tuple[bytes, Headers]:
+    headers = dict(scope["headers"])
+    query, body, is_json = await _receive(scope, receive, headers.get(b"content-type", b"").decode("latin-1"))
     served = await services.cache.get(name, query.ref)
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
@@ -111,41 +118,66 @@ async def _predict(name: str, request: Request, services: Services) -> Response:
     predicting = Predicting(served, query.options, *limits, as_csv)
     if not is_json:
         answer = await to_thread.run_sync(predicting.of_file, body, query.read)
-    elif as_csv or query.options.explain or not _is_small(body, served.model):
-        answer = await to_thread.run_sync(_of_json, predicting, body, query.read)
     else:
-        answer = _of_json(predicting, body, query.read)
+        answer = await _answer_json(predicting, body, query.read)
     count_predictions(name, served.file.version, answer.rows, answer.warnings)
-    return _reply(answer, served.file.version, "text/csv" if as_csv else "application/json")
+    return answer.content, _describe(answer, served.file.version, as_csv=as_csv)
 
 
-async def _receive(request: Request, content_type: str) -> tuple[PredictQuery, bytes, bool]:
+async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[PredictQuery, bytes, bool]:
     """The options, the rows, and whether those are JSON rather than a file."""
-    body = await request.body()
+    pieces, has_more = [], True
+    while has_more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        pieces.append(message["body"])
+        has_more = message.get("more_body", False)
+    body = b"".join(pieces)
     if is_multipart(content_type):
-        fields = parse_fields(request.scope["query_string"])
+        fields = parse_fields(scope["query_string"])
         file = await to_thread.run_sync(_open_form, body, content_type, fields)
         return _read_query(fields), file, False
-    query = _parse_query(request.scope["query_string"])
+    query = _parse_query(scope["query_string"])
     is_json = not query.names_a_file and may_be_json(body, content_type)
     if body and not is_json and not query.names_a_file and b"\n" not in body:
         refuse_joined_lines(body, content_type)
     return query, body, is_json
 
 
-def _is_small(body: bytes, model: Model) -> bool:
-    return (
-        len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES and model.nbytes <= INLINE_MODEL_BYTES
-    )
+async def _answer_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
+    """On the event loop if it will be quick, and else on a thread."""
+    model = predicting.served.model
+    is_light = not (predicting.as_csv or predicting.options.explain) and model.nbytes <= INLINE_MODEL_BYTES
+    is_small = is_light and is_small_body(body, model)
+    rows = None
+    if not read.model_fields_set:
+        is_plain = is_light and predicting.served.quick.is_cheap and len(body) <= INLINE_QUICK_BYTES
+        reading = predicting.read_quickly
+        rows = reading(body) if is_small or is_plain else await to_thread.run_sync(reading, body)
+    if rows is None:
+        work = partial(_of_json, predicting, body, read)
+    else:
+        work = partial(predicting.of_rows, rows)
+        # Writing a number costs about as much as scoring ten terms.
+        cells = len(rows.numbers) * (model.encoding.dense_slots + 10 * (len(model.class_keys) or 1))
+        is_small = is_light and cells <= INLINE_CELLS
+    return work() if is_small else await to_thread.run_sync(work)
 
 
-def _reply(answer: Answer, version: int, media_type: str) -> Response:
-    response = Response(answer.content, media_type=media_type)
-    response.raw_headers.append((b"fitserve-version", b"%d" % version))
+def is_small_body(body: bytes, model: Model) -> bool:
+    return len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES
+
+
+def _describe(answer: Answer, version: int, *, as_csv: bool) -> Headers:
+    headers = [
+        (b"content-length", b"%d" % len(answer.content)),
+        (b"content-type", b"text/csv; charset=utf-8" if as_csv else b"application/json"),
+        (b"fitserve-version", b"%d" % version),
+    ]
     if answer.warnings:
         codes = dict.fromkeys(warning.code for warning in answer.warnings)
-        response.raw_headers.append((b"fitserve-warnings", ", ".join(codes).encode()))
-    return response
+        headers.append((b"fitserve-warnings", ", ".join(codes).encode()))
+    return headers
 
 
 def _of_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:

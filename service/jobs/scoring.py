@@ -35,9 +35,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None]) -> None:
     with catalog.home.aside() as folder:
         profile = extend_table(table, folder, compute, partial(progress, "scoring"))
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
-        profile = profile.model_copy(
-            update={"warnings": [*of_reading, *profile.warnings, *warnings]}
-        )
+        profile = profile.model_copy(update={"warnings": [*of_reading, *profile.warnings, *warnings]})
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"
         scored = NewDataset.of(folder, profile, name)
         with lease.publishing() as transaction:

@@ -9,13 +9,12 @@ import msgspec
 
 from models.names import quote_all, suggest
 from models.notices import Notice, WarningCode
-from models.prediction import Predictions
+from models.prediction import Predictions, Rows
 from service.jobs.options import ScoreOptions
-from service.serving.outputs import as_objects
+from service.serving.outputs import as_fields
 from service.serving.predicting import Answer, Predicting
-from service.serving.records import Records
 from service.serving.tensor_outputs import as_tensors, as_text, write_outputs
-from service.serving.tensor_records import count_rows, instance_records, tensor_records
+from service.serving.tensor_records import count_rows, instance_records, matrix_values, tensor_records
 from service.serving.tensor_requests import InferRequest, InstancesRequest
 from service.serving.tensors import share_out
 
@@ -40,8 +39,12 @@ class Inferring(Predicting):
         tensors = share_out(request.inputs, binary)
         self._check_size(rows := count_rows(tensors))
         weights = None if self.options.interval is None else model.weights_column
-        records = tensor_records(tensors, model.features, weights, self.most_values)
-        predictions, warnings = self._infer(records, request.parameters or {})
+        inputs = self.served.inputs(self.options)
+        if inputs.all_numbers and (values := matrix_values(tensors, len(model.features), self.most_values)):
+            given = inputs.from_values(values)
+        else:
+            given = inputs.from_records(tensor_records(tensors, model.features, weights, self.most_values))
+        predictions, warnings = self._infer(given, request.parameters or {})
         outputs, pieces = write_outputs(request, as_tensors(model, predictions))
         reply = self._head() | {"outputs": outputs}
         if request.id is not None:
@@ -55,23 +58,19 @@ class Inferring(Predicting):
         model = self.served.model
         self._check_size(len(request.instances))
         records = instance_records(request.instances, model.features)
-        predictions, warnings = self._infer(records, request.parameters or {})
-        objects = as_objects(model, predictions)
-        reply: dict[str, Any] = self._head() | {"predictions": []}
-        for name in objects[0] if objects else ():
-            key = "predictions" if name in ("value", "label", "labels") else name
-            reply[key] = [prediction[name] for prediction in objects]
+        given = self.served.inputs(self.options).from_records(records)
+        predictions, warnings = self._infer(given, request.parameters or {})
+        (_, answers), *others = as_fields(model, predictions).items()
+        reply = self._head() | {"predictions": answers, **dict(others if answers else ())}
         if warnings:
             reply["parameters"] = {"warnings": [warning.model_dump() for warning in warnings]}
-        return Inferred(Answer(msgspec.json.encode(reply), len(objects), warnings))
+        return Inferred(Answer(msgspec.json.encode(reply), len(answers), warnings))
 
     def _head(self) -> dict[str, Any]:
         return {"model_name": self.served.file.model, "model_version": str(self.served.file.version)}
 
-    def _infer(self, records: Records, parameters: Mapping[str, Any]) -> tuple[Predictions, list[Notice]]:
-        predictions = self.served.predict(
-            self.served.inputs(self.options).from_records(records), self.options
-        )
+    def _infer(self, rows: Rows, parameters: Mapping[str, Any]) -> tuple[Predictions, list[Notice]]:
+        predictions = self.served.predict(rows, self.options)
         return predictions, [*_warn_of_unknown(parameters), *predictions.warnings]
 
 

@@ -1,6 +1,7 @@
 """From a request's JSON rows, or from a table, to the rows that a model takes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from models.errors import Fault
 from models.model import Model
@@ -21,15 +22,20 @@ class Inputs:
         self._model = model
         self._names = [feature.name for feature in model.features]
         self._weights = weights
-        self._all_numbers = weights is None and all(feature.type == "number" for feature in model.features)
+        self.all_numbers = weights is None and all(feature.type == "number" for feature in model.features)
         self.types: dict[str, ColumnType] = {weights: "number"} if weights else {}
         self.types |= {feature.name: feature.type for feature in model.features}
 
     def from_records(self, records: Records) -> Rows:
-        values = records.pick(self._names)
+        return self.from_values(
+            records.pick(self._names), records.optional(self._weights) if self._weights else ()
+        )
+
+    def from_values(self, values: list[Any], weight_values: Sequence[Any] = ()) -> Rows:
+        """`values` are those of the features, row after row."""
         width = len(self._names)
-        if self._all_numbers and (numbers := plain_numbers(values)) is not None:
-            return Rows(numbers.reshape(len(records.rows), width))
+        if self.all_numbers and (numbers := plain_numbers(values)) is not None:
+            return Rows(numbers.reshape(-1, width))
         faults: list[Fault] = []
         cells = {
             feature.name: to_cells(values[index::width], feature, faults)
@@ -37,7 +43,7 @@ class Inputs:
         }
         if self._weights and self._weights not in cells:
             weights = Feature(name=self._weights, type="number")
-            cells[weights.name] = to_cells(records.optional(weights.name), weights, faults)
+            cells[weights.name] = to_cells(weight_values, weights, faults)
         if faults:
             faults.sort(key=lambda fault: fault.row or 0)
             first = faults[0]

@@ -1,42 +1,39 @@
 """Predictions as JSON objects, or as columns to add to a table."""
 
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, starmap
 from typing import Any
 
 import numpy as np
 
 from models.model import Model
 from models.prediction import Explanation, Predictions
+from service.serving.objects import object_maker
 from service.tables import NewColumns
 
 BOUNDS = ("lower", "upper", "mean_lower", "mean_upper")
 
 
-def as_objects(model: Model, predictions: Predictions) -> list[dict[str, Any]]:
-    objects: list[dict[str, Any]]
+def as_fields(model: Model, predictions: Predictions) -> dict[str, list[Any]]:
+    """Each field of a prediction, with its value in every row. The answer comes first."""
+    answers = _answers(model, predictions)
     if predictions.probabilities is None:
-        objects = [{"value": value} for value in _answers(model, predictions)]
+        fields = {"value": answers}
     else:
-        key = "label" if predictions.labels is None else "labels"
-        class_keys = model.class_keys or ()
-        objects = [
-            {key: answer, "probabilities": dict(zip(class_keys, row, strict=True))}
-            for answer, row in zip(
-                _answers(model, predictions), predictions.probabilities.tolist(), strict=True
-            )
-        ]
-    if predictions.bounds is not None:
-        for name in BOUNDS:
-            bound = getattr(predictions.bounds, name)
-            add_field(objects, name, [None] * len(objects) if bound is None else bound.tolist())
-    if predictions.explanation is not None:
-        _add_explanation(objects, model, predictions.explanation)
-    return objects
+        fields = {
+            "label" if predictions.labels is None else "labels": answers,
+            "probabilities": list(
+                map(object_maker(*model.class_keys), *predictions.probabilities.T.tolist())
+            ),
+        }
+    for name in BOUNDS if predictions.bounds else ():
+        bound = getattr(predictions.bounds, name)
+        fields[name] = [None] * len(answers) if bound is None else bound.tolist()
+    return fields if predictions.explanation is None else fields | _explain(model, predictions.explanation)
 
 
-def add_field(objects: list[dict[str, Any]], name: str, values: list[Any]) -> None:
-    for target, value in zip(objects, values, strict=True):
-        target[name] = value
+def as_objects(fields: dict[str, list[Any]]) -> list[object]:
+    return list(map(object_maker(*fields), *fields.values()))
 
 
 def as_columns(model: Model, predictions: Predictions) -> NewColumns:
@@ -71,7 +68,7 @@ def _answers(model: Model, predictions: Predictions) -> list[Any]:
         return list(predictions.values.tolist())
     classes = model.classes or ()
     if predictions.chosen is not None:
-        return [classes[index] for index in predictions.chosen.tolist()]
+        return list(map(classes.__getitem__, predictions.chosen.tolist()))
     return _label_lists(classes, predictions)
 
 
@@ -80,13 +77,16 @@ def _label_lists(labels: Any, predictions: Predictions) -> list[list[Any]]:
     return [list(compress(labels, row)) for row in predictions.labels.tolist()]
 
 
-def _add_explanation(objects: list[dict[str, Any]], model: Model, explanation: Explanation) -> None:
-    names = [feature.name for feature in model.features]
+def _keyed(keys: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[object]:
+    return list(starmap(object_maker(*keys), rows))
 
-    def by_score(values: list[Any]) -> Any:
-        return values[0] if model.score_keys is None else dict(zip(model.score_keys, values, strict=True))
 
-    base = by_score(explanation.base.tolist())
-    for target, scores in zip(objects, explanation.contributions.tolist(), strict=True):
-        target["base"] = base
-        target["contributions"] = by_score([dict(zip(names, score, strict=True)) for score in scores])
+def _explain(model: Model, explanation: Explanation) -> dict[str, list[Any]]:
+    names, keys = [feature.name for feature in model.features], model.score_keys
+    base, shares = explanation.base.tolist(), explanation.contributions.tolist()
+    if keys is None:
+        return {"base": base * len(shares), "contributions": _keyed(names, (row[0] for row in shares))}
+    return {
+        "base": _keyed(keys, [base]) * len(shares),
+        "contributions": _keyed(keys, (_keyed(names, row) for row in shares)),
+    }

@@ -10,11 +10,11 @@ from pydantic import Field
 from models.errors import UnknownColumnError
 from models.names import match_name, quote, suggest
 from models.notices import Notice
-from models.prediction import Predictions
+from models.prediction import Predictions, Rows
 from service.failures import locating
 from service.fields import expand_names
 from service.jobs.options import ScoreOptions
-from service.serving.outputs import add_field, as_columns, as_objects
+from service.serving.outputs import as_columns, as_fields, as_objects
 from service.serving.records import Records
 from service.serving.served import Served
 from service.tables import MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
@@ -43,6 +43,18 @@ class Predicting:
     limits: ReadLimits
     most_values: int
     as_csv: bool
+
+    def read_quickly(self, body: bytes) -> Rows | None:
+        """None for a request that needs more than the features, or that is anything but well formed."""
+        needs_weights = self.options.interval is not None and self.served.model.weights_column
+        if self.as_csv or self.options.keep or needs_weights:
+            return None
+        return self.served.quick.read(body, self.limits.rows or len(body))
+
+    def of_rows(self, rows: Rows) -> Answer:
+        self._check_size(len(rows.numbers))
+        predictions = self.served.predict(rows, self.options)
+        return self._as_json(predictions, predictions.warnings, None)
 
     def of_records(self, records: Records, body: bytes) -> Answer:
         count = len(records.rows)
@@ -106,9 +118,8 @@ class Predicting:
         self, predictions: Predictions, warnings: Sequence[Notice], kept: list[dict[str, Any]] | None
     ) -> Answer:
         file, model = self.served.file, self.served.model
-        objects = as_objects(model, predictions)
-        if kept:
-            add_field(objects, "keep", kept)
+        fields = as_fields(model, predictions)
+        objects = as_objects(fields | {"keep": kept} if kept else fields)
         reply = {
             "model": file.model,
             "version": file.version,

@@ -5,6 +5,7 @@ from models.prediction import Predictions, Rows
 from service.jobs.options import ScoreOptions
 from service.registry.model_files import ModelFile
 from service.serving.inputs import Inputs
+from service.serving.quick import QuickReader
 
 
 class Served:
@@ -12,6 +13,7 @@ class Served:
         self.file = file
         self.model = model
         self._features = Inputs(model, weights=None)
+        self.quick = QuickReader(model, self._features)
         self._with_weights = Inputs(model, weights=model.weights_column)
 
     def inputs(self, options: ScoreOptions) -> Inputs:

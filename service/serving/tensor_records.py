@@ -23,6 +23,14 @@ def count_rows(tensors: Sequence[Tensor]) -> int:
     return first.rows
 
 
+def matrix_values(tensors: Sequence[Tensor], width: int, most_values: int) -> list[Any] | None:
+    """The elements of a lone tensor of that width, which need not be cut into rows."""
+    if len(tensors) > 1 or tensors[0].width != width:
+        return None
+    _check_count(tensors, most_values)
+    return tensors[0].elements()
+
+
 def tensor_records(
     tensors: Sequence[Tensor], features: Sequence[Feature], weights: str | None, most_values: int
 ) -> Records:

@@ -179,3 +179,22 @@ def test_whole_numbers_with_gaps_make_no_empty_levels():
     assert Levels.learn(
         Counts.of(np.array([1.0, 4, 4, 1, 1]), None, None), "number", keep_case=False
     ).labels == [1, 4]
+
+
+def test_long_columns_get_the_moments_that_numpy_gives():
+    noise = np.random.default_rng(0).normal(size=(6, 140_000))
+    data = {
+        "plain": noise[0],
+        "far": 1e9 + noise[1],
+        "logged": np.exp(noise[2]),
+        "gaps": noise[3],
+        "last": noise[4],
+    }
+    data["gaps"][::50_000] = np.nan
+    scaling = train(
+        data | {"y": noise[5]}, log=["logged"], type="ridge", alpha=1, folds=0
+    ).model.encoding.scaling
+    modelled = list((data | {"logged": noise[2]}).values())
+    assert_allclose(scaling.mean, np.nanmean(modelled, axis=1), rtol=1e-12)
+    assert_allclose(scaling.unit, np.nanstd(modelled, axis=1), rtol=1e-7)
+    assert_array_equal(scaling.high, np.nanmax(list(data.values()), axis=1))
