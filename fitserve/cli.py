@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from fitserve.commands import server
+from fitserve.commands import modelling, registry, server
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.add_typer(server.app)
+for commands in (server, modelling, registry):
+    app.add_typer(commands.app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,277 @@
+"""A client of the HTTP API."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO, Literal, Self, cast
+from urllib.parse import quote
+
+import httpx
+
+from fitserve.errors import ApiError, UnreachableError
+from fitserve.replies import Alias, Dataset, Evaluation, Job, Json, Predictions, Version
+from fitserve.tables import Table, as_fields, as_request
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+CONNECT_SECONDS = 10
+WAIT_SECONDS = 20
+"""Of one request for a job's end: less than proxies allow."""
+PROGRESS_SECONDS = 0.25
+
+Ref = int | str
+OnProgress = Callable[[Job], None]
+
+
+class Client:
+    """`url` and `key` default to FITSERVE_URL and FITSERVE_KEY. Keywords not named here are the API's options."""
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout_seconds: float | None = None
+    ) -> None:
+        url = (url or os.environ.get("FITSERVE_URL") or DEFAULT_URL).rstrip("/")
+        self.url = url if "://" in url else f"http://{url}"
+        key = (key or os.environ.get("FITSERVE_KEY", "")).strip()
+        self._wait_seconds = min(WAIT_SECONDS, timeout_seconds / 2) if timeout_seconds else WAIT_SECONDS
+        self._http = httpx.Client(
+            headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
+            timeout=httpx.Timeout(timeout_seconds, connect=CONNECT_SECONDS),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def upload(self, table: Table, **options: Any) -> Dataset:
+        """Store a table. The reply can stand for it in `train`, `score` and `evaluate`."""
+        return cast(Dataset, self._send_table(["datasets"], table, options))
+
+    def train(
+        self,
+        name: str,
+        table: Table,
+        *,
+        target: str | Sequence[str],
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Version:
+        """Train the model's next version, and wait for it."""
+        job = self.start_training(name, table, target=target, **options)
+        return cast(Version, self.wait(job["id"], on_progress=on_progress)["result"])
+
+    def start_training(
+        self,
+        name: str,
+        table: Table,
+        *,
+        target: str | Sequence[str],
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Job:
+        headers = as_fields({"Idempotency-Key": idempotency_key})
+        return cast(
+            Job, self._send_table(["models", name, "train"], table, {"target": target, **options}, headers)
+        )
+
+    def predict(self, name: str, table: Table, *, version: Ref | None = None, **options: Any) -> Predictions:
+        with as_request(table, {}) as body:
+            query = {"version": version, **options}
+            return cast(Predictions, self._call("POST", ["models", name, "predict"], query, **body))
+
+    def predict_csv(
+        self, name: str, table: Table, file: BinaryIO, *, version: Ref | None = None, **options: Any
+    ) -> list[str]:
+        """Write the table's columns and its predictions to `file`. Returns the codes of any warnings."""
+        with as_request(table, {}) as body:
+            body["headers"] = body.get("headers", {}) | {"Accept": "text/csv"}
+            with self._open(
+                "POST", ["models", name, "predict"], {"version": version, **options}, **body
+            ) as reply:
+                file.writelines(reply.iter_bytes())
+        return str(reply.headers.get("Fitserve-Warnings", "")).replace(",", " ").split()
+
+    def score(
+        self,
+        name: str,
+        table: Table,
+        *,
+        version: Ref | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """Predict a table of any size, and wait for it. `download` fetches the result."""
+        job = self._send_table(["models", name, "score"], table, {"version": version, **options})
+        return cast(Dataset, self.wait(job["id"], on_progress=on_progress)["result"])
+
+    def evaluate(
+        self,
+        name: str,
+        table: Table,
+        *,
+        version: Ref | None = None,
+        against: Ref | None = None,
+        **options: Any,
+    ) -> Evaluation:
+        options |= {"version": version, "against": against}
+        return cast(Evaluation, self._send_table(["models", name, "evaluate"], table, options))
+
+    def download(
+        self, dataset_id: str, file: BinaryIO, *, format: Literal["csv", "parquet", "json"] = "csv"
+    ) -> None:
+        with self._open("GET", ["datasets", dataset_id, "content"], {"format": format}) as reply:
+            file.writelines(reply.iter_bytes())
+
+    def datasets(self) -> Iterator[Json]:
+        return self._list(["datasets"])
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._call("DELETE", ["datasets", dataset_id])
+
+    def models(self) -> Iterator[Json]:
+        return self._list(["models"])
+
+    def model(self, name: str) -> Json:
+        return cast(Json, self._call("GET", ["models", name]))
+
+    def delete_model(self, name: str) -> None:
+        self._call("DELETE", ["models", name])
+
+    def versions(self, name: str) -> Iterator[Json]:
+        return self._list(["models", name, "versions"])
+
+    def version(self, name: str, version: Ref | None = None) -> Version:
+        """By default, the one that serves."""
+        return cast(Version, self._call("GET", self._version_path(name, version)))
+
+    def delete_version(self, name: str, version: Ref) -> None:
+        self._call("DELETE", ["models", name, "versions", version])
+
+    def promote(
+        self,
+        name: str,
+        version: Ref,
+        *,
+        alias: str = "production",
+        expected_version: int | None = None,
+        force: bool = False,
+    ) -> Alias:
+        body = {"version": version, "expected_version": expected_version, "force": force}
+        return cast(Alias, self._call("PUT", ["models", name, "aliases", alias], json=body))
+
+    def rollback(self, name: str, *, alias: str = "production", expected_version: int | None = None) -> Alias:
+        path = ["models", name, "aliases", alias, "rollback"]
+        return cast(Alias, self._call("POST", path, json={"expected_version": expected_version}))
+
+    def export(
+        self,
+        name: str,
+        version: Ref | None = None,
+        *,
+        format: Literal["json", "onnx", "sql"] = "json",
+        **options: Any,
+    ) -> bytes:
+        path = [*self._version_path(name, version), "export"]
+        with self._open("GET", path, {"format": format, **options}) as reply:
+            return reply.read()
+
+    def import_model(self, name: str, export: bytes) -> Version:
+        """Make a JSON export the model's next version."""
+        return cast(Version, self._call("POST", ["models", name, "import"], content=export))
+
+    def jobs(self, *, model: str | None = None, status: str | None = None) -> Iterator[Job]:
+        return self._list(["jobs"], model=model, status=status)
+
+    def job(self, job_id: str) -> Job:
+        return cast(Job, self._call("GET", ["jobs", job_id]))
+
+    def cancel(self, job_id: str) -> Job:
+        return cast(Job, self._call("POST", ["jobs", job_id, "cancel"]))
+
+    def wait(self, job_id: str, *, on_progress: OnProgress | None = None) -> Job:
+        """The job, once it has succeeded. Raises `ApiError` if it fails or is cancelled."""
+        seconds = PROGRESS_SECONDS if on_progress else self._wait_seconds
+        while True:
+            job: Job = self._call("GET", ["jobs", job_id], {"wait": seconds})
+            if on_progress:
+                on_progress(job)
+            if error := job["error"]:
+                raise ApiError(error["code"], error["detail"], error["errors"])
+            if job["status"] == "cancelled":
+                raise ApiError("job_cancelled", f"Job {job_id} was cancelled.")
+            if job["status"] == "succeeded":
+                return job
+
+    def _version_path(self, name: str, version: Ref | None) -> list[Ref]:
+        return [
+            "models",
+            name,
+            "versions",
+            self.model(name)["default_version"] if version is None else version,
+        ]
+
+    def _list(self, path: Sequence[Ref], **query: Any) -> Iterator[Any]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self._call("GET", path, {"cursor": cursor or None, **query})
+            yield from page["items"]
+            cursor = page["next"]
+
+    def _send_table(
+        self, path: Sequence[Ref], table: Table, options: Json, headers: Mapping[str, str] = {}
+    ) -> Any:
+        with as_request(table, options) as body:
+            body["headers"] = {**body.get("headers", {}), **headers}
+            return self._call("POST", path, **body)
+
+    def _call(self, method: str, path: Sequence[Ref], query: Mapping[str, Any] = {}, **body: Any) -> Any:
+        with self._open(method, path, query, **body) as reply:
+            try:
+                return reply.json() if reply.read() else None
+            except ValueError:
+                raise self._foreign(reply) from None
+
+    @contextmanager
+    def _open(
+        self, method: str, path: Sequence[Ref], query: Mapping[str, Any], **body: Any
+    ) -> Iterator[httpx.Response]:
+        url = "/".join([self.url, "api/v1", *map(_as_segment, path)])
+        try:
+            with self._http.stream(method, url, params=as_fields(query), **body) as reply:
+                if not reply.is_success:
+                    reply.read()
+                    with suppress(ValueError, KeyError, TypeError):
+                        problem = reply.json()
+                        raise ApiError(
+                            problem["code"], problem["detail"], problem["errors"], reply.status_code
+                        )
+                    raise self._foreign(reply)
+                yield reply
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            # httpx quotes a header that it can't send, which may be the key.
+            cause = (
+                "The key or a header is not valid" if isinstance(error, httpx.LocalProtocolError) else error
+            )
+            raise UnreachableError(
+                "unreachable",
+                f"No answer came from {self.url}: {str(cause) or 'it timed out'}. "
+                "Start `fitserve serve`, or check the URL.",
+            ) from None
+
+    def _foreign(self, reply: httpx.Response) -> UnreachableError:
+        return UnreachableError(
+            "unreachable",
+            f"{self.url} answered with status {reply.status_code}, but not as fitserve does. "
+            "Check the URL, and any proxy on the way.",
+        )
+
+
+def _as_segment(name: Ref) -> str:
+    """A name such as `..` or `a/versions/1` must not lead to another route."""
+    text = str(name)
+    if "/" in text or not text.strip("."):
+        raise ApiError("invalid_request", f"{text!r} is not a name, a version or an id.")
+    return quote(text, safe="")

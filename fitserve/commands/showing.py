@@ -1,0 +1,104 @@
+"""Replies as tables and progress bars, for a person at a terminal."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from fitserve.client import Client, OnProgress
+from fitserve.commands.calling import printable
+from fitserve.errors import FitserveError
+from fitserve.replies import Job, Notice, Version
+
+MOST_COEFFICIENTS = 60
+UNBOUNDED_WIDTH = 10_000
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A column with no value is left out."""
+    rows = list(rows)
+    kept = [index for index in range(len(header)) if any(row[index] is not None for row in rows)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index in kept:
+        is_numeric = all(isinstance(row[index], int | float | None) for row in rows)
+        table.add_column(header[index], justify="right" if is_numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_as_cell(row[index]) for index in kept))
+    width = None if sys.stdout.isatty() else UNBOUNDED_WIDTH
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def show_version(version: Version) -> None:
+    target, options = version["target"], version["options"]
+    dropped = f" ({version['rows_dropped']:,} dropped)" if version["rows_dropped"] else ""
+    print(
+        f"{version['model']} version {version['version']}: {version['type']} model of "
+        f"{printable(target if isinstance(target, str) else ', '.join(target))}, "
+        f"on {version['rows_used']:,} rows{dropped}"
+    )
+    chosen = [name for name in ("degree", "alpha", "positive", "threshold") if options.get(name) is not None]
+    print(", ".join(f"{name} {_as_cell(options[name])}" for name in chosen), end="\n\n")
+    for warning in version["warnings"]:
+        print(describe_warning(warning), end="\n\n")
+    metrics = [version["metrics"][part] or {} for part in ("validation", "train", "baseline")]
+    names = [name for name, value in metrics[1].items() if isinstance(value, float)]
+    show_table(
+        ["metric", "held out, tuned" if metrics[0].get("tuned") else "held out", "training", "constant"],
+        ([name, *(part.get(name) for part in metrics)] for name in names),
+    )
+    print()
+    coefficients = version["coefficients"]
+    fields = ("class", "term", "estimate", "std_error", "p_value", "lower", "upper")
+    show_table(
+        ["class", "term", "estimate", "std. error", "p", "95% lower", "95% upper"],
+        ([row[field] for field in fields] for row in coefficients[:MOST_COEFFICIENTS]),
+    )
+    if rest := len(coefficients[MOST_COEFFICIENTS:]):
+        print(f"... and {rest:,} more, which --json gives.")
+    if reason := version["inference"]["reason"]:
+        print(f"\n{reason}")
+
+
+def describe_warning(warning: Notice) -> str:
+    return f"Warning ({warning['code']}): {printable(warning['message'])}"
+
+
+@contextmanager
+def following(client: Client, path: Path) -> Iterator[tuple[BinaryIO, OnProgress]]:
+    """A file that shows its upload, and a callback that shows its job. Ctrl-C cancels the job."""
+    columns = TextColumn("{task.description:<12}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console, jobs = Console(stderr=True), set[str]()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        file = bars.open(path, "rb", description="uploading")
+        task = bars.add_task("", total=1, visible=False)
+
+        def on_progress(job: Job) -> None:
+            jobs.add(job["id"])
+            stage, fraction = job["progress"]["stage"], job["progress"]["fraction"]
+            bars.update(task, description=stage, completed=fraction, visible=True)
+
+        try:
+            with file:
+                yield file, on_progress
+        except KeyboardInterrupt:
+            for job_id in jobs:
+                with suppress(FitserveError):
+                    client.cancel(job_id)
+                    print(f"Cancelled {job_id}.", file=sys.stderr)
+            raise
+
+
+def _as_cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    if isinstance(value, dict):
+        return ", ".join(f"{printable(key)}={_as_cell(own)}" for key, own in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_as_cell, value))
+    return "" if value is None else printable(value)

@@ -1,0 +1,102 @@
+"""The client's replies, which are the API's JSON as it came. The OpenAPI document has every field."""
+
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+Label = bool | int | float | str
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+    column: str | None
+    columns: list[str]
+    count: int | None
+    rows: list[int]
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str | None
+    created_at: str
+    rows: int
+    columns: list[Json]
+    read: Json
+    warnings: list[Notice]
+
+
+class Version(TypedDict):
+    model: str
+    version: int
+    type: str
+    created_at: str
+    dataset: str | None
+    description: str | None
+    tags: dict[str, Label] | list[str]
+    target: str | list[str]
+    classes: list[Label] | None
+    options: Json
+    features: list[Json]
+    rows_used: int
+    rows_dropped: int
+    coefficients: list[Json]
+    inference: Json
+    metrics: Json
+    search: list[Json] | None
+    solver: Json
+    example: Json
+    warnings: list[Notice]
+
+
+class Job(TypedDict):
+    id: str
+    kind: Literal["train", "score"]
+    model: str
+    version: int | None
+    dataset: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: Json
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    result: Any
+    error: Json | None
+
+
+class Prediction(TypedDict, total=False):
+    value: float
+    lower: float
+    upper: float
+    mean_lower: float | None
+    mean_upper: float | None
+    label: Label
+    labels: list[Label]
+    probabilities: dict[str, float]
+    base: float | dict[str, float]
+    contributions: Json
+    keep: Json
+
+
+class Predictions(TypedDict):
+    model: str
+    version: int
+    type: str
+    warnings: list[Notice]
+    predictions: list[Prediction]
+
+
+class Evaluation(TypedDict):
+    model: str
+    version: int
+    rows: int
+    metrics: Json | None
+    drift: list[Json]
+    against: Json | None
+    warnings: list[Notice]
+
+
+class Alias(TypedDict):
+    model: str
+    alias: str
+    version: int
+    history: list[Json]
