@@ -13,10 +13,10 @@ from benchmarks.fit_cases import CASES, Case, ridge_at
 from benchmarks.timing import median_seconds, print_table, seconds_of
 from models.arrays import Array
 from models.design.units import conversion_matrix
-from models.engine import Resources, start_workers
 from models.options import Limits, Options
 from models.plan import make_plan
 from models.training import Progress, Training
+from models.workers import Resources, start_workers
 
 AGREEMENT = 1e-8
 TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
@@ -36,7 +36,7 @@ def our_coefficients(case: Case) -> tuple[Array, float]:
     """What `models.fit.fit` does before it turns to metrics and standard errors. Also gives alpha."""
     table, resources = case.table, Resources()
     plan = make_plan(Options.parse({"folds": 0, **case.options}), table.columns, table.rows, Limits())
-    with start_workers(resources.threads) as workers:
+    with start_workers(resources) as workers:
         trained = Training(table, plan, workers, resources.memory_bytes, Progress(None)).run()
     learner, estimate = trained.learner, trained.estimate
     conversion = conversion_matrix(estimate.terms, learner.encoding.scaling)

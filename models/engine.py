@@ -1,36 +1,20 @@
-"""The row-block protocol, and the engine that answers it with threads."""
+"""The row-block protocol, and the engine that answers it on any `Workers`."""
 
 import operator
-import os
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cache, partial, reduce
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS before the controller looks for libraries.
-from threadpoolctl import ThreadpoolController
 
 from models.block import ALWAYS_TRAINED, Block, join
+from models.workers import Held, HeldHere, Threads, in_memory
 
 T = TypeVar("T")
-S = TypeVar("S")
-
-Chunk = Callable[[], Sequence[Block]]
-"""Gives the blocks of one range of rows, from memory or by encoding them afresh."""
 
 SAMPLE_BLOCK_ROWS = 4096
-
-
-@dataclass(frozen=True)
-class Resources:
-    """What one fit may use. Neither changes its coefficients."""
-
-    threads: int = field(default_factory=lambda: os.cpu_count() or 1)
-    memory_bytes: int = 4 * 2**30
 
 
 class Engine(Protocol):
@@ -74,53 +58,9 @@ def hold_out(engine: Engine, fold: int | None) -> Engine:
 
 
 @dataclass(frozen=True)
-class Workers:
-    """Threads that give results in order. `tick` runs between results, and may raise to stop the work."""
-
-    pool: ThreadPoolExecutor
-    threads: int
-    tick: Callable[[], None]
-
-    def map(self, function: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
-        if len(items) == 1 or self.threads == 1:
-            for item in items:
-                self.tick()
-                yield function(item)
-            return
-        # Only a few tasks run ahead, so that large results don't pile up.
-        waiting: deque[Future[T]] = deque()
-        for item in items:
-            waiting.append(self.pool.submit(function, item))
-            if len(waiting) > 2 * self.threads:
-                self.tick()
-                yield waiting.popleft().result()
-        while waiting:
-            self.tick()
-            yield waiting.popleft().result()
-
-
-@contextmanager
-def start_workers(threads: int, tick: Callable[[], None] = lambda: None) -> Iterator[Workers]:
-    """One thread a core with BLAS held to one thread, which beats threaded BLAS on blocks."""
-    # Overflow is found by checking results, so NumPy need not warn of it.
-    quiet = partial(np.seterr, all="ignore")
-    with (
-        _blas().limit(limits=1, user_api="blas"),
-        np.errstate(all="ignore"),
-        ThreadPoolExecutor(threads, "fit", initializer=quiet) as pool,
-    ):
-        yield Workers(pool, threads, tick)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@dataclass(frozen=True)
-class ThreadEngine:
-    workers: Workers
-    chunks: Sequence[Chunk]
+class ChunkEngine:
+    local: Threads
+    held: Held
     fold_rows: Mapping[int, int]
 
     @property
@@ -128,14 +68,11 @@ class ThreadEngine:
         return sum(self.fold_rows.values())
 
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
-        def run(chunk: Chunk) -> list[T]:
-            blocks = self._blocks(chunk)
-            return [reduce(combine, map(function, blocks))] if blocks else []
-
-        return reduce(combine, self._flatten(run))
+        run = partial(_reduce_chunk, function, combine, self.fold_rows)
+        return reduce(combine, chain.from_iterable(self.held.map(run)))
 
     def collect(self, function: Callable[[Block], T]) -> list[T]:
-        return list(self._flatten(lambda chunk: [function(block) for block in self._blocks(chunk)]))
+        return list(chain.from_iterable(self.held.map(partial(_collect_chunk, function, self.fold_rows))))
 
     def select(self, folds: Collection[int]) -> Engine:
         return replace(self, fold_rows={fold: self.fold_rows[fold] for fold in folds})
@@ -151,17 +88,18 @@ class ThreadEngine:
         fold_rows: dict[int, int] = {}
         for block in blocks:
             fold_rows[block.fold] = fold_rows.get(block.fold, 0) + block.rows
-        return ThreadEngine(self.workers, [held([block]) for block in blocks], fold_rows)
-
-    def _blocks(self, chunk: Chunk) -> list[Block]:
-        return [block for block in chunk() if block.fold in self.fold_rows]
-
-    def _flatten(self, run: Callable[[Chunk], list[T]]) -> Iterable[T]:
-        return (result for results in self.workers.map(run, self.chunks) for result in results)
+        return ChunkEngine(self.local, HeldHere(self.local, [in_memory([block]) for block in blocks]), fold_rows)
 
 
-def held(blocks: Sequence[Block]) -> Chunk:
-    return lambda: blocks
+def _reduce_chunk(
+    function: Callable[[Block], T], combine: Callable[[T, T], T], folds: Collection[int], blocks: Sequence[Block]
+) -> list[T]:
+    chosen = [block for block in blocks if block.fold in folds]
+    return [reduce(combine, map(function, chosen))] if chosen else []
+
+
+def _collect_chunk(function: Callable[[Block], T], folds: Collection[int], blocks: Sequence[Block]) -> list[T]:
+    return [function(block) for block in blocks if block.fold in folds]
 
 
 def thin(block: Block, share: float) -> Block:

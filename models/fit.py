@@ -8,7 +8,7 @@ import numpy as np
 
 from models.design.levels import as_label
 from models.design.screening import show_measure
-from models.engine import Resources, folds_of, start_workers
+from models.engine import folds_of
 from models.model import Model
 from models.options import Limits, Options
 from models.plan import make_plan
@@ -18,6 +18,7 @@ from models.statistics.drift import BINS, Distributions
 from models.statistics.inference import infer
 from models.table import Table
 from models.training import Progress, Trained, Training
+from models.workers import Resources, start_workers
 
 MOST_CURVE_POINTS = 10_001
 
@@ -39,7 +40,7 @@ def fit(
     """`progress(stage, fraction)` is called often, from this thread, and may raise to stop the fit."""
     plan = make_plan(options, table.columns, table.rows, limits or Limits())
     resources, meter = resources or Resources(), Progress(progress)
-    with start_workers(resources.threads, meter.tick) as workers:
+    with start_workers(resources, meter.tick) as workers:
         training = Training(table, plan, workers, resources.memory_bytes, meter)
         trained = training.run()
         meter.enter("measuring", 0.9)
@@ -67,7 +68,7 @@ def fit(
         inference=inferred.inference,
         metrics=assessment.metrics,
         search=trained.search or None,
-        solver=_describe_solver(trained),
+        solver=_describe_solver(trained, workers.name),
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *training.notices],
     )
@@ -95,7 +96,7 @@ def _resolve_options(training: Training, trained: Trained, model: Model) -> dict
     return resolved
 
 
-def _describe_solver(trained: Trained) -> SolverReport:
+def _describe_solver(trained: Trained, engine: str) -> SolverReport:
     solution = trained.estimate.solution
     curve = np.array(solution.loss_curve)
     shown = np.linspace(0, len(curve) - 1, min(len(curve), MOST_CURVE_POINTS)).round().astype(int)
@@ -106,6 +107,7 @@ def _describe_solver(trained: Trained) -> SolverReport:
         objective=curve[-1],
         loss_curve=curve[shown].tolist(),
         seconds=trained.seconds,
+        engine=engine,
     )
 
 

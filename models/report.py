@@ -163,6 +163,7 @@ class SolverReport(Shape):
     objective: float
     loss_curve: list[float] = Field(description="The objective at the start and after each iteration.")
     seconds: float
+    engine: str = Field(description="Where the passes over the rows ran: `threads` or `dask`.")
 
 
 class Report(Shape):

@@ -10,7 +10,7 @@ from models.design.learning import check_survey, describe_design, learn_encoding
 from models.design.loading import Loader, load_engine, split_rows
 from models.design.survey import needed_columns, survey_table
 from models.design.target import learn_target
-from models.engine import Workers, folds_of
+from models.engine import folds_of
 from models.errors import SeparationError
 from models.learner import Estimate, Learner
 from models.plan import Plan
@@ -22,6 +22,7 @@ from models.statistics.separation import Separation
 from models.statistics.thresholds import given_thresholds
 from models.statistics.validation import Candidate, fit_folds, is_clearly_better, measure, search_alpha
 from models.table import Table
+from models.workers import Workers
 
 BLOCKS_SHARE_OF_MEMORY = 0.25
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""

@@ -14,7 +14,7 @@ FitserveError
 ├── BodyTooLargeError
 ├── QueueFullError, ServerBusyError
 ├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError,
-│                       HomeUnavailableError, ServerStoppingError
+│                       ClusterUnavailableError, HomeUnavailableError, ServerStoppingError
 ├── DiskFullError
 ├── InternalError
 └── StartupError
@@ -170,6 +170,10 @@ class OutOfMemoryError(UnavailableError):
     code = "out_of_memory"
 
 
+class ClusterUnavailableError(UnavailableError):
+    code = "cluster_unavailable"
+
+
 class HomeUnavailableError(UnavailableError):
     code = "home_unavailable"
 
@@ -203,6 +207,17 @@ def explain(error: BaseException) -> FitserveError:
     )
 
 
+def is_catalog_fault(error: BaseException) -> bool:
+    """A damaged file is a plain `DatabaseError`, whose other subclasses mostly mean a wrong statement."""
+    return (
+        isinstance(error, OperationalError | InterfaceError)
+        or type(error) is DatabaseError
+        or (isinstance(error, DatabaseError) and error.connection_invalidated)
+        # A standby, during a failover.
+        or getattr(getattr(error, "orig", None), "sqlstate", None) == "25006"
+    )
+
+
 def _recognise(error: BaseException) -> FitserveError | None:
     """A fault of the machine rather than of the code."""
     number = error.errno if isinstance(error, OSError) else None
@@ -218,8 +233,7 @@ def _recognise(error: BaseException) -> FitserveError | None:
         return HomeUnavailableError(
             f"The server can't use its files: {os.strerror(number or 0)}. Try again; its log has the path."
         )
-    # A damaged file is a plain DatabaseError, whose other subclasses mean a wrong statement.
-    if isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError:
+    if is_catalog_fault(error):
         return CatalogUnavailableError(
             "The catalog is not answering. Try again; the server's log has the cause."
         )

@@ -90,6 +90,11 @@ class Home:
                 with suppress(Timeout), FileLock(folder.with_suffix(".lock"), timeout=0):
                     _remove_run(Home(self.root, folder.name))
 
+    def live_runs(self) -> list[Path]:
+        """The scratch folders of the servers that are using this home."""
+        self.clear_dead_runs()
+        return [folder for folder in self.scratch.parent.glob("run-*/") if folder.is_dir()]
+
     @contextmanager
     def aside(self) -> Iterator[Path]:
         folder = self.make_aside()
@@ -154,8 +159,10 @@ def sync(folder: Path) -> None:
 
 
 def place(folder: Path, target: Path) -> None:
-    """Move a synced folder to where it belongs. Call it inside the transaction that records it."""
-    remove(target)  # Only a crash between an earlier rename and its record can have left one.
+    """Move a synced folder to where it belongs. Call it inside the transaction that records it.
+
+    It replaces nothing, so a process that stalled and lost its transaction can do no harm here.
+    """
     if not target.parent.exists():
         target.parent.mkdir()
         sync_one(target.parent.parent)

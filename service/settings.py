@@ -5,6 +5,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -47,6 +48,11 @@ def _check_host(name: str) -> str:
     if not re.fullmatch(r"[\w.-]+", name):
         raise ValueError(f"{name!r} is not a host name such as models.example.com, with no scheme or port")
     return name.lower()
+
+
+def _require_extra(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(f"it needs the extra `{extra}`. Install fitserve[{extra}]")
 
 
 def is_loopback_name(host: str) -> bool:
@@ -93,6 +99,9 @@ class Settings(BaseSettings):
     train_memory: Size | None = None
     job_lease_seconds: float = Field(15, ge=1, le=86_400)
     max_job_attempts: PositiveInt = 3
+    dask_scheduler: str | None = None
+    dask_min_rows: NonNegativeInt = 2_000_000
+    dask_timeout_seconds: Seconds = 30
 
     max_upload_size: Size = ByteSize(20 * 10**9)
     max_json_size: Size = ByteSize(256 * 10**6)
@@ -120,6 +129,25 @@ class Settings(BaseSettings):
     def _ignore_case(cls, value: str) -> str:
         return value.lower()
 
+    @field_validator("database_url")
+    @classmethod
+    def _check_database(cls, value: SecretStr | None) -> SecretStr | None:
+        """Hosting services give URLs that start with postgres://, which SQLAlchemy doesn't know."""
+        if value is None:
+            return None
+        url = re.sub("^postgres(ql)?://", "postgresql+psycopg://", value.get_secret_value())
+        if not url.startswith("postgresql+psycopg://"):
+            raise ValueError("it must be like postgresql://user:password@host/database")
+        _require_extra("psycopg", "postgres")
+        return SecretStr(url)
+
+    @field_validator("dask_scheduler")
+    @classmethod
+    def _check_dask(cls, value: str | None) -> str | None:
+        if value is not None:
+            _require_extra("distributed", "dask")
+        return value
+
     @field_validator("home")
     @classmethod
     def _make_absolute(cls, value: Path) -> Path:
@@ -144,7 +172,7 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
         settings = Settings(**flags)
     except ValidationError as error:
         faults = [
-            f"FITSERVE_{str(item['loc'][0]).upper()} is not valid: {item['msg']}." for item in error.errors()
+            f"FITSERVE_{str(item['loc'][0]).upper()} is not valid: {item['msg'].removeprefix('Value error, ')}." for item in error.errors()
         ]
         raise StartupError(" ".join(faults)) from None
     for role in ("admin_keys", "read_keys", "predict_keys"):

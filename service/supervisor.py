@@ -1,4 +1,4 @@
-"""The parent process of `fitserve serve`: it prepares the home, then keeps its children running."""
+"""The parent process of `serve` and `worker`: it prepares the home, then keeps its children running."""
 
 import ctypes
 import logging
@@ -17,10 +17,9 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from multiprocessing.sharedctypes import RawValue
 
-from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
-from service.banner import banner
+from service.banner import banner, worker_banner
 from service.errors import StartupError
 from service.home import Home, occupy, remove
 from service.housekeeping import keep_house
@@ -29,7 +28,7 @@ from service.jobs.warden import Warden
 from service.logs import configure_logging
 from service.processes import SPAWN, become_child, lower_priority
 from service.registry.catalog import Catalog
-from service.registry.upkeep import prepare, read_revision
+from service.registry.upkeep import prepare, read_revision, start_lock
 from service.settings import Settings, misspelt_variables
 from service.signals import Bell, Signals
 
@@ -41,27 +40,30 @@ RESTART_SECONDS = 1
 BACKLOG = 2048
 
 
-def supervise(settings: Settings) -> None:
-    """Serve until SIGINT or SIGTERM."""
+def supervise(settings: Settings, *, with_api: bool = True) -> None:
+    """Run until SIGINT or SIGTERM."""
     configure_logging(settings)
     for given, meant in misspelt_variables().items():
         logger.warning("%s is not a setting, and is ignored. Did you mean %s?", given, meant)
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(settings))
-        signals = Signals([Bell() for _ in range(settings.workers + settings.train_workers)])
+        listener = stack.enter_context(_listen(settings)) if with_api else None
+        signals = Signals([Bell() for _ in range(settings.workers * with_api + settings.train_workers)])
         try:
             _refuse_newer_home(settings)
             home = stack.enter_context(occupy(settings.home))
             catalog = Catalog(settings, home, signals)
-            with FileLock(home.root / "scratch" / "start.lock"):
+            with start_lock(home):
                 prepare(catalog)
-                made_key = _make_key(settings, home)
+                made_key = _make_key(settings, home) if with_api else None
             home.metrics.mkdir(mode=0o700)
         except (OSError, SQLAlchemyError, ImportError) as error:
-            raise StartupError(f"Can't open the home {settings.home} and its catalog: {error}") from None
+            cause = getattr(error, "orig", error)
+            raise StartupError(f"Can't open the home {settings.home} and its catalog: {cause}") from None
         # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
-        greeting = banner(settings, listener.getsockname()[1], made_key)
+        # BLAS would start a thread for each core of the host, whatever a container allows.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        greeting = banner(settings, listener.getsockname()[1], made_key) if listener else worker_banner(settings)
         if made_key:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
         threading.Thread(target=keep_house, args=(settings, catalog), daemon=True).start()
@@ -74,7 +76,7 @@ def _refuse_newer_home(settings: Settings) -> None:
     try:
         read_revision(catalog)
     finally:
-        catalog.engine.dispose()
+        catalog.close()
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -108,7 +110,7 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, catalog: Catalog, listener: socket.socket) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, listener: socket.socket | None) -> None:
         self._settings = settings
         self._catalog = catalog
         self._listener = listener
@@ -122,7 +124,9 @@ class Supervisor:
             signal.signal(number, lambda *_: self._stop.ring())
         try:
             for index, bell in enumerate(self._catalog.signals.bells):
-                self._start(bell, is_worker=index >= self._settings.workers)
+                self._start(bell, is_worker=index < self._settings.train_workers)
+            if not self._listener:
+                self._ready.ring()
             woken = self._wait(self._ready)
             if self._stop not in woken:
                 if self._ready not in woken:
@@ -144,7 +148,7 @@ class Supervisor:
         duty = RawValue(ctypes.c_int64)
         target = (
             partial(_run_worker, duty=duty)
-            if is_worker
+            if is_worker or not self._listener
             else partial(_run_api, listener=self._listener, ready=self._ready)
         )
         process = SPAWN.Process(target=target, args=(self._settings, home, self._catalog.signals, bell))
@@ -182,7 +186,8 @@ class Supervisor:
                 logger.error("Could not hand back a job, which must wait for its lease to end: %s", error)
 
     def _shut_down(self) -> None:
-        self._listener.close()
+        if self._listener:
+            self._listener.close()
         for child in self._children:
             child.process.terminate()
         deadline = time.monotonic() + self._settings.drain_seconds + EXIT_SECONDS

@@ -43,6 +43,33 @@ def serve(
 
 
 @app.command()
+def worker(
+    home: HomeFlag = None,
+    train_workers: Annotated[int | None, typer.Option(help="Jobs that run at once.", show_default="2")] = None,
+) -> None:
+    """Run jobs, and serve nothing. Give it the home and the database of the servers."""
+    from service.supervisor import supervise
+
+    with _configured(home=home, train_workers=train_workers) as settings:
+        if not settings.train_workers:
+            raise typer.BadParameter("A worker needs at least 1.", param_hint="--train-workers")
+        supervise(settings, with_api=False)
+
+
+@app.command()
+def migrate(home: HomeFlag = None) -> None:
+    """Move a stopped server's SQLite catalog to the empty PostgreSQL database in FITSERVE_DATABASE_URL."""
+    from service.registry.moving import move_catalog
+
+    with _configured(home=home) as settings:
+        counts = move_catalog(settings)
+        typer.echo(
+            f"Moved the catalog. Datasets: {counts['datasets']:,}. Versions: {counts['versions']:,}. "
+            f"Jobs: {counts['jobs']:,}. Keep FITSERVE_DATABASE_URL set for every server of this home."
+        )
+
+
+@app.command()
 def check(home: HomeFlag = None) -> None:
     """Verify a home's catalog, datasets and models. Exits with 1 on damage. A server may be running."""
     with _configured(home=home) as settings:

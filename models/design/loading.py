@@ -10,8 +10,9 @@ from models.arrays import Integers
 from models.block import ALWAYS_TRAINED, Block
 from models.design.encoding import Encoding
 from models.design.target import Target
-from models.engine import Engine, ThreadEngine, Workers, held
+from models.engine import ChunkEngine, Engine
 from models.table import Table, as_array, as_flat
+from models.workers import Workers
 
 DROPPED = ALWAYS_TRAINED - 1
 """The fold of rows that are not used at all."""
@@ -80,12 +81,11 @@ class Loader:
 
 
 def load_engine(loader: Loader, folds: Integers, workers: Workers, memory_bytes: int) -> Engine:
-    """Blocks are kept for as many rows as fit in `memory_bytes`; the rest are encoded again on each pass."""
+    """`memory_bytes` is the room for blocks in this process."""
     chunks = [
         partial(loader.load, span, folds[span.start : span.stop])
         for span in split_rows(len(folds), loader.cells_a_row)
     ]
     kept = min(len(chunks), len(chunks) * memory_bytes // (8 * loader.cells_a_row * len(folds)))
-    loaded = [held(blocks) for blocks in workers.map(lambda chunk: chunk(), chunks[:kept])]
     counts = {fold: int(np.count_nonzero(folds == fold)) for fold in range(ALWAYS_TRAINED, folds.max() + 1)}
-    return ThreadEngine(workers, [*loaded, *chunks[kept:]], {fold: n for fold, n in counts.items() if n})
+    return ChunkEngine(workers.local, workers.hold(chunks, kept), {fold: n for fold, n in counts.items() if n})

@@ -11,7 +11,6 @@ from models.arrays import Array, Integers, Mask
 from models.design.encoding import Input, Inputs
 from models.design.levels import Counts, Levels
 from models.design.target import as_lists, holds_lists
-from models.engine import Workers
 from models.errors import (
     Fault,
     InvalidWeightsError,
@@ -22,6 +21,7 @@ from models.errors import (
 from models.names import quote
 from models.plan import Plan
 from models.table import Cells, Table, as_array, as_flat, find_missing
+from models.workers import Workers
 
 LARGEST_VALUE = 1e100
 """Squares of values, summed over many rows, must stay finite."""

@@ -10,11 +10,11 @@ from models.block import ALWAYS_TRAINED
 from models.design.levels import Value, factorise
 from models.design.loading import DROPPED
 from models.design.target import Target
-from models.engine import Workers
 from models.names import count_of, fold, quote_all
 from models.notices import ModelWarning, Notice, warn
 from models.options import Options
 from models.table import Table, as_flat
+from models.workers import Workers
 
 DEFAULT_FOLDS = 5
 MOST_ROWS_FOR_FOLDS = 100_000
@@ -29,11 +29,12 @@ def assign_folds(
     wanted = DEFAULT_FOLDS if options.folds == "auto" else options.folds
     dealt, notices = np.full(rows, ALWAYS_TRAINED, dtype=np.int8), list[Notice]()
     if wanted:
-        read = partial(_read_classes, table, target, keep)
+        read = partial(_read_classes, table, target)
+        parts = [(span, keep[span.start : span.stop]) for span in ranges]
         y = (
             np.empty((0, rows), np.int8)
             if target.is_regression
-            else np.hstack(list(workers.map(read, ranges)))
+            else np.hstack(list(workers.map(read, parts)))
         )
         groups = None if options.group is None else _read_groups(table, options, keep, ranges)
         units = rows if groups is None else int(groups.max()) + 1
@@ -50,9 +51,10 @@ def assign_folds(
     return folds, notices
 
 
-def _read_classes(table: Table, target: Target, keep: Mask, span: range) -> Integers:
+def _read_classes(table: Table, target: Target, part: tuple[range, Mask]) -> Integers:
+    span, keep = part
     y = target.encode(table.read(list(target.columns), span.start, span.stop))[0]
-    y = y.compress(keep[span.start : span.stop], axis=1)
+    y = y.compress(keep, axis=1)
     return y.astype(np.int32) if target.type == "softmax" else y.astype(np.int8)
 
 

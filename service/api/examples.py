@@ -90,6 +90,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
             "objective": 3.6e7,
             "loss_curve": [3.6e7],
             "seconds": 0.002,
+            "engine": "threads",
         },
         "example": {"rows": [{"area": 70}]},
         "warnings": [],

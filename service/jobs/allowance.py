@@ -1,12 +1,14 @@
 """What one job may use, from the settings and the size of the machine or container."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from service.settings import Settings
 
-CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+CONTAINER_MEMORY = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+"""Of cgroups v2 and v1."""
 
 
 def memory_limit(settings: Settings) -> int:
@@ -21,8 +23,8 @@ def memory_budget(settings: Settings) -> int:
 
 
 def _total_memory() -> int:
-    machine = psutil.virtual_memory().total
-    try:
-        return min(machine, int(CONTAINER_MEMORY.read_text()))
-    except (OSError, ValueError):
-        return machine
+    limits = [psutil.virtual_memory().total]
+    for path in CONTAINER_MEMORY:
+        with suppress(OSError, ValueError):
+            limits.append(int(path.read_text()))
+    return min(limits)

@@ -1,21 +1,28 @@
 """A scoring job: from a stored table to a new one with a prediction in every row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
+from models.model import Model
 from models.notices import Notice, merge_notices
+from models.prediction import Rows
+from models.training import Progress
+from models.workers import start_workers
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.options import ScoreOptions
+from service.jobs.placing import resources_for
 from service.registry.datasets import Datasets, NewDataset
 from service.registry.model_files import load_model
 from service.registry.versions import Versions
 from service.serving.outputs import as_columns
 from service.serving.served import Served
-from service.tables import NewColumns, extend_table
+from service.settings import Settings
+from service.tables import NewColumns, StoredTable, extend_table
 
 
-def run_scoring(lease: Lease, progress: Callable[[str, float], None]) -> None:
+def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: Settings) -> None:
     catalog = lease.catalog
     options = ScoreOptions(**lease.options)
     file = Versions(catalog).find_file(lease.model, str(lease.version))
@@ -25,15 +32,19 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None]) -> None:
     read = served.inputs(options).table_reader(table)
     warnings: list[Notice] = []
 
-    def compute(start: int, stop: int) -> NewColumns:
-        rows = read(start, stop)
-        with locating(table.line_of, start):
-            predictions = served.predict(rows, options)
-        warnings[:] = merge_notices([(0, warnings), (start, predictions.warnings)])
-        return as_columns(served.model, predictions)
+    def note(scored: tuple[int, NewColumns, list[Notice]]) -> NewColumns:
+        start, columns, notices = scored
+        warnings[:] = merge_notices([(0, warnings), (start, notices)])
+        return columns
 
     with catalog.home.aside() as folder:
-        profile = extend_table(table, folder, compute, partial(progress, "scoring"))
+        meter = Progress(progress, "scoring")
+        with (
+            resources_for(settings, table) as resources,
+            start_workers(replace(resources, threads=1), meter.tick) as workers,
+        ):
+            scoring = workers.map(partial(_score, served.model, options, table, read), list(table.ranges()))
+            profile = extend_table(table, folder, map(note, scoring), partial(meter.enter, "scoring"))
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
         profile = profile.model_copy(update={"warnings": [*of_reading, *profile.warnings, *warnings]})
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"
@@ -41,3 +52,12 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None]) -> None:
         with lease.publishing() as transaction:
             datasets.record(transaction, scored)
             lease.succeed(transaction, scored.dataset.summary())
+
+
+def _score(
+    model: Model, options: ScoreOptions, table: StoredTable, read: Callable[[int, int], Rows], span: tuple[int, int]
+) -> tuple[int, NewColumns, list[Notice]]:
+    rows = read(*span)
+    with locating(table.line_of, span[0]):
+        predictions = model.predict(rows, **options.model_dump())
+    return span[0], as_columns(model, predictions), predictions.warnings

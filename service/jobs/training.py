@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-from models.engine import Resources
 from models.fit import fit
 from models.names import quote_all
 from models.notices import Notice
-from models.options import Limits
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.options import TrainOptions
+from service.jobs.placing import resources_for
 from service.notices import ServiceWarning
 from service.registry.aliases import move, new_inputs
 from service.registry.datasets import Datasets
@@ -17,14 +16,16 @@ from service.registry.documents import Version
 from service.registry.model_files import save_model
 from service.registry.schema import now
 from service.registry.versions import Versions
+from service.settings import Settings
 
 
 def run_training(
-    lease: Lease, progress: Callable[[str, float], None], limits: Limits, resources: Resources
+    lease: Lease, progress: Callable[[str, float], None], settings: Settings
 ) -> None:
     options = TrainOptions.parse(lease.options)
     dataset, table = Datasets(lease.catalog).open(lease.dataset)
-    with locating(table.line_of):
+    with resources_for(settings, table) as resources, locating(table.line_of):
+        limits = settings.model_limits
         fitted = fit(table, options.for_fit(), limits=limits, resources=resources, progress=progress)
     progress("saving", 1.0)
     # Someone who trains straight from a file sees no dataset, so a doubtful reading must show here.

@@ -3,12 +3,9 @@
 import ctypes
 import logging
 
-import joblib
 from sqlalchemy.exc import SQLAlchemyError
 
-from models.engine import Resources
-from service.errors import explain
-from service.jobs.allowance import memory_budget
+from service.errors import DiskFullError, explain, is_catalog_fault
 from service.jobs.heartbeat import Heartbeat
 from service.jobs.leases import Lease, claim
 from service.jobs.scoring import run_scoring
@@ -28,10 +25,6 @@ class Worker:
         self._settings = settings
         self._catalog = catalog
         self._bell = bell
-        self._resources = Resources(
-            threads=settings.train_threads or joblib.cpu_count(),
-            memory_bytes=memory_budget(settings),
-        )
 
     def run(self) -> None:
         settings = self._settings
@@ -51,11 +44,11 @@ class Worker:
         job_id.set(lease.id)
         try:
             with Heartbeat(lease, self._bell) as heartbeat:
-                if lease.kind == "train":
-                    run_training(lease, heartbeat.report, self._settings.model_limits, self._resources)
-                else:
-                    run_scoring(lease, heartbeat.report)
+                run = run_training if lease.kind == "train" else run_scoring
+                run(lease, heartbeat.report, self._settings)
         except Exception as error:
+            if is_catalog_fault(error) and not isinstance(explain(error), DiskFullError):
+                raise  # Its lease runs out, and it runs again once the catalog is back.
             lease.fail(explain(error))
         finally:
             self._duty.value = 0

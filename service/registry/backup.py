@@ -25,7 +25,7 @@ def back_up(catalog: Catalog, target: Path) -> None:
     home = catalog.home
     if catalog.engine.dialect.name != "sqlite":
         raise StartupError(
-            "`backup` copies only an SQLite catalog. Dump the database with its own tool, then copy the home."
+            "`backup` copies only an SQLite catalog. Use pg_dump, then copy the home."
         )
     if target.exists() or target.is_relative_to(home.root):
         raise StartupError(f"Can't back up to {target}. Name a folder that is new, and outside the home.")

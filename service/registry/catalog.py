@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sqlalchemy import URL, Connection, create_engine, event, select, update
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, update
 
 from service.home import Home
 from service.registry.schema import state
@@ -13,6 +13,23 @@ from service.settings import Settings
 from service.signals import Signals
 
 BUSY_SECONDS = 30
+STALL_SECONDS = 10
+"""After which PostgreSQL ends the transaction of a process that has stalled, and so frees the lock."""
+
+# A database that goes silent must fail a request, not hang it. The URL may set other values.
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "application_name": "fitserve",
+}
+# For each transaction rather than each connection, which a pooler may share.
+_POSTGRES_TIMEOUTS = select(
+    func.set_config("lock_timeout", f"{BUSY_SECONDS}s", True),
+    func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True),
+)
 
 
 @dataclass
@@ -37,15 +54,21 @@ class Catalog:
     def __init__(self, settings: Settings, home: Home, signals: Signals) -> None:
         self.home = home
         self.signals = signals
-        url = settings.database_url
+        url = URL.create("sqlite", database=str(home.catalog))
+        if settings.database_url:
+            url = make_url(settings.database_url.get_secret_value())
+            url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
         self.engine = create_engine(
-            url.get_secret_value() if url else URL.create("sqlite", database=str(home.catalog)),
+            url,
             max_overflow=-1,  # The pool of threads is the limit.
-            pool_pre_ping=bool(url),
+            pool_pre_ping=bool(settings.database_url),
             hide_parameters=True,
         )
         if self.engine.dialect.name == "sqlite":
             event.listen(self.engine, "connect", _configure_sqlite)
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     def read(self) -> Connection:
         return self.engine.connect()
@@ -55,6 +78,8 @@ class Catalog:
         """A transaction that no other writer overlaps, so what it checks still holds when it commits."""
         self.home.make_room_for_catalog()
         with self.engine.begin() as db:
+            if db.dialect.name == "postgresql":
+                db.execute(_POSTGRES_TIMEOUTS)
             # Locks the one row on PostgreSQL, and the whole file on SQLite.
             db.execute(update(state).values(generation=state.c.generation))
             transaction = Transaction(db, self.signals)

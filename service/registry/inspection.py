@@ -44,7 +44,7 @@ def visit(settings: Settings) -> Iterator[Catalog]:
                     raise foreign_files(home)
             yield catalog
         finally:
-            catalog.engine.dispose()
+            catalog.close()
     except (OSError, SQLAlchemyError, ImportError) as error:
         cause = getattr(error, "orig", error)
         raise StartupError(f"Can't finish with the home {home.root} and its catalog: {cause}.") from None

@@ -7,7 +7,8 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, select
+from filelock import FileLock
+from sqlalchemy import Connection, func, select
 
 from service.errors import StartupError
 from service.home import Home, remove
@@ -15,9 +16,11 @@ from service.registry.catalog import Catalog
 from service.registry.names import ID_PATTERN
 from service.registry.schema import datasets, state, versions
 
+MIGRATION_LOCK = int.from_bytes(b"fitserve")
+
 
 def prepare(catalog: Catalog) -> None:
-    """The caller holds the home's start-up lock, so that servers which start together migrate once."""
+    """The caller holds the `start_lock`, so that servers which start together migrate once."""
     _migrate(catalog)
     sweep(catalog)
 
@@ -35,6 +38,19 @@ def read_revision(catalog: Catalog) -> str | None:
     return revision
 
 
+def start_lock(home: Home) -> FileLock:
+    return FileLock(home.root / "scratch" / "start.lock")
+
+
+def upgrade(db: Connection) -> None:
+    """Within the caller's transaction."""
+    if db.dialect.name == "postgresql":  # In case the home's file system doesn't share its locks.
+        db.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+    config = _migrations()
+    config.attributes["connection"] = db
+    command.upgrade(config, "head")
+
+
 def _migrations() -> Config:
     config = Config()
     config.set_main_option("script_location", "service.registry:migrations")
@@ -44,14 +60,12 @@ def _migrations() -> Config:
 def _migrate(catalog: Catalog) -> None:
     if read_revision(catalog) is None and (catalog.home.root / "catalog.id").exists():
         raise foreign_files(catalog.home)
-    config = _migrations()
     with catalog.engine.begin() as db:
         if db.dialect.name == "sqlite":
             db.exec_driver_sql("PRAGMA journal_mode=WAL")
             # Python's driver begins no transaction for DDL, and a crash must not leave half a schema.
             db.exec_driver_sql("BEGIN IMMEDIATE")
-        config.attributes["connection"] = db
-        command.upgrade(config, "head")
+        upgrade(db)
 
 
 def _check_pairing(home: Home, db: Connection) -> None:
@@ -67,7 +81,8 @@ def _check_pairing(home: Home, db: Connection) -> None:
 def foreign_files(home: Home) -> StartupError:
     return StartupError(
         f"The files in {home.root} don't belong to this catalog. "
-        "Restore its catalog.db, check FITSERVE_DATABASE_URL, or choose another --home."
+        "Restore its catalog.db, check FITSERVE_DATABASE_URL, or choose another --home. "
+        "`fitserve migrate` moves a catalog.db to PostgreSQL."
     )
 
 

@@ -60,6 +60,9 @@ class Versions:
         checksum: str,
         table_fingerprint: str | None,
     ) -> None:
+        target = self._catalog.home.version(version.model, version.version)
+        # Looked for first: if the insert then succeeds, this was no other writer's, but left by a crash.
+        is_leftover = target.exists()
         transaction.db.execute(
             insert(versions).values(
                 model=version.model,
@@ -71,7 +74,9 @@ class Versions:
                 document=version.model_dump(mode="json", by_alias=True),
             )
         )
-        place(folder, self._catalog.home.version(version.model, version.version))
+        if is_leftover:
+            remove(target)
+        place(folder, target)
         transaction.registry_changed()
 
     def get(self, model: str, ref: str | None) -> Version:

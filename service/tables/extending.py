@@ -1,6 +1,6 @@
 """A table with predictions after its own columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -26,20 +26,19 @@ NewColumns = Mapping[str, NDArray[Any] | Sequence[Any]]
 def extend_table(
     table: StoredTable,
     folder: Path,
-    compute: Callable[[int, int], NewColumns],
+    new_columns: Iterable[NewColumns],
     progress: Progress | None = None,
 ) -> Profile:
-    """Stores `table`'s columns and then those that `compute(start, stop)` gives for each range of rows.
+    """Stores `table`'s columns and then `new_columns`, which come for each of its `ranges` in turn.
 
-    A new column whose name is taken gets a suffix, with a warning. What `compute` raises passes through.
+    A new column whose name is taken gets a suffix, with a warning.
     """
     storage.clear_parts(folder)
     old = table.profile.columns
     fields = [*map(storage.field_name, range(len(old))), storage.LINE]
     with ThreadPoolExecutor(1) as helper:
         writer, given = None, list[str]()
-        for start, stop in table.ranges():
-            computed = compute(start, stop)
+        for (start, stop), computed in zip(table.ranges(), new_columns, strict=True):
             given = given or list(computed)
             added = [to_series(computed[name]) for name in given]
             if writer is None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from tests.e2e.servers import until
+
 ROOT = Path(__file__).resolve().parents[2]
 API = "/api/v1"
 MODELS = f"{API}/models"
@@ -51,6 +53,12 @@ def slope_of(client, name, **query):
 
 def job_of(client, job, **query):
     return ok(client.get(f"{API}/jobs/{job['id']}", params=query))
+
+
+def start_endless_job(client, name="slow", **options):
+    job = ok(client.post(f"{MODELS}/{name}/train", json=endless() | options), 202)
+    until(lambda: job_of(client, job)["progress"]["stage"] == "fitting")
+    return job
 
 
 def ids(client, path):

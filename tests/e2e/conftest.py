@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.e2e.calls import train
@@ -5,8 +7,11 @@ from tests.e2e.servers import Server
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
+def shared_server(tmp_path_factory, request):
+    """On SQLite, unless TEST_CATALOG is `postgresql`."""
+    on_postgres = os.environ.get("TEST_CATALOG") == "postgresql"
+    url = request.getfixturevalue("new_database")() if on_postgres else None
+    with Server(tmp_path_factory.mktemp("server"), database_url=url) as running:
         yield running
 
 

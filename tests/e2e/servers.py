@@ -27,11 +27,15 @@ def is_gone(process):
         return True
 
 
-def run_command(*arguments, **options):
+def run_command(*arguments, **settings):
     command = [sys.executable, "-m", "fitserve", *map(str, arguments)]
     return subprocess.run(
-        command, env=clean_environment(), capture_output=True, text=True, timeout=120, **options
+        command, env=clean_environment() | as_variables(settings), capture_output=True, text=True, timeout=120
     )
+
+
+def as_variables(settings):
+    return {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
 def clean_environment():
@@ -45,7 +49,8 @@ class Server:
         self.folder = folder
         self.home = folder / "fitserve-data"
         self.command = [*command, "serve", "--port", "0", *flags]
-        self.settings = {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.folder.mkdir(exist_ok=True)
+        self.settings = as_variables(settings)
 
     def launch(self):
         """Start the process, without waiting for it to be ready."""
@@ -61,6 +66,9 @@ class Server:
 
     def __enter__(self):
         self.launch()
+        return self.wait_until_ready()
+
+    def wait_until_ready(self):
         try:
             self.url = until(self._announced_address)[1]
         except BaseException:
@@ -92,3 +100,20 @@ class Server:
     def _announced_address(self):
         assert self.process.poll() is None, self.log
         return re.search(r"is ready at (http://\S+)", self.log)
+
+
+class Worker(Server):
+    """`fitserve worker`."""
+
+    def __init__(self, folder, **settings):
+        super().__init__(folder, **settings)
+        self.command = [sys.executable, "-m", "fitserve", "worker", "--train-workers", "1"]
+
+    def __enter__(self):
+        self.launch()
+        until(lambda: self.process.poll() is not None or "is taking jobs" in self.log)
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(60)

@@ -1,14 +1,16 @@
 import re
 import socket
+from functools import partial
 from unittest.mock import Mock
+from urllib.parse import unquote
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
 from service.app import create_app
 from service.settings import Settings
-from tests.e2e.calls import API, MODELS, ok, refused
-from tests.e2e.servers import Server
+from tests.e2e.calls import API, MODELS, line, ok, refused
+from tests.e2e.servers import Server, run_command
 
 # The least key for each route, with `x` for every path parameter. All the others need an admin key.
 OPEN = {
@@ -118,3 +120,47 @@ def test_a_server_on_every_address_makes_a_key_and_keeps_it(tmp_path):
             keys.add(key)
     assert keys == {(server.home / "admin.key").read_text().strip()}
     assert (server.home / "admin.key").stat().st_mode & 0o077 == 0
+
+
+def test_keys_come_from_files_and_an_empty_file_stops_the_server(tmp_path):
+    (keys := tmp_path / "keys").write_text("first\r\nsecond\n")
+    with Server(tmp_path, train_workers=0, read_keys_file=keys) as server:
+        refused(server.client.get(MODELS), 401, "unauthorized")
+        ok(server.client.get(MODELS, headers={"Authorization": "Bearer second"}))
+    keys.write_text("\n")
+    run = run_command("serve", home=server.home, port=0, admin_keys_file=keys)
+    assert run.returncode == 1 and "holds no key" in run.stderr
+
+
+def test_an_open_server_refuses_foreign_pages(shared_server):
+    get = partial(shared_server.client.get, MODELS)
+    refused(get(headers={"Host": "rebound.example:8000"}), 403, "foreign_host")
+    for origin in ("https://page.example", "http://localhost:1", "null"):
+        refused(get(headers={"Origin": origin}), 403, "foreign_origin")
+    own = get(headers={"Origin": shared_server.url})
+    assert own.status_code == 200 and "access-control-allow-origin" not in own.headers
+
+
+def test_cors_opens_to_the_origins_that_are_set(tmp_path):
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    with Server(tmp_path, train_workers=0, admin_keys="k", cors_origins="https://app.example") as server:
+        for origin, allowed in [("https://app.example", "https://app.example"), ("https://other.example", None)]:
+            preflight = server.client.options(f"{MODELS}/m/predict", headers={"Origin": origin, **asking})
+            assert preflight.headers.get("access-control-allow-origin") == allowed
+        refusal = server.client.get(MODELS, headers={"Origin": "https://app.example"})
+        assert (refusal.status_code, refusal.headers["access-control-allow-origin"]) == (401, "https://app.example")
+
+
+@pytest.mark.parametrize("name", ["..%2F..%2Fout", "%2E%2E", "a%00", "a%0A", "%2Ftmp%2Fout", "..%5Cout"])
+def test_no_name_reaches_outside_the_home(shared_server, name):
+    client = shared_server.client
+    replies = [
+        client.post(f"{MODELS}/{name}/train?wait=60", json=line(1)),
+        client.get(f"{API}/datasets/{name}/content"),
+        client.delete(f"{API}/datasets/{name}"),
+        client.get(f"/static/{name}"),
+        client.get("/static/%2E%2E/pages.py"),
+    ]
+    assert {reply.status_code for reply in replies} <= {404, 422}
+    ok(client.post(f"{API}/datasets", files={"file": (f"../../../../../{unquote(name)}", "x\n1\n")}), 201)
+    assert {path.name for path in shared_server.folder.iterdir()} == {"fitserve-data", "server.log"}

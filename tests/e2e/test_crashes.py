@@ -199,10 +199,10 @@ def act_until_killed(server, actors, chance, tally):
         actor.result()
 
 
-def verify(server, actors):
+def verify(server, actors, database_url):
     for actor in actors:
         actor.verify(server.client)
-    with visit(Settings(home=server.home, database_url=None)) as catalog:
+    with visit(Settings(home=server.home, database_url=database_url)) as catalog:
         findings = inspect_home(catalog)
     assert (findings.faults, findings.leftovers) == ([], [])
     assert len([path for path in server.home.glob("scratch/run-*") if path.is_dir()]) == 1
@@ -210,7 +210,8 @@ def verify(server, actors):
     assert "Traceback" not in server.log
 
 
-def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path):
+def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path, database_url):
+    settings = SETTINGS | {"database_url": database_url}
     chance, tally = random.Random(SEED), Counter()
     actors = [
         Uploader(random.Random(chance.random()), tally),
@@ -218,14 +219,14 @@ def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path):
     ]
     for _ in range(ROUNDS):
         if chance.random() < 0.1:  # While it migrates, sweeps or starts its children.
-            server = Server(tmp_path, **SETTINGS)
+            server = Server(tmp_path, **settings)
             server.launch()
             time.sleep(chance.uniform(0.3, 1.5))
             kill(server, chance)
             tally["kills while starting"] += 1
-        with Server(tmp_path, **SETTINGS) as server:
-            verify(server, actors)
+        with Server(tmp_path, **settings) as server:
+            verify(server, actors, database_url)
             act_until_killed(server, actors, chance, tally)
-    with Server(tmp_path, **SETTINGS) as server:
-        verify(server, actors)
+    with Server(tmp_path, **settings) as server:
+        verify(server, actors, database_url)
     print(f"\nSeed {SEED}, {ROUNDS} rounds: {dict(sorted(tally.items()))}")

@@ -1,27 +1,17 @@
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import httpx
-import psutil
-from pytest import approx
-
-from tests.e2e.calls import API, MODELS, endless, job_of, line, ok, predict, refused, slope_of, train
-from tests.e2e.servers import Server, until
-
-
-def start_endless_job(client):
-    job = ok(client.post(f"{MODELS}/slow/train", json=endless()), 202)
-    until(lambda: job_of(client, job)["status"] == "running")
-    return job
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from tests.e2e.calls import (
+    API,
+    job_of,
+    line,
+    ok,
+    slope_of,
+    start_endless_job,
+    train,
+)
+from tests.e2e.servers import Server, is_gone, until
 
 
 def test_a_stop_loses_nothing_and_a_kill_leaves_nothing_behind(tmp_path):
@@ -66,49 +56,6 @@ def test_a_job_that_keeps_losing_its_worker_fails_and_the_rest_goes_on(tmp_path)
         error = job_of(client, job, wait=60)["error"]
         assert error["code"] == "worker_died" and "signal 9" in error["detail"]
         assert train(client, "line", **line(3))["version"] == 2
-
-
-def test_two_api_processes_are_one_service(tmp_path):
-    with Server(tmp_path, "--workers", "2") as server, ThreadPoolExecutor(8) as pool:
-        versions = pool.map(lambda slope: train(server.client, "line", **line(slope))["version"], range(1, 9))
-        slopes = dict(zip(versions, range(1, 9), strict=True))
-        assert sorted(slopes) == list(range(1, 9))
-        # With a new connection for each request, both processes get some.
-        with httpx.Client(base_url=server.url, headers={"Connection": "close"}, trust_env=False) as client:
-            for version, slope in slopes.items():
-                ok(client.put(f"{MODELS}/line/aliases/production", json={"version": version}))
-                for reply in pool.map(lambda _: predict(client, "line", [{"x": 1}]), range(8)):
-                    assert (reply["version"], reply["predictions"][0]["value"]) == (version, approx(slope))
-        assert (
-            'fitserve_predicted_rows_total{model="line",version="1"} 8.0'
-            in server.client.get("/metrics").text
-        )
-
-
-def test_limits_are_settings(tmp_path):
-    sizes = {"max_upload_size": "2kB", "max_json_size": 1000, "max_predict_size": 300, "max_columns": 3}
-    with Server(tmp_path, train_workers=0, max_queued_jobs=1, max_terms=5, **sizes) as server:
-        post, big = server.client.post, b"x,y\n" + b"1,2\n" * 600
-        for content in (big, iter([big])):
-            problem = refused(post(f"{API}/datasets", content=content), 413, "body_too_large")
-            assert "FITSERVE_MAX_UPLOAD_SIZE" in problem["detail"]
-        refused(post(f"{API}/datasets", json=[{"x": 1}] * 150), 413, "body_too_large")
-        refused(post(f"{MODELS}/m/predict", content=big[:400]), 413, "body_too_large")
-        refused(post(f"{API}/datasets", content="a,b,c,d\n1,2,3,4\n"), 422, "too_many_columns")
-        refused(post(f"{MODELS}/m/train", json=line(1) | {"degree": 9}), 422, "too_many_terms")
-        job = ok(post(f"{MODELS}/m/train", json=line(1)), 202)
-        refused(post(f"{MODELS}/m/train", json=line(1)), 429, "queue_full")
-        ok(post(f"{API}/jobs/{job['id']}/cancel"))
-        ok(post(f"{MODELS}/m/train", json=line(1)), 202)
-
-
-def test_predict_is_limited_in_rows_and_in_the_size_of_its_reply(shared_server, plane, tmp_path):
-    settings = {"home": shared_server.home, "max_predict_rows": 3, "max_predict_values": 10}
-    with Server(tmp_path, train_workers=0, **settings) as replica:
-        url, row = f"{MODELS}/{plane}/predict", {"a": 1, "b": 1, "c": "x"}
-        ok(replica.client.post(url, json=[row] * 3))
-        refused(replica.client.post(url, json=[row] * 4), 413, "too_many_rows")
-        refused(replica.client.post(f"{url}?explain=true", json=[row] * 3), 413, "too_many_rows")
 
 
 def test_a_port_in_use_is_explained(shared_server, tmp_path):

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from models.design.levels import Counts, Levels
-from models.engine import Resources, start_workers
 from models.errors import DivergedError
 from models.fit import fit
 from models.losses.binary import BinaryCrossEntropy, BinarySquaredError
@@ -21,6 +20,7 @@ from models.solvers.compensated import multiply_exactly, sum_pairs
 from models.solvers.gradient_descent import solve_gradient_descent
 from models.solvers.rank import independent_columns, independent_terms
 from models.training import Progress, Training
+from models.workers import Resources, start_workers
 from tests.models.support import (
     MemoryTable,
     codes,
@@ -66,7 +66,7 @@ def test_from_a_confidently_wrong_start_mse_descends_far_slower_than_cross_entro
     x = np.append(np.linspace(-3, -1, 50), np.linspace(1, 3, 50))
     table = MemoryTable.of({"x": x, "y": x > 0})
     plan = make_plan(Options(target="y", alpha=1e-9, folds=0), table.columns, table.rows, Limits())
-    with start_workers(1) as workers:
+    with start_workers(Resources(threads=1)) as workers:
         objective = Training(table, plan, workers, 2**30, Progress(None)).run().estimate.objective
         progress = {}
         for loss in (BinaryCrossEntropy(), BinarySquaredError()):

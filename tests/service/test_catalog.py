@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -17,9 +19,9 @@ from service.tables import ReadLimits, ReadOptions, store_table
 
 
 @pytest.fixture
-def catalog(tmp_path):
+def catalog(tmp_path, database_url):
     with occupy(tmp_path / "home") as home:
-        catalog = Catalog(Settings(database_url=None), home, Signals())
+        catalog = Catalog(Settings(database_url=database_url), home, Signals())
         prepare(catalog)
         yield catalog
         catalog.engine.dispose()
@@ -46,8 +48,9 @@ def test_a_catalog_from_a_newer_release_is_refused(catalog):
 
 
 def test_losing_the_catalog_does_not_sweep_away_the_files(catalog, job):
-    catalog.engine.dispose()
-    catalog.home.catalog.unlink()
+    with catalog.engine.begin() as db:
+        metadata.drop_all(db)
+        db.execute(text("DROP TABLE alembic_version"))
     with pytest.raises(StartupError, match="don't belong"):
         prepare(catalog)
     assert catalog.home.dataset(job.dataset).is_dir()
@@ -59,8 +62,9 @@ def test_a_second_server_leaves_the_scratch_folder_of_the_first(catalog):
 
 
 def test_a_job_is_claimed_once(catalog, job):
-    assert claim(catalog, "first", 600, 3).id == job.id
-    assert claim(catalog, "second", 600, 3) is None
+    with ThreadPoolExecutor(8) as threads:
+        leases = threads.map(lambda worker: claim(catalog, worker, 600, 3), "abcdefgh")
+    assert [lease.id for lease in leases if lease] == [job.id]
 
 
 def test_a_worker_that_stalled_past_its_lease_cannot_publish(catalog, job):

@@ -1,4 +1,3 @@
-import os
 
 import psycopg
 import pytest
@@ -24,10 +23,8 @@ def duckdb():
 
 
 @pytest.fixture(scope="session")
-def postgresql():
-    if not (url := os.environ.get("TEST_POSTGRES_URL")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("TEST_POSTGRES_URL is not set.")
-    with psycopg.connect(url, autocommit=True, prepare_threshold=None) as connection:
+def postgresql(new_database):
+    with psycopg.connect(new_database(), autocommit=True, prepare_threshold=None) as connection:
         yield Postgresql(connection)
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from itertools import starmap
 
 import numpy as np
 import pytest
@@ -70,7 +71,7 @@ def test_an_extended_table_keeps_every_column_and_the_order(store, cells, warned
         }
 
     fractions = []
-    profile = extend_table(table, tmp_path / "scored", compute, fractions.append)
+    profile = extend_table(table, tmp_path / "scored", starmap(compute, table.ranges()), fractions.append)
     scored = StoredTable(tmp_path / "scored")
     assert cells(scored) == {
         **cells(table),
