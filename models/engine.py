@@ -88,17 +88,24 @@ class ChunkEngine:
         fold_rows: dict[int, int] = {}
         for block in blocks:
             fold_rows[block.fold] = fold_rows.get(block.fold, 0) + block.rows
-        return ChunkEngine(self.local, HeldHere(self.local, [in_memory([block]) for block in blocks]), fold_rows)
+        return ChunkEngine(
+            self.local, HeldHere(self.local, [in_memory([block]) for block in blocks]), fold_rows
+        )
 
 
 def _reduce_chunk(
-    function: Callable[[Block], T], combine: Callable[[T, T], T], folds: Collection[int], blocks: Sequence[Block]
+    function: Callable[[Block], T],
+    combine: Callable[[T, T], T],
+    folds: Collection[int],
+    blocks: Sequence[Block],
 ) -> list[T]:
     chosen = [block for block in blocks if block.fold in folds]
     return [reduce(combine, map(function, chosen))] if chosen else []
 
 
-def _collect_chunk(function: Callable[[Block], T], folds: Collection[int], blocks: Sequence[Block]) -> list[T]:
+def _collect_chunk(
+    function: Callable[[Block], T], folds: Collection[int], blocks: Sequence[Block]
+) -> list[T]:
     return [function(block) for block in blocks if block.fold in folds]
 
 

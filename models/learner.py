@@ -102,7 +102,7 @@ class Learner:
         """A fold's mean squared error, or its mean loss over labels; and the fold's weight."""
         space = estimate.space
         if self._is_direct(space):
-            weight = space.least_squares.weight(None) - space.least_squares.weight(fold)
+            weight = space.least_squares.fold_weights[fold]
             return space.least_squares.squared_error(
                 fold, space.terms.to_slots(estimate.inner[0])[0]
             ) / weight, weight

@@ -15,7 +15,12 @@ def banner(settings: Settings, port: int, made_key: str | None) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     curl = "curl -H 'Content-Type: application/json'"
-    lines = [f"fitserve is ready at {url}", f"  home       {settings.home}", f"  console    {url}/", f"  reference  {url}/docs"]
+    lines = [
+        f"fitserve is ready at {url}",
+        f"  home       {settings.home}",
+        f"  console    {url}/",
+        f"  reference  {url}/docs",
+    ]
     if host != settings.host:
         lines.append("  listening  on every address of this machine")
     if made_key:

@@ -172,7 +172,8 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
         settings = Settings(**flags)
     except ValidationError as error:
         faults = [
-            f"FITSERVE_{str(item['loc'][0]).upper()} is not valid: {item['msg'].removeprefix('Value error, ')}." for item in error.errors()
+            f"FITSERVE_{str(item['loc'][0]).upper()} is not valid: {item['msg'].removeprefix('Value error, ')}."
+            for item in error.errors()
         ]
         raise StartupError(" ".join(faults)) from None
     for role in ("admin_keys", "read_keys", "predict_keys"):

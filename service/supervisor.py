@@ -63,7 +63,9 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
         # BLAS would start a thread for each core of the host, whatever a container allows.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        greeting = banner(settings, listener.getsockname()[1], made_key) if listener else worker_banner(settings)
+        greeting = (
+            banner(settings, listener.getsockname()[1], made_key) if listener else worker_banner(settings)
+        )
         if made_key:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
         threading.Thread(target=keep_house, args=(settings, catalog), daemon=True).start()

@@ -45,7 +45,9 @@ def serve(
 @app.command()
 def worker(
     home: HomeFlag = None,
-    train_workers: Annotated[int | None, typer.Option(help="Jobs that run at once.", show_default="2")] = None,
+    train_workers: Annotated[
+        int | None, typer.Option(help="Jobs that run at once.", show_default="2")
+    ] = None,
 ) -> None:
     """Run jobs, and serve nothing. Give it the home and the database of the servers."""
     from service.supervisor import supervise

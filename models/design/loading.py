@@ -88,4 +88,6 @@ def load_engine(loader: Loader, folds: Integers, workers: Workers, memory_bytes:
     ]
     kept = min(len(chunks), len(chunks) * memory_bytes // (8 * loader.cells_a_row * len(folds)))
     counts = {fold: int(np.count_nonzero(folds == fold)) for fold in range(ALWAYS_TRAINED, folds.max() + 1)}
-    return ChunkEngine(workers.local, workers.hold(chunks, kept), {fold: n for fold, n in counts.items() if n})
+    return ChunkEngine(
+        workers.local, workers.hold(chunks, kept), {fold: n for fold, n in counts.items() if n}
+    )

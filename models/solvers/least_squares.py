@@ -114,7 +114,7 @@ class LeastSquares:
         return len(terms) <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / len(terms))
 
     def weight(self, held_out: int | None) -> float:
-        return sum(weight for fold, weight in self._weights.items() if fold != held_out)
+        return sum(weight for fold, weight in self.fold_weights.items() if fold != held_out)
 
     def factor(self, terms: Terms, alpha: float, held_out: int | None, *, least: float = COLLINEAR) -> Factor:
         """Of the rows outside the fold `held_out`."""
@@ -198,7 +198,7 @@ class LeastSquares:
         return self._engine.reduce(partial(_summarise, Root, self._shift), add_by_key)
 
     @cached_property
-    def _weights(self) -> dict[int, float]:
+    def fold_weights(self) -> dict[int, float]:
         return self._engine.reduce(_weigh, add_by_key)
 
 

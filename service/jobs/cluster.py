@@ -163,7 +163,9 @@ def connect(address: str, patience_seconds: float, folder: Path) -> Iterator[Clu
     except Exception as error:
         if not isinstance(error, CancelledError | CommClosedError) and client.status == "running":
             raise
-        raise ClusterUnavailableError(f"The Dask scheduler at {address} stopped answering. {_REMEDY}") from None
+        raise ClusterUnavailableError(
+            f"The Dask scheduler at {address} stopped answering. {_REMEDY}"
+        ) from None
     finally:
         with suppress(OSError, TimeoutError):
             client.close()

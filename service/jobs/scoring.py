@@ -55,7 +55,11 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
 
 
 def _score(
-    model: Model, options: ScoreOptions, table: StoredTable, read: Callable[[int, int], Rows], span: tuple[int, int]
+    model: Model,
+    options: ScoreOptions,
+    table: StoredTable,
+    read: Callable[[int, int], Rows],
+    span: tuple[int, int],
 ) -> tuple[int, NewColumns, list[Notice]]:
     rows = read(*span)
     with locating(table.line_of, span[0]):

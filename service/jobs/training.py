@@ -19,9 +19,7 @@ from service.registry.versions import Versions
 from service.settings import Settings
 
 
-def run_training(
-    lease: Lease, progress: Callable[[str, float], None], settings: Settings
-) -> None:
+def run_training(lease: Lease, progress: Callable[[str, float], None], settings: Settings) -> None:
     options = TrainOptions.parse(lease.options)
     dataset, table = Datasets(lease.catalog).open(lease.dataset)
     with resources_for(settings, table) as resources, locating(table.line_of):

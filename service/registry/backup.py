@@ -24,9 +24,7 @@ def back_up(catalog: Catalog, target: Path) -> None:
     """`target` becomes a home of its own, as of one moment. It appears whole or not at all."""
     home = catalog.home
     if catalog.engine.dialect.name != "sqlite":
-        raise StartupError(
-            "`backup` copies only an SQLite catalog. Use pg_dump, then copy the home."
-        )
+        raise StartupError("`backup` copies only an SQLite catalog. Use pg_dump, then copy the home.")
     if target.exists() or target.is_relative_to(home.root):
         raise StartupError(f"Can't back up to {target}. Name a folder that is new, and outside the home.")
     target.parent.mkdir(parents=True, exist_ok=True)

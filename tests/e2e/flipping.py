@@ -12,7 +12,9 @@ def train_twenty_at_once(clients):
     """Gives the slope of each version."""
     slopes = range(1, 21)
     with ThreadPoolExecutor(len(slopes)) as pool:
-        versions = list(pool.map(lambda s: train(clients[s % len(clients)], "line", **line(s))["version"], slopes))
+        versions = list(
+            pool.map(lambda s: train(clients[s % len(clients)], "line", **line(s))["version"], slopes)
+        )
     assert sorted(versions) == list(slopes)
     return dict(zip(versions, slopes, strict=True))
 

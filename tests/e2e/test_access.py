@@ -144,11 +144,17 @@ def test_an_open_server_refuses_foreign_pages(shared_server):
 def test_cors_opens_to_the_origins_that_are_set(tmp_path):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     with Server(tmp_path, train_workers=0, admin_keys="k", cors_origins="https://app.example") as server:
-        for origin, allowed in [("https://app.example", "https://app.example"), ("https://other.example", None)]:
+        for origin, allowed in [
+            ("https://app.example", "https://app.example"),
+            ("https://other.example", None),
+        ]:
             preflight = server.client.options(f"{MODELS}/m/predict", headers={"Origin": origin, **asking})
             assert preflight.headers.get("access-control-allow-origin") == allowed
         refusal = server.client.get(MODELS, headers={"Origin": "https://app.example"})
-        assert (refusal.status_code, refusal.headers["access-control-allow-origin"]) == (401, "https://app.example")
+        assert (refusal.status_code, refusal.headers["access-control-allow-origin"]) == (
+            401,
+            "https://app.example",
+        )
 
 
 @pytest.mark.parametrize("name", ["..%2F..%2Fout", "%2E%2E", "a%00", "a%0A", "%2Ftmp%2Fout", "..%5Cout"])

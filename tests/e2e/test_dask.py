@@ -71,7 +71,9 @@ def table():
 @pytest.fixture(scope="module")
 def both(server, spread, table):
     """The client of each server, with the table's id there."""
-    return [(own, ok(own.post(f"{API}/datasets", content=table), 201)["id"]) for own in (server, spread.client)]
+    return [
+        (own, ok(own.post(f"{API}/datasets", content=table), 201)["id"]) for own in (server, spread.client)
+    ]
 
 
 def leaves(value, path=""):
@@ -85,7 +87,9 @@ def assert_same(local, remote):
     assert (local["solver"]["engine"], remote["solver"]["engine"]) == ("threads", "dask")
     parts = ("coefficients", "inference", "metrics", "search", "options", "features", "warnings")
     expected, found = (leaves({part: version[part] for part in parts}) for version in (local, remote))
-    assert found == {key: approx(v, rel=1e-9, abs=0) if type(v) is float else v for key, v in expected.items()}
+    assert found == {
+        key: approx(v, rel=1e-9, abs=0) if type(v) is float else v for key, v in expected.items()
+    }
 
 
 def start(client, name, dataset, **options):
@@ -126,9 +130,16 @@ def test_scoring_matches_one_machine_and_names_a_bad_row(both, name, dask):
     for client, dataset in both:
         train(client, name, dataset=dataset, target="price", **FEATURES, log=["a"])
         with distributed.get_task_stream(dask) as stream:
-            scored = ok(client.post(f"{MODELS}/{name}/score?wait=100&interval=0.9", json={"dataset": dataset}), 201)
+            scored = ok(
+                client.post(f"{MODELS}/{name}/score?wait=100&interval=0.9", json={"dataset": dataset}), 201
+            )
         assert bool(stream.data) == (client is both[1][0])
-        contents.append((client.get(f"{API}/datasets/{scored['result']['id']}/content").text, scored["result"]["warnings"]))
+        contents.append(
+            (
+                client.get(f"{API}/datasets/{scored['result']['id']}/content").text,
+                scored["result"]["warnings"],
+            )
+        )
     assert contents[0] == contents[1]
     rows = [{"a": 1 - 2 * (row == 1500), "b": 0, "city": "a", "v": [0, 0]} for row in range(2000)]
     problem = refused(client.post(f"{MODELS}/{name}/score?wait=100", json=rows), 422, "not_positive")
@@ -141,7 +152,9 @@ def test_killing_a_worker_changes_nothing_but_the_time(both, dask, name):
     victim = until(lambda: len(found := holders(dask)) == 2 and found).pop()
     os.kill(dask.run(os.getpid, workers=[victim])[victim], signal.SIGKILL)
     assert job_of(client, job)["status"] == "running"
-    assert_same(train(here, name, dataset=local_id, **SLOW, max_iter=150), job_of(client, job, wait=100)["result"])
+    assert_same(
+        train(here, name, dataset=local_id, **SLOW, max_iter=150), job_of(client, job, wait=100)["result"]
+    )
 
 
 def test_a_cancel_frees_the_cluster(both, dask, name):

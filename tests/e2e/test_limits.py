@@ -33,7 +33,9 @@ def tight(tmp_path_factory):
 
 def start_post(server, path, length, sent):
     connection = server.connect()
-    connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode() + sent)
+    connection.sendall(
+        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode() + sent
+    )
     return connection
 
 

@@ -82,7 +82,9 @@ def test_a_lost_workers_job_is_taken_over_and_published_once(tmp_path, shared, f
 def test_without_the_database_loaded_models_predict_and_all_recovers(tmp_path, shared):
     url = make_url(shared["database_url"])
     with Relay(url.host, url.port or 5432) as relay:
-        shared["database_url"] = url.set(host="127.0.0.1", port=relay.port).render_as_string(hide_password=False)
+        shared["database_url"] = url.set(host="127.0.0.1", port=relay.port).render_as_string(
+            hide_password=False
+        )
         with Server(tmp_path, train_workers=1, **shared) as server:
             client = server.client
             train(client, "line", **line(2))
@@ -104,7 +106,10 @@ def test_without_the_database_loaded_models_predict_and_all_recovers(tmp_path, s
 
 
 def test_migrate_moves_the_whole_catalog_once(tmp_path, shared):
-    home, paths = shared["home"], ["jobs", "datasets", "models", "models/line/versions/2", "models/line/aliases/a"]
+    home, paths = (
+        shared["home"],
+        ["jobs", "datasets", "models", "models/line/versions/2", "models/line/aliases/a"],
+    )
     with Server(tmp_path, home=home, train_workers=1) as server:
         for slope in (1, 2, 3):
             train(server.client, "line", **line(slope), alias="a", description="é\0")

@@ -88,5 +88,7 @@ def test_json_logs_follow_a_request_to_its_job_and_hold_no_cells(tmp_path):
         (job, None),
         (None, 201),
     ]
-    assert [own["status"] for own in lines if own.get("request_id") == refusal.headers["X-Request-ID"]] == [422]
+    assert [own["status"] for own in lines if own.get("request_id") == refusal.headers["X-Request-ID"]] == [
+        422
+    ]
     assert {"job_id": job, "status": "succeeded"}.items() <= next(o for o in lines if "kind" in o).items()

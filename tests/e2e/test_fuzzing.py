@@ -1,0 +1,183 @@
+"""No input gives a 500, and replies match their schemas."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.e2e.calls import API, MODELS, example, ok, train
+from tests.e2e.servers import Server
+
+IS_CI = os.environ.get("CI") == "true"
+CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
+thoroughly = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300 if IS_CI else 60)))
+
+NAMES = st.sampled_from(["area", "age", "district", "price", "Area", "", "x"])
+SCALARS = (
+    st.none() | st.booleans() | st.integers() | st.floats() | st.integers(0, 3) | st.text(max_size=4) | NAMES
+)
+VALUES = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@pytest.fixture(scope="module")
+def fuzzed(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("fuzzed"), max_job_seconds=5, log_level="debug") as server:
+        train(server.client, "price", example("houses"), target="price", alias="production")
+        yield server
+
+
+def send(server, path, document, **request):
+    content = document if isinstance(document, bytes) else json.dumps(document)
+    reply = server.client.post(path, content=content, **request)
+    assert reply.status_code < 500, server.log[-3000:]
+    json.loads(reply.content, parse_constant=pytest.fail)
+    return reply
+
+
+def mutations(document):
+    """The document with one of its values, at any depth, replaced."""
+    if not isinstance(document, dict | list) or not document:
+        return VALUES
+    keys = list(document) if isinstance(document, dict) else range(len(document))
+
+    def replacing(key):
+        def put(value):
+            changed = document.copy()
+            changed[key] = value
+            return changed
+
+        return st.one_of(VALUES, *[mutations(document[key])] * 3).map(put)
+
+    return st.sampled_from(keys).flatmap(replacing)
+
+
+def splices(content):
+    """The bytes with a stretch cut out or replaced."""
+    pieces = st.binary(max_size=4) | st.sampled_from([b"\r\n", b"--b", b'"', b"=", b"&", b"%", b"[", b"{"])
+    cuts = st.tuples(st.integers(0, len(content)), st.integers(0, 12), pieces)
+    return cuts.map(lambda cut: content[: cut[0]] + cut[2] + content[cut[0] + cut[1] :])
+
+
+TENSORS = {
+    "id": "1",
+    "inputs": [
+        {"name": "area", "shape": [1, 1], "datatype": "FP64", "data": [90]},
+        {"name": "age", "shape": [1], "datatype": "INT32", "data": [[9]]},
+        {"name": "district", "shape": [1], "datatype": "BYTES", "data": ["a"], "parameters": {}},
+    ],
+    "outputs": [{"name": "prediction", "parameters": {"binary_data": False}}],
+    "parameters": {"interval": 0.9, "explain": True},
+}
+BODIES = [
+    (f"{MODELS}/price/predict?keep=area", {"rows": [{"area": 90, "age": 9, "district": "a"}]}),
+    (
+        f"{MODELS}/price/predict?interval=0.9",
+        {"columns": ["area", "age", "district"], "rows": [[90, 9, "a"]]},
+    ),
+    (f"{MODELS}/price/evaluate", {"rows": [{"area": 90, "age": 9, "district": "a", "price": 1}] * 2}),
+    ("/v2/models/price/infer", TENSORS),
+    ("/v1/models/price:predict", {"instances": [[90, 9, "a"]], "parameters": {"interval": 0.9}}),
+    (f"{API}/datasets", {"name": "t", "columns": ["a", "b"], "rows": [[1, "x"]], "types": {"a": "number"}}),
+]
+
+
+@pytest.mark.parametrize(("path", "document"), BODIES, ids=[path for path, _ in BODIES])
+def test_a_body_with_any_value_changed_is_answered(fuzzed, path, document):
+    assert send(fuzzed, path, document).is_success
+
+    @thoroughly
+    @given(mutations(document) | splices(json.dumps(document).encode()))
+    def check(changed):
+        send(fuzzed, path, changed)
+
+    check()
+
+
+@thoroughly
+@given(data=st.data())
+def test_any_small_table_with_any_options_trains_or_is_refused(fuzzed, data):
+    numbers = st.sampled_from([0, 1, 2, 3, -1.5, 1e-9, 1e9, 1e100, 1e-300, None])
+    kinds = st.sampled_from([numbers, numbers, st.sampled_from(["a", "b", "A", "a|c", None]), st.booleans()])
+    rows = st.fixed_dictionaries({name: data.draw(kinds) for name in "xzy"})
+    choices = {
+        "type": ["linear", "polynomial", "ridge", "logistic", "softmax", "multilabel"],
+        "degree": [3, "auto"],
+        "alpha": [0, 1e-300, 1e100, "auto", [0, 1]],
+        "interactions": [True, [["x", "z"]]],
+        "intercept": [False],
+        "standardize": [False],
+        "missing": ["drop"],
+        "weights": ["z"],
+        "group": ["z"],
+        "log": ["x", "y"],
+        "categorical": ["x"],
+        "min_level_count": [2, 99],
+        "solver": ["newton", "lbfgs"],
+        "loss": ["mse"],
+        "threshold": ["f1"],
+        "class_weight": ["balanced"],
+    }
+    names = data.draw(st.lists(st.sampled_from(list(choices)), max_size=4, unique=True))
+    options = {name: data.draw(st.sampled_from(choices[name])) for name in names}
+    request = {"target": "y", "rows": data.draw(st.lists(rows, min_size=4, max_size=12)), **options}
+    reply = send(fuzzed, f"{MODELS}/any/train?wait=60", request)
+    if reply.is_success:
+        send(fuzzed, f"{MODELS}/any/predict?explain=true", reply.json()["result"]["example"])
+        exported = fuzzed.client.get(f"{MODELS}/any/versions/latest/export")
+        if exported.status_code != 422:
+            ok(send(fuzzed, f"{MODELS}/copy/import", exported.content), 201)
+
+
+def test_an_export_with_any_value_changed_is_refused_or_serves(fuzzed):
+    document = ok(fuzzed.client.get(f"{MODELS}/price/versions/1/export")) | {"checksum": None}
+
+    @thoroughly
+    @given(mutations(document["model"]).map(lambda model: document | {"model": model}) | mutations(document))
+    def check(changed):
+        if send(fuzzed, f"{MODELS}/copy/import", changed).is_success:
+            send(fuzzed, f"{MODELS}/copy/predict?interval=0.9&explain=true", document["report"]["example"])
+
+    check()
+
+
+FORM = (
+    b'--b\r\nContent-Disposition: form-data; name="types"\r\n\r\n{"a": "text"}\r\n'
+    b'--b\r\nContent-Disposition: form-data; name="file"; filename="t.csv"\r\n\r\na,b\r\n1,"2"\r\n--b--\r\n'
+)
+
+
+@thoroughly
+@given(splices(FORM))
+def test_a_damaged_form_is_answered(fuzzed, form):
+    send(fuzzed, f"{API}/datasets", form, headers={"Content-Type": "multipart/form-data; boundary=b"})
+
+
+@thoroughly
+@given(st.binary(max_size=12), st.sampled_from(["BYTES", "BOOL", "FP16", "UINT64"]), st.integers(0, 3))
+def test_any_binary_tensor_is_answered(fuzzed, content, datatype, rows):
+    tensor = {"name": "x", "shape": [rows, 3], "datatype": datatype}
+    head = json.dumps({"inputs": [tensor | {"parameters": {"binary_data_size": len(content)}}]}).encode()
+    headers = {"Inference-Header-Content-Length": str(len(head))}
+    send(fuzzed, "/v2/models/price/infer", head + content, headers=headers)
+
+
+@pytest.mark.skipif(not IS_CI, reason="Slow; set CI=true to run it.")
+@pytest.mark.parametrize("aimed", [True, False], ids=["at what exists", "at any name"])
+def test_schemathesis_finds_no_fault(fuzzed, tmp_path, aimed):
+    (tmp_path / "schemathesis.toml").write_text(
+        '[parameters]\n"path.name" = "price"\n"path.ref" = "1"\n"path.alias" = "production"\n' * aimed
+    )
+    flags = ["--checks", CHECKS, "--seed", "0", "--max-examples", "20", "--generation-database", "none"]
+    flags += ["--phases", "examples,fuzzing", "--exclude-method", "DELETE"] if aimed else []
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{fuzzed.url}/openapi.json", *flags]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-8000:] + run.stderr + fuzzed.log[-3000:]
+    assert "passed" in run.stdout
