@@ -1,7 +1,9 @@
 """One call from a table to a model and its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from models.design.levels import as_label
 from models.design.screening import show_measure
 from models.engine import folds_of
+from models.errors import OutOfRangeError
 from models.model import Model
 from models.options import Limits, Options
 from models.plan import make_plan
@@ -21,6 +24,11 @@ from models.training import Progress, Trained, Training
 from models.workers import Resources, start_workers
 
 MOST_CURVE_POINTS = 10_001
+
+_TOO_WIDE = (
+    "The table's values span too wide a range for floats to fit. "
+    "Look for wild values, or use `log`, a lower `degree` or an `alpha` above 0."
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ def fit(
     """`progress(stage, fraction)` is called often, from this thread, and may raise to stop the fit."""
     plan = make_plan(options, table.columns, table.rows, limits or Limits())
     resources, meter = resources or Resources(), Progress(progress)
-    with start_workers(resources, meter.tick) as workers:
+    with start_workers(resources, meter.tick) as workers, _within_floats():
         training = Training(table, plan, workers, resources.memory_bytes, meter)
         trained = training.run()
         meter.enter("measuring", 0.9)
@@ -72,7 +80,23 @@ def fit(
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *training.notices],
     )
+    if not _is_finite(report.model_dump(include={"metrics", "search", "solver"})):
+        raise OutOfRangeError(_TOO_WIDE)
     return Fitted(model, report)
+
+
+@contextmanager
+def _within_floats() -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError:
+        raise OutOfRangeError(_TOO_WIDE) from None
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or isfinite(value)
 
 
 def _resolve_options(training: Training, trained: Trained, model: Model) -> dict[str, Any]:

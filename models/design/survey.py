@@ -205,7 +205,7 @@ def _choose_rows(
         weights = as_array(cells[options.weights])
         _check_weights(options.weights, weights, span)
         reasons["no weight", options.weights] = np.isnan(weights)
-        reasons["zero weight", options.weights] = weights == 0
+        reasons["zero weight", options.weights] = weights < 1 / LARGEST_VALUE
     if options.missing == "drop":
         reasons |= {("no value", name): where for name, where in absent.items()}
     keep, dropped = np.ones(len(span), dtype=bool), Counter[tuple[str, str]]()

@@ -29,7 +29,7 @@ def infer(learner: Learner, estimate: Estimate, *, separated: bool) -> Inferred:
     terms, scaling = estimate.terms, learner.encoding.scaling
     scaled, conversion = learner.coefficients(estimate), conversion_matrix(terms, scaling)
     values = (conversion @ scaled.T).T
-    if estimate.remainder is not None:
+    if estimate.remainder is not None and np.isfinite([scaled[0], estimate.remainder]).all():
         values = convert_exactly(terms, scaling, scaled[0], estimate.remainder)[None]
     if not np.isfinite(values).all():
         raise OutOfRangeError(

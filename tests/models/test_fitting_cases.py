@@ -304,3 +304,9 @@ def test_any_small_table_gives_a_finite_model_or_a_clear_error(case):
     )
     assert np.isfinite(served.probabilities if served.values is None else served.values).all()
     assert fitted.report.rows_used + fitted.report.rows_dropped == len(data["y"])
+
+
+def test_a_fold_of_negligible_weight_is_still_validated():
+    data = {"x": [0, 0, 0, 1], "w": [1, 1, 1e9, 1e-9], "y": [0, 1, 0, 0]}
+    fitted = train(data, type="linear", degree="auto", intercept=False, weights="w")
+    assert by_term(fitted) == {"x": 0} and fitted.report.search

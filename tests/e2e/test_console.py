@@ -1,0 +1,228 @@
+"""The console, in Chromium. With SCREENSHOTS set to a folder, each step leaves a picture there."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from pytest import approx
+
+from tests.conftest import lacking
+from tests.e2e.calls import MODELS, ROOT, endless, example, line, ok, predict, train
+from tests.e2e.servers import Server
+
+pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+MARKUP = "<img src=x onerror=alert(1)><b>%{x}"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome") or lacking("Chromium is not on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("console")) as server:
+        yield server
+
+
+@pytest.fixture
+def page(browser, running):
+    """No script may fail, open an alert or ask anything of another host."""
+    context = browser.new_context(base_url=running.url, permissions=["clipboard-read", "clipboard-write"])
+    page, faults = context.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda own: re.match("http(?!://127.0.0.1:)", own.url) and faults.append(own.url))
+    yield page
+    context.close()
+    assert faults == []
+
+
+def look(page, name):
+    """Waits for every plot, and checks that nothing failed or spills over the window's edge."""
+    expect(page.get_by_text("Loading…")).to_have_count(0)
+    expect(page.locator(".plot:not(:has(.main-svg))")).to_have_count(0)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(page.locator(".message.bad")).to_have_count(0)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def shows_version(page, name, number):
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{name} version {number}")
+
+
+def headings(page):
+    return page.get_by_role("heading", level=2).all_inner_texts()
+
+
+def tab_to(page, text):
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if page.evaluate(
+            "(document.activeElement.labels?.[0] ?? document.activeElement).innerText"
+        ).startswith(text):
+            return
+    pytest.fail(f"The keyboard can't reach {text!r}.")
+
+
+def test_from_a_file_to_a_promotion_and_back(page, running):
+    houses = ROOT / "examples" / "houses.csv"
+    page.goto("/")
+    look(page, "start")
+    page.get_by_label("Table file").set_input_files(houses)
+    expect(page.get_by_role("heading", level=1)).to_have_text("houses.csv")
+    expect(page.get_by_role("row", name=re.compile("^district"))).to_contain_text("harbour")
+    page.get_by_label("Target", exact=True).select_option("price")
+    look(page, "dataset")
+    press(page, "Train")
+    shows_version(page, "houses", 1)
+    look(page, "linear")
+    assert {"Coefficients", "Predicted against actual", "Residuals"} <= set(headings(page))
+
+    page.get_by_role("link", name="Predict", exact=True).click()
+    for feature, value in {"area": "90", "age": "12"}.items():
+        page.get_by_label(feature, exact=True).fill(value)
+    page.get_by_label("district", exact=True).select_option("harbour")
+    press(page, "Predict")
+    [expected] = predict(running.client, "houses", [{"area": 90, "age": 12, "district": "harbour"}])[
+        "predictions"
+    ]
+    expect(page.get_by_text(f"{expected['value']:,.0f}")).to_be_visible()
+    press(page, "Copy the command")
+    reply = subprocess.check_output(page.evaluate("navigator.clipboard.readText()"), shell=True)
+    assert json.loads(reply)["predictions"][0]["value"] == approx(expected["value"])
+    look(page, "predict")
+
+    page.get_by_role("link", name="Score a file").click()
+    page.get_by_label("Table file").set_input_files(houses)
+    press(page, "Score")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    lines = download.value.path().read_text().splitlines()
+    assert len(lines) == 301 and lines[0].startswith("area,age,district,price,prediction")
+    look(page, "scored")
+
+    page.goto("/#/models/houses/versions/1")
+    page.get_by_role("link", name="Train another").click()
+    page.get_by_label("Type", exact=True).select_option("ridge")
+    press(page, "Train")
+    shows_version(page, "houses", 2)
+    look(page, "ridge")
+    assert any("alpha" in heading.lower() for heading in headings(page))
+
+    page.get_by_role("link", name="houses", exact=True).click()
+    for number in (1, 2):
+        press(page, f"Promote version {number}")
+        press(page, "Promote")
+        expect(page.get_by_role("button", name=f"Promote version {number}")).to_have_count(0)
+        expect(page.get_by_text(f"version {number} serves")).to_be_visible()
+    press(page, "Roll back production")
+    press(page, "Roll back")
+    expect(page.get_by_text("version 1 serves")).to_be_visible()
+    assert ok(running.client.get(f"{MODELS}/houses"))["aliases"] == {"production": 1}
+    look(page, "model")
+    press(page, "Compare")
+    expect(page.get_by_role("row", name=re.compile("^type"))).to_contain_text("ridge")
+    look(page, "compare")
+
+
+@pytest.mark.parametrize("title", ["Customers", "Fruit", "Songs"])
+def test_an_example_trains_by_keyboard_on_a_narrow_screen(page, title):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto("/")
+    look(page, "narrow-start")
+    tab_to(page, title)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{title.lower()}.csv")
+    look(page, f"narrow-{title}-dataset")
+    tab_to(page, "Model name")
+    page.keyboard.press("Enter")
+    shows_version(page, title.lower(), 1)
+    look(page, f"narrow-{title}")
+    assert {"Calibration", "Loss curve"} <= set(headings(page))
+    assert ("Confusion matrix" in headings(page)) == (title != "Songs")
+
+
+def test_the_threshold_slider_moves_recall(page, running):
+    train(running.client, "churn", example("customers"), target="left")
+    page.goto("/#/models/churn/versions/1")
+    look(page, "logistic")
+    slider = page.get_by_role("slider")
+    slider.press("Home")
+    expect(slider).to_have_attribute("aria-valuetext", re.compile("recall 100"))
+    slider.press("End")
+    expect(slider).to_have_attribute("aria-valuetext", re.compile(r"recall \d\b"))
+
+
+def test_one_feature_gets_its_curve_and_warnings_come_first(page, running):
+    rows = [{"x": x / 4, "k": 1, "y": (x / 4 - 5) ** 2 + 3 * (x * 7 % 5)} for x in range(60)]
+    train(running.client, "curve", rows=rows, target="y", degree="auto")
+    page.emulate_media(color_scheme="dark")
+    page.goto("/#/models/curve/versions/1")
+    look(page, "curve")
+    text = page.locator("main").inner_text()
+    assert "Fitted curve" in headings(page) and text.index("'k'") < text.index("RMSE") < text.index(
+        "Coefficients"
+    )
+
+
+def test_a_running_job_shows_its_progress_and_can_be_cancelled(page, running):
+    job = ok(running.client.post(f"{MODELS}/slow/train", json=endless()), 202)
+    page.goto(f"/#/jobs/{job['id']}")
+    expect(page.get_by_text(re.compile(r"Fitting: \d+%"))).to_be_visible()
+    press(page, "Cancel the job")
+    expect(page.get_by_text("The job was cancelled")).to_be_visible()
+
+
+def test_names_and_cells_stay_text(page, running):
+    rows = [{MARKUP: x, "c": [MARKUP, "a"][x % 2], "y": [MARKUP, "b"][x % 3 == 0]} for x in range(40)]
+    classes = train(running.client, "markup", rows=rows, target="y", positive=MARKUP, description=MARKUP)
+    train(
+        running.client,
+        "markup",
+        rows=[{MARKUP: x, f"{MARKUP}!": x % 7 + x} for x in range(40)],
+        target=MARKUP,
+    )
+    versions = [
+        f"models/markup/{path}" for path in ("versions/1", "versions/1/predict", "versions/2", "compare/1/2")
+    ]
+    for path in [f"datasets/{classes['dataset']}", "models", "models/markup", *versions]:
+        page.goto(f"/#/{path}")
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        look(page, "markup")
+        expect(page.locator("main img, main b, .plot tspan[style*=bold]")).to_have_count(0)
+
+
+def test_a_key_is_asked_for_and_kept_out_of_the_command(page, tmp_path):
+    with Server(tmp_path, admin_keys="open-sesame", train_workers=1) as server:
+        server.client.headers["Authorization"] = "Bearer open-sesame"
+        train(server.client, "line", **line(2))
+        page.goto(f"{server.url}/#/models/line/versions/1/predict")
+        for key in ("wrong", "open-sesame"):
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+            expect(page.get_by_role("alert")).to_have_count(int(key == "wrong"))
+        expect(page.get_by_label("curl command")).to_contain_text("$FITSERVE_KEY")
+        assert "open-sesame" not in page.content()
+
+
+def test_the_reference_lists_the_routes(page):
+    page.goto("/docs")
+    page.get_by_text("/api/v1/models/{name}/predict").click()
+    expect(page.get_by_text("One prediction a row, in order.")).to_be_visible()
+    look(page, "reference")
