@@ -164,9 +164,9 @@ def test_the_threshold_slider_moves_recall(page, running):
     look(page, "logistic")
     slider = page.get_by_role("slider")
     slider.press("Home")
-    expect(slider).to_have_attribute("aria-valuetext", re.compile("recall 100"))
+    expect(slider).to_have_attribute("aria-valuetext", re.compile("Recall 100"))
     slider.press("End")
-    expect(slider).to_have_attribute("aria-valuetext", re.compile(r"recall \d\b"))
+    expect(slider).to_have_attribute("aria-valuetext", re.compile(r"Recall \d\b"))
 
 
 def test_one_feature_gets_its_curve_and_warnings_come_first(page, running):
