@@ -9,7 +9,8 @@ COPY fitserve fitserve
 COPY models models
 COPY service service
 COPY examples/*.csv examples/
-RUN /opt/fitserve/bin/pip install --no-cache-dir --constraint constraints.txt .
+ARG EXTRAS=dask,onnx,postgres
+RUN /opt/fitserve/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
 
 FROM ${BASE_IMAGE}
 RUN useradd --uid 10001 --user-group --no-create-home fitserve \

@@ -9,7 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -51,7 +51,8 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
         try:
             _refuse_newer_home(settings)
             home = stack.enter_context(occupy(settings.home))
-            catalog = Catalog(settings, home, signals)
+            # The last connection to close folds SQLite's log into the one file.
+            catalog = stack.enter_context(closing(Catalog(settings, home, signals)))
             with start_lock(home):
                 prepare(catalog)
                 made_key = _make_key(settings, home) if with_api else None

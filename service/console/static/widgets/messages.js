@@ -10,7 +10,7 @@ const WARNINGS_IN_VIEW = 6;
 const PLACES_IN_VIEW = 10;
 
 /** The server writes an option's name between backticks. */
-export const prose = (text) => text.split(/`([a-z_]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+export const prose = (text) => text.split(/`([a-z_][a-z0-9_]*)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 function place({ line, row, column, message }) {
   const where = [line != null ? `Line ${line}` : row != null && `Row ${row + 1}`, column].filter(Boolean);

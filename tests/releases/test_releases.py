@@ -1,0 +1,46 @@
+"""What an earlier release stored opens, and answers as it did."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from tests.e2e.calls import MODELS, ids, ok, train
+from tests.e2e.servers import Server, run_command
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.jsonl"))
+
+
+def assert_holds(found, expected, path=""):
+    """A later release may add fields and reword messages. Another CPU may round otherwise."""
+    if isinstance(expected, dict):
+        for key in expected.keys() - {"message"}:
+            assert_holds(found[key], expected[key], f"{path}/{key}")
+    elif isinstance(expected, list):
+        for index, pair in enumerate(zip(found, expected, strict=True)):
+            assert_holds(*pair, f"{path}/{index}")
+    else:
+        assert found == (approx(expected, rel=1e-12, abs=1e-12) if type(expected) is float else expected), (
+            path
+        )
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_a_stored_home_and_its_exports_answer_as_they_did(release, tmp_path):
+    home = shutil.copytree(release / "home", tmp_path / "home")
+    answers = list(map(json.loads, (release / "answers.jsonl").read_text().splitlines()))
+    with Server(tmp_path, home=home, train_workers=1) as server:
+        client = server.client
+        for method, path, body, answer in answers:
+            assert_holds(ok(client.request(method, path, json=body)), answer, path)
+        predictions = [own for own in answers if "predictions" in own[3]]
+        assert len(predictions) == 6
+        for method, path, body, answer in predictions:
+            export = (release / f"{answer['model']}.json").read_bytes()
+            ok(client.post(f"{MODELS}/{answer['model']}/import", content=export), 201)
+            assert_holds(ok(client.request(method, f"{path}&version=2", json=body)), answer | {"version": 2})
+        [dataset] = ids(client, "datasets")
+        assert train(client, "ridge", dataset=dataset, target="price", features=["size"])["version"] == 3
+    assert "Faults: 0" in run_command("check", home=home).stdout
