@@ -11,8 +11,8 @@ from contextlib import chdir
 from importlib import import_module
 from importlib.metadata import version
 
-BENCHMARKS = ("fitting", "first_prediction", "serving", "beyond_memory", "reading")
-LIBRARIES = ("numpy", "scipy", "polars", "scikit-learn", "glum", "pandas", "uvicorn")
+BENCHMARKS = ("fitting", "first_prediction", "serving", "beyond_memory", "reading", "cluster")
+LIBRARIES = ("numpy", "scipy", "polars", "scikit-learn", "glum", "pandas", "uvicorn", "distributed")
 
 
 def main() -> None:

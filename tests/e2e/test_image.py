@@ -40,7 +40,7 @@ def running(image, folder, port):
     with server:
         family = server.process.children(recursive=True)
         supervisor = next(
-            process for process in family if process.cmdline()[-1:] == ["serve"] and process.uids().real
+            process for process in family if "python" in process.exe()
         )
         try:
             assert supervisor.uids().real == 10001
