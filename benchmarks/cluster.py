@@ -44,7 +44,9 @@ def measure(table: StoredTable, kinds: Collection[str], workers: int) -> Iterato
             here = partial(fit, table, options, resources=Resources(threads=workers))
             spread, local = median_seconds(partial(there.fit, table, options), here, repeats=3)
             times = (f"{seconds:.1f} s" for seconds in (spread, local, median(there.own_seconds)))
-            sizes = (f"{size / 1e6:.1f} MB" for size in (there.traffic.sent_bytes, there.traffic.received_bytes))
+            sizes = (
+                f"{size / 1e6:.1f} MB" for size in (there.traffic.sent_bytes, there.traffic.received_bytes)
+            )
             yield [kind, workers, *times, there.traffic.passes, *sizes]
 
 
@@ -53,6 +55,15 @@ def run(scale: float, only: Collection[str]) -> None:
     store_table(write_csv(Path("table.csv"), rows, 50), Path("table").resolve(), ReadOptions(), ReadLimits())
     table = StoredTable(Path("table").resolve())
     print_table(
-        [f"{rows:,} x 50", "workers", "on Dask", "on threads", "CPU of the job's process", "passes", "sent", "received"],
+        [
+            f"{rows:,} x 50",
+            "workers",
+            "on Dask",
+            "on threads",
+            "the job's own CPU",
+            "passes",
+            "sent",
+            "received",
+        ],
         (row for workers in (1, 2) for row in measure(table, only or TARGETS, workers)),
     )

@@ -39,9 +39,7 @@ def running(image, folder, port):
     server.command = [*run, *config["Entrypoint"], *config["Cmd"]]
     with server:
         family = server.process.children(recursive=True)
-        supervisor = next(
-            process for process in family if "python" in process.exe()
-        )
+        supervisor = next(process for process in family if "python" in process.exe())
         try:
             assert supervisor.uids().real == 10001
             subprocess.run([*run, *config["Healthcheck"]["Test"][1:]], check=True)
