@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from pytest import approx
 
 from tests.e2e.calls import ROOT
+from tests.e2e.servers import clean_environment
 
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="The manual's commands need curl.")
 
@@ -20,7 +22,7 @@ def run_curl_commands(text, url):
     assert commands
     for command in commands:
         command = command.replace("localhost:8000", url).replace(
-            "curl ", "curl -sS --fail-with-body --noproxy '*' ", 1
+            "curl ", "curl -sS --fail-with-body --noproxy '*' "
         )
         run = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True, text=True)
         assert run.returncode == 0, (command, run.stdout, run.stderr)
@@ -36,8 +38,22 @@ def test_the_readme_leads_to_the_prediction_that_it_shows(shared_server):
 
 
 @needs_curl
-def test_the_commands_of_the_api_guide_work(shared_server):
-    assert all(run_curl_commands((ROOT / "docs" / "api.md").read_text(), shared_server.url))
+@pytest.mark.parametrize("page", ["api.md", "exports.md", "protocols.md"])
+def test_the_curl_commands_of_a_guide_work(shared_server, page):
+    assert all(run_curl_commands((ROOT / "docs" / page).read_text(), shared_server.url))
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/client.md"])
+def test_the_client_examples_of_a_page_work(shared_server, page):
+    text = (ROOT / page).read_text()
+    commands = [
+        ["-m", *shlex.split(line)] for line in re.findall(r"^fitserve (?!serve).*", text, re.MULTILINE)
+    ]
+    scripts = [["-c", script] for script in re.findall(r"```python\n(.*?)```", text, re.DOTALL)]
+    assert commands and scripts
+    for arguments in commands + scripts:
+        variables = clean_environment() | {"FITSERVE_URL": shared_server.url}
+        assert subprocess.check_output([sys.executable, *arguments], cwd=ROOT, env=variables)
 
 
 @needs_curl
