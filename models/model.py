@@ -47,7 +47,7 @@ class Model:
     def from_state(cls, stored: Mapping[str, Any]) -> "Model":
         return cls(**state.load(stored))
 
-    @property
+    @cached_property
     def type(self) -> ModelType:
         return self.target.type
 
@@ -108,6 +108,11 @@ class Model:
         inputs = self.encoding.inputs
         x, codes = inputs.measures(rows), inputs.codes(rows)
         notices, complete = self.screen.check(rows, x, codes)
+        if interval is None and not explain and x.shape[1] <= self._block_rows:
+            score = self.encoding.encode(x, codes, complete=complete).score(self.slots)
+            predictions = self._decide(_finite(score), threshold)
+            predictions.warnings = notices
+            return predictions
         spread = None if interval is None else self._spread_for(interval)
         variances = self._variances(rows) if spread else None
         scores, widths, explained = [], [], []
@@ -119,7 +124,7 @@ class Model:
                 )
             if explain:
                 explained.append(explain_scores(self.encoding, self.slots, block, logged=self.target.log))
-        score = _finite(scores[0] if len(scores) == 1 else np.hstack(scores))
+        score = _finite(np.hstack(scores))
         predictions = self._decide(score, threshold)
         predictions.warnings = notices
         if widths:

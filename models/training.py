@@ -24,7 +24,7 @@ from models.statistics.validation import Candidate, fit_folds, is_clearly_better
 from models.table import Table
 from models.workers import Workers
 
-BLOCKS_SHARE_OF_MEMORY = 0.25
+BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
 OTHER_MEMORY_BYTES = 2**30
 BYTES_A_SCORE = 600

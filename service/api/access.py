@@ -3,6 +3,7 @@
 import hashlib
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -35,6 +36,7 @@ _RULES = [
 ]
 
 
+@lru_cache(maxsize=256)
 def role_needed(method: str, path: str) -> Role:
     request = f"{method} {path}"
     for role, pattern in _RULES:

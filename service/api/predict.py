@@ -151,9 +151,10 @@ async def _answer_json(predicting: Predicting, body: bytes, read: ReadOptions) -
     is_small = is_light and is_small_body(body, model)
     rows = None
     if not read.model_fields_set:
-        is_plain = is_light and predicting.served.quick.is_cheap and len(body) <= INLINE_QUICK_BYTES
-        reading = predicting.read_quickly
-        rows = reading(body) if is_small or is_plain else await to_thread.run_sync(reading, body)
+        if is_small or (is_light and predicting.served.quick.is_cheap and len(body) <= INLINE_QUICK_BYTES):
+            rows = predicting.read_quickly(body)
+        else:
+            rows = await to_thread.run_sync(predicting.read_quickly, body)
     if rows is None:
         work = partial(_of_json, predicting, body, read)
     else:
