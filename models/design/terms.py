@@ -109,16 +109,19 @@ def _list_terms(encoding: Encoding, intercept: bool, baselines: bool) -> Iterato
         if feature.levels is None:
             span = encoding.inputs.elements[f]
             yield from ((Term((e,)), [(1 + e, 1.0)]) for e in range(span.start, span.stop))
-            mark = encoding.marks.get(f, 0)
+            if feature.marks_missing:
+                yield Term((), ((f, MISSING),)), [(encoding.marks[f], 1.0)]
         else:
             start, count = alone[f].start, len(feature.levels)
             mark = start + count + 1
+            # Before the levels, which each hold a small share of it. Were it dropped as a duplicate of them,
+            # they would need huge weights to stand in for it.
+            if feature.marks_missing:
+                yield Term((), ((f, MISSING),)), [(mark, 1.0)]
             for level in range(int(baselines and has_constant), count):
                 share = feature.levels.shares[level]
                 yield Term((), ((f, level),)), [(start + level, 1.0), (start + count, share), (mark, share)]
             has_constant = True
-        if feature.marks_missing:
-            yield Term((), ((f, MISSING),)), [(mark, 1.0)]
     yield from ((Term(elements), [(slot, 1.0)]) for elements, slot in encoding.products.items())
     for run in encoding.runs:
         if len(run.features) > 1 or run.element is not None:

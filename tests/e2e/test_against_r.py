@@ -166,3 +166,11 @@ def test_heart_has_separable_folds_but_is_not_said_to_be_separable(server, name,
     assert "separation" not in codes(version)
     assert version["options"]["alpha"] == 0
     assert version["metrics"]["validation"]["roc_auc"] > 0.85
+
+
+def test_remarks_that_repeat_other_columns_gaps_give_no_wild_weights(server, name, reference):
+    file = {"file": (reference / "tables" / "penguins_raw.csv").read_bytes()}
+    version = train(server, name, file, target="Body Mass (g)")
+    assert "collinear" in codes(version) and "no_better_than_constant" not in codes(version)
+    # No penguin in the table weighs over 6,300 g.
+    assert all(abs(row["estimate"]) < 6300 for row in version["coefficients"] if "=" in row["term"])
