@@ -58,15 +58,19 @@ def test_a_full_disk_refuses_what_needs_room_and_nothing_else(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit another process.")
 def test_a_worker_that_is_refused_memory_fails_one_job(running, name):
-    rows = [{f"x{j}": (row * 7 + j) ** 3 % 1009 for j in range(12)} | {"y": row} for row in range(40_000)]
+    """Only Newton's 120 MB Hessian is refused. Polars would end the process if one of its own were."""
+    rows = [
+        {f"x{j}": (row * 7 + j) ** 3 % 1009 for j in range(99)} | {"y": f"c{row % 40}"} for row in range(800)
+    ]
+    request = {"rows": rows, "target": "y", "alpha": 1, "folds": 0}
+    train(running.client, name, **request, solver="lbfgs")
     [worker] = running.workers
     before = worker.rlimit(resource.RLIMIT_DATA)
-    worker.rlimit(resource.RLIMIT_DATA, (worker.memory_info().data + 300 * 10**6, before[1]))
-    request = {"rows": rows, "target": "y", "degree": 4, "interactions": True}
-    reply = running.client.post(f"{MODELS}/{name}/train?wait=60", json=request)
+    worker.rlimit(resource.RLIMIT_DATA, (worker.memory_info().data + 100 * 10**6, before[1]))
+    reply = running.client.post(f"{MODELS}/{name}/train?wait=60", json=request | {"solver": "newton"})
     worker.rlimit(resource.RLIMIT_DATA, before)
     refused(reply, 503, "out_of_memory")
-    assert train(running.client, name, **line(1))["version"] == 1
+    assert train(running.client, name, **line(1))["version"] == 2
 
 
 def test_a_client_that_drops_mid_upload_leaves_nothing(running):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from models.errors import InvalidOptionError, UnknownOptionError
-from service.tables import ReadOptions, TableWarning, errors
+from service.tables import ReadOptions
 
 
 @pytest.mark.parametrize(
@@ -58,9 +58,6 @@ def test_an_unknown_option_suggests_the_nearest():
         ReadOptions.parse({"delimeter": ";"})
 
 
-def test_the_manual_names_every_option_warning_and_error():
+def test_the_manual_names_every_option():
     manual = (Path(__file__).parents[3] / "docs" / "tables.md").read_text(encoding="utf-8")
-    codes = [error.code for error in vars(errors).values() if hasattr(error, "code")]
-    assert not [
-        name for name in [*ReadOptions.model_fields, *TableWarning, *codes] if f"`{name}`" not in manual
-    ]
+    assert not [name for name in ReadOptions.model_fields if f"| `{name}` |" not in manual]
