@@ -77,4 +77,4 @@ class RequireKey:
 
 
 def _digest(key: bytes) -> bytes:
-    return hashlib.sha256(key).digest()
+    return hashlib.blake2s(key).digest()

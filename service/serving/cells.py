@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from models.arrays import Array
@@ -17,17 +18,14 @@ from models.table import Cells, Coded
 from service.tables import convert_cell
 from service.tables.errors import InvalidCellError
 
-_NUMBERS = frozenset({float, int})
-_NUMBERS_OR_NULL = _NUMBERS | {type(None)}
+_NUMBERS_OR_NULL = list[float | None]
 
 
-def plain_numbers(values: Sequence[Any], types: frozenset[type] = _NUMBERS_OR_NULL) -> Array | None:
+def plain_numbers(values: Sequence[Any]) -> Array | None:
     """The values as an array, or None if any needs a closer look. NumPy alone would take `true` for 1."""
-    if not types.issuperset(map(type, values)):
-        return None
     try:
-        numbers = np.array(values, dtype=np.float64)
-    except OverflowError:
+        numbers = np.fromiter(msgspec.convert(values, _NUMBERS_OR_NULL), np.float64, len(values))
+    except msgspec.ValidationError:
         return None
     return None if np.isinf(numbers).any() else numbers
 
@@ -50,7 +48,7 @@ def wrong_length(feature: Feature, length: int) -> str:
 def _to_vectors(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Array:
     shape = (len(values), feature.size or 0)
     if all(type(value) is list and len(value) == feature.size for value in values):
-        numbers = plain_numbers(list(chain.from_iterable(values)), _NUMBERS)
+        numbers = plain_numbers(list(chain.from_iterable(values)))
         if numbers is not None and not np.isnan(numbers).any():
             return numbers.reshape(shape)
     vectors = np.full(shape, np.nan)

@@ -14,7 +14,7 @@ from service.jobs.options import ScoreOptions
 from service.serving.outputs import as_fields
 from service.serving.predicting import Answer, Predicting
 from service.serving.tensor_outputs import as_tensors, as_text, write_outputs
-from service.serving.tensor_records import count_rows, instance_records, matrix_values, tensor_records
+from service.serving.tensor_records import count_rows, instance_records, matrix_rows, tensor_records
 from service.serving.tensor_requests import InferRequest, InstancesRequest
 from service.serving.tensors import share_out
 
@@ -40,9 +40,8 @@ class Inferring(Predicting):
         self._check_size(rows := count_rows(tensors))
         weights = None if self.options.interval is None else model.weights_column
         inputs = self.served.inputs(self.options)
-        if inputs.all_numbers and (values := matrix_values(tensors, len(model.features), self.most_values)):
-            given = inputs.from_values(values)
-        else:
+        given = matrix_rows(tensors, len(model.features), self.most_values) if inputs.all_numbers else None
+        if given is None:
             given = inputs.from_records(tensor_records(tensors, model.features, weights, self.most_values))
         predictions, warnings = self._infer(given, request.parameters or {})
         outputs, pieces = write_outputs(request, as_tensors(model, predictions))

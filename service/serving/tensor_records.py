@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from models.names import count_of, quote, quote_all
+from models.prediction import Rows
 from models.report import Feature
 from service.serving.matching import match_features
 from service.serving.records import Records
@@ -23,12 +24,13 @@ def count_rows(tensors: Sequence[Tensor]) -> int:
     return first.rows
 
 
-def matrix_values(tensors: Sequence[Tensor], width: int, most_values: int) -> list[Any] | None:
-    """The elements of a lone tensor of that width, which need not be cut into rows."""
+def matrix_rows(tensors: Sequence[Tensor], width: int, most_values: int) -> Rows | None:
+    """From a lone tensor of that width and of plain numbers, which need not be cut into records."""
     if len(tensors) > 1 or tensors[0].width != width:
         return None
     _check_count(tensors, most_values)
-    return tensors[0].elements()
+    numbers = tensors[0].numbers()
+    return None if numbers is None else Rows(numbers.reshape(-1, width))
 
 
 def tensor_records(

@@ -7,8 +7,11 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from models.arrays import Array
 from models.names import count_of, quote
+from service.serving.cells import plain_numbers
 from service.serving.tensor_requests import Datatype, InputTensor, InvalidTensorError
 
 _LAYOUTS: dict[Datatype, np.dtype[Any]] = {
@@ -30,7 +33,7 @@ _LENGTH = struct.Struct("<I")
 
 @dataclass(frozen=True, slots=True)
 class Tensor:
-    """An input and its share of the body. Nothing is decoded until `elements` is called."""
+    """An input and its share of the body. Nothing is decoded until it is asked for."""
 
     name: str
     shape: list[int]
@@ -54,14 +57,26 @@ class Tensor:
             return self._flatten(self.data)
         if self.datatype == "BYTES":
             return self._texts(self.data)
+        numbers: list[Any] = self._unpack(self.data).tolist()
+        return numbers
+
+    def numbers(self) -> Array | None:
+        """The same as `plain_numbers` of the elements, sooner."""
+        if isinstance(self.data, list):
+            seems_flat = len(self.data) == self.rows * self.width and list not in map(type, self.data[:1])
+            return plain_numbers(self.data if seems_flat else self.elements())
+        if self.datatype in ("BOOL", "BYTES") or np.isinf(numbers := self._unpack(self.data)).any():
+            return None
+        return numbers.astype(np.float64)
+
+    def _unpack(self, data: memoryview) -> NDArray[Any]:
         layout = _LAYOUTS[self.datatype]
-        if len(self.data) != (size := self.rows * self.width * layout.itemsize):
+        if len(data) != (size := self.rows * self.width * layout.itemsize):
             raise self.refuse(
-                f"needs {size:,} bytes of {self.datatype} but has {len(self.data):,}. "
+                f"needs {size:,} bytes of {self.datatype} but has {len(data):,}. "
                 "Mend its `shape`, `datatype` or `binary_data_size`."
             )
-        numbers: list[Any] = np.frombuffer(self.data, layout).tolist()
-        return numbers
+        return np.frombuffer(data, layout)
 
     def _flatten(self, data: list[Any]) -> list[Any]:
         if len(data) == self.rows and all(type(row) is list and len(row) == self.width for row in data):
