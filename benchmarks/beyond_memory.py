@@ -1,6 +1,7 @@
 """Training on a table eight times the memory budget, and on one with more columns than rows."""
 
 import threading
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.data import write_csv
-from benchmarks.timing import print_table, seconds_of
-from tests.e2e.calls import API, ok, train
+from benchmarks.timing import print_table
+from tests.e2e.calls import API, MODELS, ok
 from tests.e2e.servers import Server
 
 BUDGET = "512MB"
@@ -46,9 +47,11 @@ def watching_memory(server: Server) -> Iterator[list[int]]:
 
 
 def timed_fit(server: Server, dataset: str, options: dict[str, Any]) -> tuple[float, Any]:
-    found = []
-    seconds = seconds_of(lambda: found.append(train(server.client, "model", dataset=dataset, **options)))
-    return seconds, np.array([row["estimate"] for row in found[0]["coefficients"]])
+    request = {"dataset": dataset, **options}
+    start = time.perf_counter()
+    reply = server.client.post(f"{MODELS}/model/train?wait=3600", json=request, timeout=None)
+    seconds = time.perf_counter() - start
+    return seconds, np.array([row["estimate"] for row in ok(reply, 201)["result"]["coefficients"]])
 
 
 def run(scale: float, only: Collection[str]) -> None:
