@@ -36,7 +36,7 @@ CELLS = {"name": ["ann", "bob", "cy"], "x": [1.5, 2.5, 4], "y": [10, 20, 35]}
         CLEAN.replace("\n", ",\n"),
         "name,x,y,\n" + BODY,
         '"name","x","y"\n"ann", "1.5","10"\n"bob","2.5","20"\n"cy","4","35"\n',
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
 def test_another_form_reads_as_the_clean_file(read, cells, warned, content):
