@@ -45,6 +45,8 @@ def clean_environment():
 class Server:
     """Runs in `folder`, with its home there. Keywords are settings: `workers=2` is FITSERVE_WORKERS=2."""
 
+    start_seconds = 60
+
     def __init__(self, folder, *flags, command=(sys.executable, "-m", "fitserve"), **settings):
         self.folder = folder
         self.home = folder / "fitserve-data"
@@ -70,7 +72,7 @@ class Server:
 
     def wait_until_ready(self):
         try:
-            self.url = until(self._announced_address)[1]
+            self.url = until(self._announced_address, self.start_seconds)[1]
         except BaseException:
             self.process.terminate()
             raise

@@ -17,7 +17,9 @@ def run(*command):
 
 
 def check_serves(folder, command):
-    with Server(folder, command=command) as server:
+    server = Server(folder, command=command)
+    server.start_seconds = 900  # `make run` first downloads and installs every dependency.
+    with server:
         train(server.client, "line", **line(2))
         assert slope_of(server.client, "line") == 2
 
