@@ -30,7 +30,8 @@ start_dask() {
     local port flags=(--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0)
     port=$(free_port)
     export TEST_DASK_SCHEDULER=tcp://127.0.0.1:$port
-    .venv/bin/dask scheduler --port "$port" "${flags[@]}" &>"$scratch/scheduler.log" &
+    DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING=False \
+        .venv/bin/dask scheduler --port "$port" "${flags[@]}" &>"$scratch/scheduler.log" &
     for worker in 1 2; do
         .venv/bin/dask worker "$TEST_DASK_SCHEDULER" --nthreads 1 --local-directory "$scratch" "${flags[@]}" \
             &>"$scratch/worker-$worker.log" &

@@ -75,7 +75,9 @@ class Cluster:
     def submit(self, task: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         """The first of each task's `arguments` is its pickled work."""
         self.traffic.sent_bytes += sum(len(own[0]) for own in arguments)
-        keys = [f"{task.__name__}-{next(self._names)}" for _ in arguments]
+        # A group of their own: Dask runs the tasks of a large group anywhere, and copies the shards to them.
+        group = f"{task.__name__}-{next(self._names)}"
+        keys = [(group, index) for index in range(len(arguments))]
         return list(self.client.map(task, *zip(*arguments, strict=True), key=keys)) if arguments else []
 
 

@@ -100,7 +100,7 @@ def start(client, name, dataset, **options):
 
 def holders(dask):
     """The workers that hold blocks."""
-    return {worker for worker, keys in dask.has_what().items() if any("load_shard" in key for key in keys)}
+    return {worker for worker, keys in dask.has_what().items() if any("load_shard" in key[0] for key in keys)}
 
 
 @pytest.mark.parametrize("kind", CASES)
@@ -112,16 +112,15 @@ def test_every_type_matches_one_machine(both, name, kind):
 
 
 def test_blocks_are_loaded_once_and_stay_where_they_are(both, dask, name):
-    def bytes_between_workers():
-        return sum(dask.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+    def copies_between_workers():
+        return sum(dask.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total).values())
 
-    (client, dataset), before = both[1], bytes_between_workers()
+    (client, dataset), before = both[1], copies_between_workers()
     with distributed.get_task_stream(dask) as stream:
         train(client, name, dataset=dataset, **SLOW, max_iter=20)
-    loads = [task["worker"] for task in stream.data if "load_shard" in task["key"]]
+    loads = [task["worker"] for task in stream.data if "load_shard" in task["key"][0]]
     assert len(loads) == len(set(loads)) == 2 and len(stream.data) > 40
-    # Only the scheduler's copies of results leave a worker, and they are far smaller than the table.
-    assert bytes_between_workers() - before < ROWS * 8 * 8
+    assert copies_between_workers() == before
     until(lambda: not holders(dask))
 
 
