@@ -1,7 +1,6 @@
 """Training on a table eight times the memory budget, and on one with more columns than rows."""
 
 import threading
-import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.data import write_csv
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, seconds_of
 from tests.e2e.calls import API, MODELS, ok
 from tests.e2e.servers import Server
 
@@ -47,11 +46,9 @@ def watching_memory(server: Server) -> Iterator[list[int]]:
 
 
 def timed_fit(server: Server, dataset: str, options: dict[str, Any]) -> tuple[float, Any]:
-    request = {"dataset": dataset, **options}
-    start = time.perf_counter()
-    reply = server.client.post(f"{MODELS}/model/train?wait=3600", json=request, timeout=None)
-    seconds = time.perf_counter() - start
-    return seconds, np.array([row["estimate"] for row in ok(reply, 201)["result"]["coefficients"]])
+    url, request, replies = f"{MODELS}/model/train?wait=3600", {"dataset": dataset, **options}, []
+    seconds = seconds_of(lambda: replies.append(server.client.post(url, json=request, timeout=None)))
+    return seconds, np.array([row["estimate"] for row in ok(replies[0], 201)["result"]["coefficients"]])
 
 
 def run(scale: float, only: Collection[str]) -> None:

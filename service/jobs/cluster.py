@@ -17,7 +17,7 @@ from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,7 +55,6 @@ class Cluster:
     def __init__(self, client: Any, patience_seconds: float) -> None:
         self.client, self.traffic = client, Traffic()
         self._patience_seconds = patience_seconds
-        self._names = (f"{token}{number:08x}" for token in [secrets.token_hex(12)] for number in count())
 
     def spread(self, local: Threads) -> "ClusterWorkers":
         return ClusterWorkers(self, local, self.count_threads(local.tick))
@@ -76,7 +75,7 @@ class Cluster:
         """The first of each task's `arguments` is its pickled work."""
         self.traffic.sent_bytes += sum(len(own[0]) for own in arguments)
         # A group of their own: Dask runs the tasks of a large group anywhere, and copies the shards to them.
-        group = f"{task.__name__}-{next(self._names)}"
+        group = f"{task.__name__}-{secrets.token_hex(16)}"
         keys = [(group, index) for index in range(len(arguments))]
         return list(self.client.map(task, *zip(*arguments, strict=True), key=keys)) if arguments else []
 
