@@ -10,7 +10,7 @@ from models.errors import (
     UnknownColumnError,
     UnusableColumnError,
 )
-from models.names import fold, quote, quote_all, suggest
+from models.names import caseless, quote, quote_all, suggest
 from models.notices import ModelWarning, Notice, warn
 from models.options import Options
 from models.table import Column
@@ -29,13 +29,13 @@ class Columns:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.all = columns
         self._exact = {column.name: column for column in columns}
-        self._folded: dict[str, Column | None] = {}
+        self._caseless: dict[str, Column | None] = {}
         for column in columns:
-            key = fold(column.name)
-            self._folded[key] = None if key in self._folded else column
+            key = caseless(column.name)
+            self._caseless[key] = None if key in self._caseless else column
 
     def get(self, name: str) -> Column | None:
-        return self._exact.get(name) or self._folded.get(fold(name))
+        return self._exact.get(name) or self._caseless.get(caseless(name))
 
     def find(self, name: str, role: str) -> Column:
         if column := self.get(name):
@@ -47,7 +47,7 @@ class Columns:
 def count_values(column: Column, keep_case: bool) -> int:
     """The column's distinct values, with spellings that will be merged counted once where that is known."""
     if column.type == "text" and not keep_case and len(column.values) == column.distinct:
-        return len({fold(value) for value in column.values})
+        return len({caseless(value) for value in column.values})
     return column.distinct
 
 
@@ -127,6 +127,6 @@ def _reason_to_leave_out(column: Column, rows: int, keep_case: bool) -> str | No
     if column.type == "text" and column.distinct > max(MOST_LEVELS_OF_ANY_TEXT, (rows - column.missing) / 2):
         return f"its {column.distinct:,} different values look like names or free text" + remedy
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)
-    if column.key_like and (column.unnamed or _KEY_WORD.search(fold(words))):
+    if column.key_like and (column.unnamed or _KEY_WORD.search(caseless(words))):
         return "it looks like a row number or key" + remedy
     return None

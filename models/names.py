@@ -2,12 +2,14 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 LONGEST_QUOTE = 80
 
 
-def fold(text: str) -> str:
+def caseless(text: str) -> str:
     """The same for spellings that differ only in letter case, spacing or Unicode form."""
     return tidy(text).casefold()
 
@@ -17,21 +19,50 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def match_name(wanted: str, names: Iterable[str]) -> str | None:
-    """The name that equals `wanted`; else the only one that differs just in case or spacing."""
-    names = list(names)
-    if wanted in names:
-        return wanted
-    key = fold(wanted)
-    alike = [name for name in names if fold(name) == key]
-    return alike[0] if len(alike) == 1 else None
+class NameIndex:
+    """Finds a name among some: exactly, else as the only one that differs just in case or spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._exact = {name: position for position, name in enumerate(self.names)}
+
+    def position(self, name: str) -> int | None:
+        return self._exact[name] if name in self._exact else self._caseless.get(caseless(name))
+
+    def find(self, name: str) -> str | None:
+        position = self.position(name)
+        return None if position is None else self.names[position]
+
+    def pair(self, wanted: Sequence[str]) -> dict[str, str]:
+        """The name that is found for each of `wanted`. None serves twice, so `x` doesn't also supply `X`."""
+        found = {name: name for name in wanted if name in self._exact}
+        if seekers := [name for name in wanted if name not in found]:
+            spare = NameIndex(name for name in self.names if name not in found)
+            rivals = Counter(map(caseless, seekers))
+            for name in seekers:
+                if rivals[caseless(name)] == 1 and (match := spare.find(name)) is not None:
+                    found[name] = match
+        return found
+
+    @cached_property
+    def _caseless(self) -> dict[str, int | None]:
+        positions: dict[str, int | None] = {}
+        for position, key in enumerate(map(caseless, self.names)):
+            positions[key] = None if key in positions else position
+        return positions
+
+
+def nearest(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that `wanted` may be a misspelling of."""
+    by_key = {caseless(name[:LONGEST_QUOTE]): name for name in names}
+    close = difflib.get_close_matches(caseless(wanted[:LONGEST_QUOTE]), by_key, n=1)
+    return by_key[close[0]] if close else None
 
 
 def suggest(wanted: str, names: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest name; empty if none is near."""
-    folded = {fold(name[:LONGEST_QUOTE]): name for name in names}
-    nearest = difflib.get_close_matches(fold(wanted[:LONGEST_QUOTE]), folded, n=1)
-    return f" Did you mean {quote(folded[nearest[0]])}?" if nearest else ""
+    near = nearest(wanted, names)
+    return "" if near is None else f" Did you mean {quote(near)}?"
 
 
 def quote(value: object) -> str:

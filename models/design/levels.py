@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Array, Integers, Mask
-from models.names import fold, number_text, tidy
+from models.names import caseless, number_text, tidy
 from models.options import Label
 from models.table import Coded, ColumnType
 
@@ -133,7 +133,7 @@ class Levels:
         if not self.keep_case and len(self.spellings) > len(self):
             for value in self.spellings:
                 if isinstance(value, str):
-                    groups[fold(value)][tidy(value)] = None
+                    groups[caseless(value)][tidy(value)] = None
         return [list(group) for group in groups.values() if len(group) > 1]
 
     @cached_property
@@ -147,7 +147,7 @@ class Levels:
 
 def _key(value: Value, keep_case: bool) -> Value:
     if isinstance(value, str):
-        return tidy(value) if keep_case else fold(value)
+        return tidy(value) if keep_case else caseless(value)
     return value
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from models.arrays import Array, Mask
 from models.design.levels import UNSEEN, Counts, Levels, Value, label_text
 from models.errors import ConstantTargetError, InvalidOptionError, InvalidTargetError
-from models.names import fold, quote, quote_all, suggest
+from models.names import caseless, quote, quote_all, suggest
 from models.options import Label, ModelType
 from models.plan import REGRESSIONS, Plan
 from models.table import Cells, Coded, CodedLists, ColumnType, as_array, as_flat
@@ -104,9 +104,9 @@ class Target:
 
 def _meaning(text: str) -> Value:
     try:
-        return float(_YES.get(fold(text), text))
+        return float(_YES.get(caseless(text), text))
     except ValueError:
-        return fold(text)
+        return caseless(text)
 
 
 def as_lists(cells: Cells, separator: str | None) -> CodedLists:
@@ -165,7 +165,7 @@ def learn_target(plan: Plan, counts: Mapping[str, Counts]) -> Target:
 
 
 def _says_yes(label: Label) -> bool | None:
-    return _YES.get(fold(label_text(label)))
+    return _YES.get(caseless(label_text(label)))
 
 
 def _choose_positive(levels: Levels) -> int:

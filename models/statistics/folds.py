@@ -10,7 +10,7 @@ from models.block import ALWAYS_TRAINED
 from models.design.levels import Value, factorise
 from models.design.loading import DROPPED
 from models.design.target import Target
-from models.names import count_of, fold, quote_all
+from models.names import caseless, count_of, quote_all
 from models.notices import ModelWarning, Notice, warn
 from models.options import Options
 from models.table import Table, as_flat
@@ -66,7 +66,7 @@ def _read_groups(table: Table, options: Options, keep: Mask, ranges: Sequence[ra
     for span in ranges:
         values, codes = factorise(as_flat(table.read([options.group], span.start, span.stop)[options.group]))
         keys = (
-            fold(value) if isinstance(value, str) and not options.keep_case else value for value in values
+            caseless(value) if isinstance(value, str) and not options.keep_case else value for value in values
         )
         known = np.array([*(numbers.setdefault(key, len(numbers)) for key in keys), -1])[codes]
         parts.append(np.where(known < 0, -1 - np.arange(span.start, span.stop), known))

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, insert, select, update
 
-from models.names import match_name, quote_all
+from models.names import NameIndex, quote_all
 from models.report import Feature
 from service.errors import AliasMovedError, NewInputsError, NoEarlierVersionError
 from service.registry.catalog import Catalog, Transaction
@@ -104,8 +104,10 @@ def new_inputs(db: Connection, model: str, alias: str, features: list[Feature]) 
         return []
     old = {feature.name: feature for feature in read_version(db, model, current).features}
 
+    names = NameIndex(old)
+
     def is_satisfied(feature: Feature) -> bool:
-        name = feature.name if feature.name in old else match_name(feature.name, old)
+        name = names.find(feature.name)
         return name is not None and (old[name].type, old[name].size) == (feature.type, feature.size)
 
     return [feature.name for feature in features if not is_satisfied(feature)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from models.names import fold, quote
+from models.names import caseless, quote
 from models.notices import Notice
 from models.report import Comparison, Evaluation
 from models.statistics.evaluation import evaluate
@@ -38,9 +38,9 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
         model = served.model
         own: dict[str, ColumnType] = {model.weights_column: "number"} if model.weights_column else {}
         own |= {**served.inputs(ScoreOptions()).types, **model.target_types}
-        earlier = {fold(name): kind for name, kind in types.items()}
+        earlier = {caseless(name): kind for name, kind in types.items()}
         for name, kind in own.items():
-            if (other := types.get(name) or earlier.get(fold(name), kind)) != kind:
+            if (other := types.get(name) or earlier.get(caseless(name), kind)) != kind:
                 raise InvalidRequestError(
                     f"One version reads {quote(name)} as {other} and the other as {kind}, so "
                     "they can't share "

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 from models.errors import Fault
-from models.names import LONGEST_QUOTE, fold, quote, quote_all
+from models.names import LONGEST_QUOTE, caseless, quote, quote_all
 from service.errors import InvalidRequestError, MissingFeatureError
 
 MOST_SUGGESTIONS = 8
@@ -27,10 +27,10 @@ def match_names(wanted: Sequence[str], given: Collection[str]) -> dict[str, str]
         spare = defaultdict(list)
         for name in given:
             if name not in found:
-                spare[fold(name)].append(name)
-        seekers = Counter(fold(name) for name in wanted if name not in found)
+                spare[caseless(name)].append(name)
+        seekers = Counter(caseless(name) for name in wanted if name not in found)
         for name in wanted:
-            if name not in counts and seekers[key := fold(name)] == len(spare[key]) == 1:
+            if name not in counts and seekers[key := caseless(name)] == len(spare[key]) == 1:
                 found[name] = spare[key][0]
     return found
 
@@ -59,6 +59,6 @@ def lacking(absent: Sequence[str], spare: set[str], row: int | None) -> MissingF
 
 
 def _nearest(feature: str, spare: set[str]) -> str:
-    folded = {fold(name[:LONGEST_QUOTE]): name for name in sorted(spare)[:MOST_COMPARED]}
-    nearest = get_close_matches(fold(feature[:LONGEST_QUOTE]), folded, n=1)
+    folded = {caseless(name[:LONGEST_QUOTE]): name for name in sorted(spare)[:MOST_COMPARED]}
+    nearest = get_close_matches(caseless(feature[:LONGEST_QUOTE]), folded, n=1)
     return f" Is {quote(folded[nearest[0]])} meant to be {quote(feature)}?" if nearest else ""

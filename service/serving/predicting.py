@@ -8,7 +8,7 @@ import msgspec
 from pydantic import Field
 
 from models.errors import UnknownColumnError
-from models.names import match_name, quote, suggest
+from models.names import NameIndex, quote, suggest
 from models.notices import Notice
 from models.prediction import Predictions, Rows
 from service.failures import locating
@@ -104,7 +104,7 @@ class Predicting:
     def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
         wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))
         for name in wanted:
-            if match_name(name, names) is None:
+            if NameIndex(names).find(name) is None:
                 advice = (
                     suggest(name, names) or " Send it in the rows; to keep several fields, repeat `keep`."
                 )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from models.errors import Fault
-from models.names import fold
+from models.names import caseless
 from service.tables.cells import is_gap, is_value
 from service.tables.errors import QuoteError
 from service.tables.layout import Record
@@ -97,7 +97,7 @@ def _is_one_column(lines: list[str], expected: Collection[str]) -> bool:
     """Whether a lone name heads whole-line values, such as `1,5` or `1 Mar 2024`."""
     if not lines or any(mark in lines[0] for mark in ",;\t|"):
         return False
-    if fold(lines[0].strip('"')) in map(fold, expected):
+    if caseless(lines[0].strip('"')) in map(caseless, expected):
         return True
     return len(lines) > 1 and "  " not in lines[0] and all(is_gap(x) or is_value(x) for x in lines[1:])
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from models.names import fold
+from models.names import caseless
 from service.tables import storage
 from service.tables.cells import Reading
 from service.tables.naming import warn_of_renaming
@@ -62,15 +62,15 @@ def extend_table(
 
 def free_names(wanted: Sequence[str], existing: Sequence[str]) -> list[str]:
     """`wanted`, with `_2` after any that an existing name has in any letter case."""
-    existing_keys = set(map(fold, existing))
-    taken = existing_keys | set(map(fold, wanted))
+    existing_keys = set(map(caseless, existing))
+    taken = existing_keys | set(map(caseless, wanted))
     names = []
     for stem in wanted:
         name, number = stem, 1
-        while fold(stem) in existing_keys and fold(name) in taken:
+        while caseless(stem) in existing_keys and caseless(name) in taken:
             number += 1
             name = f"{stem}_{number}"
-        taken.add(fold(name))
+        taken.add(caseless(name))
         names.append(name)
     return names
 

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any
 
 from models.errors import Fault
-from models.names import fold, quote
+from models.names import caseless, quote
 from service.tables.errors import RaggedRowError, TableShapeError
 from service.tables.json_stream import JsonStream
 from service.tables.layout import Record, find_layout
@@ -30,7 +30,7 @@ class JsonSource:
         self._limits = limits
         self._expected = expected or ()
         self._places: dict[str, int] = {}
-        self._folded: dict[str, int] = {}
+        self._caseless: dict[str, int] = {}
         self.findings = Findings({"format": options.format or "json"})
 
     def fraction_read(self) -> float:
@@ -137,10 +137,10 @@ class JsonSource:
             place = self._places.get(key)
             if place is None:
                 # "Age" in one row and "age" in another are one column, unless a row has both.
-                place = self._folded.get(fold(key))
+                place = self._caseless.get(caseless(key))
                 if place is None or names[place] in row or place in cells:
                     place = self._places[key] = len(names)
-                    self._folded.setdefault(fold(key), place)
+                    self._caseless.setdefault(caseless(key), place)
                     names.append(key)
                     check_width(len(names), self._limits)
             cells[place] = value

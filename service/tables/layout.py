@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from models.errors import InvalidOptionError
-from models.names import fold, quote
+from models.names import caseless, quote
 from models.notices import Notice
 from service.tables.cells import SPACES, is_gap, is_value
 from service.tables.errors import EmptyTableError
@@ -121,11 +121,11 @@ def _given_start(rows: list[_Row], header: int) -> int:
 
 def _named_start(rows: list[_Row], expected: Collection[str], header: int | None) -> int | None:
     """The first row that names the most of a model's columns."""
-    wanted = set(map(fold, expected))
+    wanted = set(map(caseless, expected))
     if header is False or not wanted:
         return None
     # A model's column may be named "1", and so may any cell.
-    counts = [len(wanted & {fold(text) for text in row.texts}) for row in rows[:_BODY_ROWS]]
+    counts = [len(wanted & {caseless(text) for text in row.texts}) for row in rows[:_BODY_ROWS]]
     best = counts.index(max(counts))
     words = any(not is_value(name) for name in wanted)
     return best if counts[best] == len(wanted) or (words and counts[best] > len(wanted) / 2) else None

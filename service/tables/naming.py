@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from models.errors import UnknownColumnError
-from models.names import fold, quote, quote_all, suggest
+from models.names import caseless, quote, quote_all, suggest
 from models.notices import Notice
 from models.table import ColumnType
 from service.tables.cells import SPACES
@@ -44,12 +44,12 @@ class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._exact = {name: index for index, name in enumerate(names)}
-        self._folded: dict[str, int | None] = {}
-        for index, key in enumerate(map(fold, names)):
-            self._folded[key] = None if key in self._folded else index
+        self._caseless: dict[str, int | None] = {}
+        for index, key in enumerate(map(caseless, names)):
+            self._caseless[key] = None if key in self._caseless else index
 
     def find(self, name: str) -> int | None:
-        return self._exact[name] if name in self._exact else self._folded.get(fold(name))
+        return self._exact[name] if name in self._exact else self._caseless.get(caseless(name))
 
     def require(self, name: str, where: str = "") -> int:
         index = self.find(name)

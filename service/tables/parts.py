@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from models.names import fold
+from models.names import caseless
 from service.tables.cells import Reading
 from service.tables.converting import dtype_of
 from service.tables.profile import ColumnProfile
@@ -58,7 +58,7 @@ class PartWriter:
         if self._pending.height or not self.part_rows:
             self._emit(*self._take(self._pending.height))
         pairs = list(zip(names, self._summaries, strict=True))
-        marks = sorted((fold(name), summary.checksum) for name, summary in pairs)
+        marks = sorted((caseless(name), summary.checksum) for name, summary in pairs)
         fingerprint = hashlib.sha256(ascii([sum(self.part_rows), marks]).encode()).hexdigest()[:32]
         return [summary.profile(name) for name, summary in pairs], fingerprint
 

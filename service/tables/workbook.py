@@ -8,7 +8,7 @@ from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from models.names import match_name, quote, quote_all, suggest
+from models.names import NameIndex, quote, quote_all, suggest
 from models.notices import Notice
 from service.tables.errors import EmptyTableError, UnknownSheetError, UnsupportedFormatError
 from service.tables.grid import Grid
@@ -81,7 +81,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[Cal
 
 
 def _name_sheet(names: list[str], wanted: str | int) -> str:
-    if isinstance(wanted, str) and (name := match_name(wanted, names)):
+    if isinstance(wanted, str) and (name := NameIndex(names).find(wanted)):
         return name
     numbered = {str(number): name for number, name in enumerate(names, 1)}
     if str(wanted) in numbered:
