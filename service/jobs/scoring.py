@@ -19,7 +19,7 @@ from service.registry.versions import Versions
 from service.serving.outputs import as_columns
 from service.serving.served import Served
 from service.settings import Settings
-from service.tables import NewColumns, StoredTable, extend_table
+from service.tables import NewColumns, StoredTable, append_columns
 
 
 def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: Settings) -> None:
@@ -44,7 +44,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
             start_workers(replace(resources, threads=1), meter.tick) as workers,
         ):
             scoring = workers.map(partial(_score, served.model, options, table, read), list(table.ranges()))
-            profile = extend_table(table, folder, map(note, scoring), partial(meter.enter, "scoring"))
+            profile = append_columns(table, folder, map(note, scoring), partial(meter.enter, "scoring"))
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
         profile = profile.model_copy(update={"warnings": [*of_reading, *profile.warnings, *warnings]})
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"

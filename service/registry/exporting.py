@@ -19,8 +19,7 @@ from service.registry.catalog import Catalog
 from service.registry.documents import Version
 from service.registry.model_files import FILE_NAME, ModelFile, load_model
 from service.registry.versions import Versions
-from service.tables.cells import MARKERS, SPACES
-from service.tables.extending import free_names
+from service.tables import MARKERS, SPACES, free_names
 
 ExportFormat = Literal["json", "onnx", "sql"]
 

@@ -13,8 +13,8 @@ from service.serving.cells import plain_numbers, to_cells
 from service.serving.matching import lacking, match_features
 from service.serving.records import Records
 from service.serving.views import ModelView
+from service.tables import TypedTable
 from service.tables.errors import InvalidCellError
-from service.tables.table import TypedTable
 
 
 class Inputs:

@@ -12,9 +12,8 @@ from models.names import quote
 from models.report import Feature
 from models.table import Cells, ColumnType
 from service.serving.cells import wrong_length
-from service.tables import view_as
+from service.tables import TypedTable, view_as
 from service.tables.errors import InvalidCellError
-from service.tables.table import TypedTable
 
 
 class ModelView:

@@ -1,17 +1,19 @@
 """Files to typed tables, and typed tables back to files. Every failure is a `FitserveError`."""
 
-from service.tables.cells import convert_cell
 from service.tables.errors import ReadError, ReadLimitError, StoredTableError
-from service.tables.extending import NewColumns, extend_table
 from service.tables.notices import TableWarning
 from service.tables.options import ReadLimits, ReadOptions
-from service.tables.profile import ColumnProfile, Profile
 from service.tables.reading import read_table, store_table
-from service.tables.table import MemoryTable, StoredTable, TypedTable
-from service.tables.views import view_as
+from service.tables.store.append import NewColumns, append_columns, free_names
+from service.tables.store.profile import ColumnProfile, Profile
+from service.tables.store.table import MemoryTable, StoredTable, TypedTable
+from service.tables.store.views import view_as
+from service.tables.types.cells import MARKERS, SPACES, convert_cell
 from service.tables.writing import ContentFormat, stream_table, write_csv_with
 
 __all__ = [
+    "MARKERS",
+    "SPACES",
     "ColumnProfile",
     "ContentFormat",
     "MemoryTable",
@@ -25,8 +27,9 @@ __all__ = [
     "StoredTableError",
     "TableWarning",
     "TypedTable",
+    "append_columns",
     "convert_cell",
-    "extend_table",
+    "free_names",
     "read_table",
     "store_table",
     "stream_table",

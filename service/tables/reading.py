@@ -6,12 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from models.table import ColumnType
-from service.tables import storage
-from service.tables.formats import open_source
+from service.tables.formats.detection import open_source
 from service.tables.options import ReadLimits, ReadOptions
-from service.tables.passes import Progress, Reader, blaming_the_file
-from service.tables.profile import Profile
-from service.tables.table import MemoryTable
+from service.tables.reader import Progress, Reader, blaming_the_file
+from service.tables.store import files
+from service.tables.store.profile import Profile
+from service.tables.store.table import MemoryTable
 
 
 def store_table(
@@ -33,7 +33,7 @@ def store_table(
     with blaming_the_file():
         opened = open_source(source, options, limits, expected)
     profile, part_rows = Reader(opened, options, limits, expected, progress).read(_Folder(folder), True)
-    storage.write_manifest(folder, part_rows, profile)
+    files.write_manifest(folder, part_rows, profile)
     return profile
 
 
@@ -58,13 +58,13 @@ class _Folder:
         self._folder = folder
 
     def restart(self) -> None:
-        storage.clear_parts(self._folder)
+        files.clear_parts(self._folder)
 
     def keep_raw(self, columns: list[pl.Series]) -> None:
         """Only typed cells are stored."""
 
     def keep_part(self, index: int, part: pl.DataFrame) -> None:
-        storage.write_part(self._folder, index, part)
+        files.write_part(self._folder, index, part)
 
 
 class _Memory:

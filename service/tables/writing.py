@@ -9,11 +9,11 @@ from typing import Literal
 
 import polars as pl
 
-from service.tables.columnar import to_raw
-from service.tables.extending import NewColumns, free_names, to_series
-from service.tables.numerals import EXACT_WHOLE
-from service.tables.storage import field_name
-from service.tables.table import MemoryTable, TypedTable
+from service.tables.formats.columnar import to_raw
+from service.tables.store.append import NewColumns, free_names, to_series
+from service.tables.store.files import field_name
+from service.tables.store.table import MemoryTable, TypedTable
+from service.tables.types.numerals import EXACT_WHOLE
 
 __all__ = ["ContentFormat", "NewColumns", "stream_table", "write_csv_with"]
 

@@ -2,16 +2,10 @@ import itertools
 
 import pytest
 
-from service.tables import (
-    ReadLimits,
-    ReadOptions,
-    StoredTable,
-    delimited,
-    parts,
-    read_table,
-    store_table,
-    text,
-)
+from service.tables import ReadLimits, ReadOptions, StoredTable, read_table, store_table
+from service.tables.formats import text
+from service.tables.formats.csv import source as csv_source
+from service.tables.store import writer
 
 
 def as_bytes(content):
@@ -56,5 +50,5 @@ def warned():
 def small_blocks(monkeypatch):
     """Makes a file of a few hundred rows take the path of a large one."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 1024)
-    monkeypatch.setattr(delimited, "SMALL_BYTES", 64)
-    monkeypatch.setattr(parts, "PART_ROWS", 128)
+    monkeypatch.setattr(csv_source, "SMALL_BYTES", 64)
+    monkeypatch.setattr(writer, "PART_ROWS", 128)

@@ -6,7 +6,7 @@ from itertools import starmap
 import numpy as np
 import pytest
 
-from service.tables import StoredTable, extend_table, stream_table, write_csv_with
+from service.tables import StoredTable, append_columns, stream_table, write_csv_with
 
 ROWS = [
     {
@@ -71,7 +71,7 @@ def test_an_extended_table_keeps_every_column_and_the_order(store, cells, warned
         }
 
     fractions = []
-    profile = extend_table(table, tmp_path / "scored", starmap(compute, table.ranges()), fractions.append)
+    profile = append_columns(table, tmp_path / "scored", starmap(compute, table.ranges()), fractions.append)
     scored = StoredTable(tmp_path / "scored")
     assert cells(scored) == {
         **cells(table),

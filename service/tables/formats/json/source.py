@@ -1,0 +1,197 @@
+"""JSON and JSON Lines."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from models.errors import Fault
+from models.names import caseless, quote
+from service.tables.errors import RaggedRowError, TableShapeError
+from service.tables.formats.json.stream import JsonStream
+from service.tables.formats.layout import Record, find_layout
+from service.tables.formats.source import BATCH_CELLS, Batch, Findings, batch_values, check_width
+from service.tables.formats.text import TextFile, check_unpacked
+from service.tables.options import ReadLimits, ReadOptions
+from service.tables.types.lists import value_text
+
+_Rows = Iterator[tuple[int | None, Any]]
+_BATCH_CHARACTERS = 2**23
+_SHAPES = 'Send [{"x": 1}, ...], {"rows": [{"x": 1}, ...]} or {"columns": ["x"], "rows": [[1], ...]}.'
+
+
+class JsonSource:
+    """Rows are objects, whose keys may differ from row to row, or arrays."""
+
+    def __init__(
+        self, file: TextFile, options: ReadOptions, limits: ReadLimits, expected: Collection[str] | None
+    ) -> None:
+        self._file = file
+        self._options = options
+        self._limits = limits
+        self._expected = expected or ()
+        self._places: dict[str, int] = {}
+        self._caseless: dict[str, int] = {}
+        self.findings = Findings({"format": options.format or "json"})
+
+    def fraction_read(self) -> float:
+        return self._file.fraction_read
+
+    def batches(self, plain: Collection[int]) -> Iterator[Batch]:
+        stream = JsonStream(self._file, self._limits)
+        rows: list[list[Any]] = []
+        lines: list[int | None] = []
+        consumed = 0
+        for index, (line, row) in enumerate(self._rows(stream)):
+            rows.append(self._cells(row, index, line))
+            lines.append(line)
+            many = len(rows) * len(self.findings.names) >= BATCH_CELLS or len(rows) >= BATCH_CELLS
+            if many or stream.consumed > consumed + _BATCH_CHARACTERS:
+                yield self._batch(rows, lines)
+                rows, lines, consumed = [], [], stream.consumed
+        if stream.peek():
+            raise stream.damaged("there is more after the table")
+        "".join(self.findings.names).encode()  # Fails on half a surrogate pair, which JSON can escape.
+        if rows:
+            yield self._batch(rows, lines)
+
+    def _batch(self, rows: list[list[Any]], lines: list[int | None]) -> Batch:
+        width = len(self.findings.names)
+        columns = list(zip(*(row + [None] * (width - len(row)) for row in rows), strict=True))
+        # Where rows share a line, as in a request's body, the line says nothing.
+        known = [line for line in lines if line is not None]
+        telling = len(set(known)) == len(rows) and (len(rows) > 1 or known != [1])
+        return batch_values(columns, len(rows), known if telling else None)
+
+    def _rows(self, stream: JsonStream) -> _Rows:
+        if self._options.format == "jsonl":
+            yield from self._name_arrays(_read_lines(stream))
+        elif stream.peek() == "[":
+            yield from self._name_arrays(stream.items(0))
+        elif stream.peek() == "{":
+            yield from self._object_rows(stream)
+        else:
+            raise TableShapeError(f"The JSON is neither an array nor an object. {_SHAPES}")
+
+    def _object_rows(self, stream: JsonStream) -> _Rows:
+        line, members, streamed = stream.line, dict[str, Any](), False
+        for key in stream.keys():  # noqa: SIM118
+            if key == "rows" and stream.peek() == "[":
+                rows = stream.items(1)
+                first = list(islice(rows, 1))
+                if first and (isinstance(first[0][1], dict) or "columns" in members):
+                    streamed = True
+                    yield from self._name_arrays(chain(first, rows), members.get("columns"))
+                    continue
+                members[key] = []
+                for _, row in chain(first, rows):  # The columns may come after the rows.
+                    check_unpacked(stream.consumed, self._limits.whole_bytes, "JSON with its columns last")
+                    members[key].append(row)
+            else:
+                members[key] = stream.value(1)
+                if not streamed:
+                    check_unpacked(stream.consumed, self._limits.whole_bytes, "JSON that is not in rows")
+        if streamed:
+            return
+        if stream.peek():
+            self.findings.options["format"] = "jsonl"
+            yield line, members
+            yield from _read_lines(stream)
+        else:
+            found, names = _find_rows(members)
+            yield from self._name_arrays(((None, row) for row in found), names)
+
+    def _name_arrays(self, rows: _Rows, names: Any = None) -> _Rows:
+        """Passes the rows on; if they are arrays, first sets the names, from the top row if need be."""
+        head = list(islice(rows, 30))
+        if names is not None and not (head and isinstance(head[0][1], dict)):
+            if not isinstance(names, list):
+                raise TableShapeError(f'"columns" is not a list of names. {_SHAPES}')
+            self.findings.names = [value_text(name) for name in names]
+        elif head and all(isinstance(row, list) for _, row in head):
+            records = [Record(number, row) for number, (_, row) in enumerate(head, 1)]
+            layout = find_layout(records, self._options.header, self._expected)
+            self.findings.has_header = layout.header == 1
+            self.findings.names = layout.names if layout.header == 1 else [""] * len(head[0][1])
+            self.findings.notices = layout.notices
+            head = head[1:] if layout.header == 1 else head
+        check_width(len(self.findings.names), self._limits)
+        return chain(head, rows)
+
+    def _cells(self, row: Any, index: int, line: int | None) -> list[Any]:
+        names = self.findings.names
+        if isinstance(row, dict) and (self._places or not names):
+            return list(row.values()) if list(row) == names else self._place(row)
+        if isinstance(row, list) and not self._places:
+            if len(row) == len(names):
+                return row
+            message = f"Row {index} has {len(row)} cells, but the table has {len(names)} columns."
+            remedy = "Give every row one cell a column, with null for a missing one."
+            raise RaggedRowError(f"{message} {remedy}", [Fault(message, row=index, line=line)])
+        message = f"Row {index} is {quote(value_text(row) or 'null')}, which is not a row of this table."
+        raise TableShapeError(f"{message} {_SHAPES}", [Fault(message, row=index, line=line)])
+
+    def _place(self, row: dict[str, Any]) -> list[Any]:
+        names = self.findings.names
+        cells: dict[int, Any] = {}
+        for key, value in row.items():
+            place = self._places.get(key)
+            if place is None:
+                # "Age" in one row and "age" in another are one column, unless a row has both.
+                place = self._caseless.get(caseless(key))
+                if place is None or names[place] in row or place in cells:
+                    place = self._places[key] = len(names)
+                    self._caseless.setdefault(caseless(key), place)
+                    names.append(key)
+                    check_width(len(names), self._limits)
+            cells[place] = value
+        return [cells.get(place) for place in range(len(names))]
+
+
+def _read_lines(stream: JsonStream) -> _Rows:
+    while stream.peek():
+        yield stream.line, stream.value(0)
+
+
+def _find_rows(members: dict[str, Any]) -> tuple[Iterable[Any], Any]:
+    """The rows of an object that was read whole, and their names if it lists them."""
+    for key in ("rows", "data"):
+        rows = members.get(key)
+        named = key == "rows" or "columns" in members or len(members) == 1
+        if named and isinstance(rows, list) and all(isinstance(row, dict | list) for row in rows[:1]):
+            return rows, members.get("columns")
+    values = list(members.values())
+    tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(tables) == 1:
+        return tables[0], None
+    if (
+        len(values) == 1
+        and isinstance(inner := values[0], dict)
+        and any(isinstance(v, list) for v in inner.values())
+    ):
+        return _find_rows(inner)
+    if values and all(isinstance(value, dict) for value in values):
+        return _keyed_rows(members), None
+    if values and not tables and all(isinstance(value, list) for value in values):
+        if len(set(map(len, values))) > 1:
+            raise RaggedRowError("The JSON's columns differ in length. Give each one cell a row, or null.")
+        return map(list, zip(*values, strict=True)), list(members)
+    if tables or "rows" in members or not members:
+        raise TableShapeError(f"The JSON does not hold one table. {_SHAPES}")
+    return [members], None
+
+
+def _keyed_rows(members: dict[str, dict[str, Any]]) -> Iterable[dict[str, Any]]:
+    """pandas writes `{column: {row: cell}}` unless told to write `{row: {column: cell}}`."""
+    inner = list(dict.fromkeys(chain.from_iterable(members.values())))
+    numbered = [all(key.isdecimal() for key in keys) for keys in (members, inner)]
+    if numbered[0] != numbered[1]:
+        by_row = numbered[0]
+    else:  # A column holds one kind of value, and a row often several.
+        kinds = (
+            {isinstance(cell, str) for cell in cells.values() if cell is not None}
+            for cells in members.values()
+        )
+        by_row = all(len(found) > 1 for found in kinds)
+    if by_row:
+        return members.values()
+    return ({name: cells.get(key) for name, cells in members.items()} for key in inner)

@@ -1,0 +1,1 @@
+"""Typed tables, on disk or in memory."""

@@ -1,0 +1,140 @@
+"""Typed tables, as the models read them."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from models.table import Cells, Coded, CodedLists, Column
+from service.tables.formats.columnar import to_raw
+from service.tables.store import files
+from service.tables.store.files import LINE, field_name
+from service.tables.store.naming import NameIndex
+from service.tables.store.profile import Profile
+from service.tables.types.dates import DAY
+from service.tables.types.numerals import EXACT_WHOLE
+
+
+class TypedTable(ABC):
+    """Implements `models.table.Table` over parts. Nothing in it changes, so threads can share it."""
+
+    def __init__(self, profile: Profile, part_rows: Sequence[int]) -> None:
+        self.profile = profile
+        self._starts = [0, *accumulate(part_rows)]
+        self._columns = [column.to_column() for column in profile.columns]
+        self.names = NameIndex([column.name for column in profile.columns])
+
+    @abstractmethod
+    def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def scan(self) -> pl.LazyFrame:
+        """Every row, with the fields of `files`."""
+
+    @property
+    def rows(self) -> int:
+        return self.profile.rows
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self._columns
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Mapping[str, Cells]:
+        """The cells of rows `start` to `stop`, under the names given, which `match_name` resolves."""
+        return dict(zip(names, map(to_cells, self.series(names, start, stop)), strict=True))
+
+    def series(self, names: Sequence[str], start: int, stop: int) -> list[pl.Series]:
+        fields = [field_name(self.names.require(name)) for name in names]
+        if not fields:
+            return []
+        frame = self.frame(list(dict.fromkeys(fields)), start, stop)
+        return [frame.get_column(field) for field in fields]
+
+    def values(self, name: str, start: int, stop: int) -> list[object]:
+        """A column's cells as JSON values, for `keep`."""
+        column = self.series([name], start, stop)[0]
+        if column.dtype == pl.Float64:
+            return [
+                int(x) if x is not None and x.is_integer() and abs(x) < EXACT_WHOLE else x for x in column
+            ]
+        return (to_raw(column) if column.dtype == pl.Datetime else column).to_list()
+
+    def line_of(self, row: int) -> int | None:
+        """The line of the file, from 1, on which a row starts; None for a format without lines."""
+        lines: list[int | None] = self.frame([LINE], row, row + 1)[LINE].to_list()
+        return lines[0] if lines else None
+
+    def frame(self, fields: list[str], start: int, stop: int) -> pl.DataFrame:
+        last_part = len(self._starts) - 2
+        first = min(max(bisect_right(self._starts, start) - 1, 0), last_part)
+        last = min(max(bisect_right(self._starts, stop - 1) - 1, first), last_part)
+        parts = [self._read_part(part, fields) for part in range(first, last + 1)]
+        return pl.concat(parts, rechunk=False).slice(start - self._starts[first], max(stop - start, 0))
+
+    def ranges(self) -> Iterator[tuple[int, int]]:
+        """The ranges of rows that are cheapest to read, in order."""
+        return zip(self._starts, self._starts[1:], strict=False)
+
+
+class MemoryTable(TypedTable):
+    """What `read_table` gives. Its warnings are `profile.warnings`."""
+
+    def __init__(self, profile: Profile, parts: list[pl.DataFrame], raw: list[list[pl.Series]]) -> None:
+        super().__init__(profile, [part.height for part in parts])
+        self._parts = parts
+        self.raw = raw
+        """The cells as the file had them, by batch and then by column."""
+
+    def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:
+        return pl.DataFrame([self._parts[part].get_column(field) for field in fields])
+
+    def scan(self) -> pl.LazyFrame:
+        return pl.concat(self._parts).lazy()
+
+
+class StoredTable(TypedTable):
+    """A folder that `store_table` wrote. Pickled as its path."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        manifest = files.read_manifest(folder)
+        super().__init__(manifest.profile, manifest.part_rows)
+
+    def __reduce__(self) -> tuple[type["StoredTable"], tuple[Path]]:
+        return StoredTable, (self.folder,)
+
+    def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:
+        return files.read_part(self.folder, part, fields)
+
+    def scan(self) -> pl.LazyFrame:
+        paths = [files.part_path(self.folder, part) for part in range(len(self._starts) - 1)]
+        return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
+
+
+def to_cells(column: pl.Series) -> Cells:
+    dtype = column.dtype
+    if dtype == pl.String:
+        return _to_coded(column)
+    if dtype == pl.List:
+        lengths = column.list.len().fill_null(0).cast(pl.Int32).to_numpy()
+        return CodedLists(_to_coded(column.explode().drop_nulls()), lengths, column.is_null().to_numpy())
+    if isinstance(dtype, pl.Array):
+        if not column.has_nulls() and len(column):
+            return column.to_numpy()
+        vectors = np.full((len(column), dtype.size), np.nan)
+        vectors[column.is_not_null().to_numpy()] = column.drop_nulls().to_numpy().reshape(-1, dtype.size)
+        return vectors
+    numbers = column.to_physical().cast(pl.Float64).to_numpy()
+    return numbers / DAY if dtype == pl.Datetime else numbers
+
+
+def _to_coded(texts: pl.Series) -> Coded:
+    if len(texts) < 1000:
+        return Coded.from_texts(texts.to_list())
+    levels = texts.drop_nulls().unique(maintain_order=True)
+    codes = texts.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1)
+    return Coded(codes.to_numpy(), levels.to_list())

@@ -1,0 +1,1 @@
+"""What raw cells mean: their types, and their values."""

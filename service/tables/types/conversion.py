@@ -1,0 +1,110 @@
+"""Raw cells to typed columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from models.errors import MOST_FAULTS, Fault
+from models.names import number_text, quote
+from service.tables.errors import InvalidCellError
+from service.tables.formats.source import Batch
+from service.tables.types.cells import WANTED, Markers, Reading, parse_cell
+from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
+from service.tables.types.warnings import place_of
+
+_VALUE = pl.col("value")
+_REMEDIES = {"number": "'decimal' or 'missing_values'", "date": "'day_first' or 'missing_values'"}
+
+
+def dtype_of(reading: Reading) -> pl.DataType:
+    """How a column is held, in memory and on disk."""
+    if reading.type == "vector":
+        return pl.Array(pl.Float64, reading.size or 1)
+    simple = {"number": pl.Float64(), "boolean": pl.Boolean(), "text": pl.String(), "date": pl.Datetime("us")}
+    return simple.get(reading.type, pl.List(pl.String))
+
+
+def convert(
+    batch: Batch, first_row: int, names: Sequence[str], readings: Sequence[Reading], markers: Markers
+) -> list[pl.Series]:
+    """The batch's columns as `readings` say. Raises `InvalidCellError` for the cells that don't fit."""
+    columns = list(batch.columns)
+    alike = defaultdict(list)
+    for index, reading in enumerate(readings):
+        if columns[index].dtype == pl.Float64 and reading.type != "number":
+            columns[index] = number_texts(columns[index])
+        if columns[index].dtype == pl.String:
+            alike[reading].append(index)
+    raw = Batch(list(columns), batch.rows)
+    faults: list[tuple[Fault, Reading]] = []
+    for reading, group in alike.items():
+        for indices, cells in stack(raw, group):
+            values, misfits = _convert_cells(cells, reading, markers)
+            for place, index in enumerate(indices):
+                columns[index] = values.slice(place * batch.rows, batch.rows)
+            for position, text in misfits:
+                place, row = divmod(position, batch.rows)
+                wanted = f"a list of {reading.size} numbers" if reading.size else WANTED[reading.type]
+                message = f"{quote(text)} is not {wanted}."
+                faults.append((batch.locate(row, first_row, names[indices[place]], message), reading))
+    if faults:
+        raise _refuse(faults)
+    if markers.numbers:
+        gone = dict.fromkeys(markers.numbers)
+        return [column.replace(gone) if column.dtype == pl.Float64 else column for column in columns]
+    return columns
+
+
+def number_texts(numbers: pl.Series) -> pl.Series:
+    distinct = numbers.drop_nulls().unique()
+    texts = pl.Series([number_text(number) for number in distinct], dtype=pl.String)
+    return numbers.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
+
+
+def _convert_cells(
+    cells: pl.DataFrame, reading: Reading, markers: Markers
+) -> tuple[pl.Series, list[tuple[int, str]]]:
+    """The values, and the place and text of the first cells that have none."""
+    cells = cells.select(pl.when(~is_marker(markers)).then(TEXT))
+    if reading.type == "text":
+        return cells["text"], []
+    dtype = dtype_of(reading)
+    if reading.type == "number":
+        cells = cells.with_columns(value=bare_number(reading.decimal))
+        cells = cells.with_columns(pl.when(_VALUE.is_finite()).then(_VALUE))
+    else:
+        cells = cells.with_columns(value=iso_date() if reading.type == "date" else pl.lit(None, dtype))
+    rest = cells.with_row_index().filter(_VALUE.is_null() & TEXT.is_not_null()).filter(~IS_GAP)
+    if not rest.height:
+        return cells["value"], []
+    texts = rest["text"].unique()
+    parsed = [parse_cell(text, reading) for text in texts.to_list()]
+    if None in parsed:
+        bad = texts.filter([value is None for value in parsed])
+        misfits = rest.filter(TEXT.is_in(bad.implode())).select("index", "text").head(MOST_FAULTS)
+        return cells["value"], misfits.rows()
+    found = pl.DataFrame({"text": texts, "found": _to_series(parsed, dtype)})
+    joined = cells.join(found, on="text", how="left", maintain_order="left")
+    return joined["found"] if dtype.is_nested() else joined.select(_VALUE.fill_null(pl.col("found")))[
+        "value"
+    ], []
+
+
+def _to_series(values: Sequence[object], dtype: pl.DataType) -> pl.Series:
+    if isinstance(dtype, pl.Array):
+        return pl.Series(np.array(values, dtype=np.float64))
+    return pl.Series(values, dtype=dtype)
+
+
+def _refuse(found: list[tuple[Fault, Reading]]) -> InvalidCellError:
+    found.sort(key=lambda pair: pair[0].row or 0)
+    first, reading = found[0]
+    option = _REMEDIES.get(reading.type, "'missing_values'")
+    cells = "the cell" if len(found) == 1 else "the cells listed"
+    return InvalidCellError(
+        f"In column {quote(first.column)} on {place_of(first)}, {first.message} "
+        f"Mend or empty {cells}, or set the read option {option}.",
+        [fault for fault, _ in found],
+    )

@@ -1,0 +1,40 @@
+"""Text columns end to end, so that one Polars call serves any number of them."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from service.tables.formats.source import BATCH_CELLS, Batch
+from service.tables.types.cells import GAPS, SPACES, Markers
+
+TEXT = pl.col("text")
+IS_GAP = TEXT.str.to_lowercase().is_in(sorted(GAPS))
+
+
+def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int], pl.DataFrame]]:
+    """Some of the columns at a time, and their trimmed cells as `text`, which is null if empty."""
+    step = max(1, BATCH_CELLS // max(batch.rows, 1))
+    for start in range(0, len(indices), step):
+        some = indices[start : start + step]
+        cells = pl.concat([batch.columns[index].alias("text") for index in some], rechunk=True).to_frame()
+        yield some, cells.select(TEXT.str.strip_chars(SPACES)).select(pl.when(TEXT != "").then(TEXT))
+
+
+def is_marker(markers: Markers) -> pl.Expr:
+    return TEXT.is_in(pl.Series(sorted(markers.texts), dtype=pl.String).implode())
+
+
+def bare_number(decimal: str) -> pl.Expr:
+    """The value of a cell that has just digits, a sign, `decimal` and an exponent; else null."""
+    text = TEXT if decimal == "." else pl.when(~TEXT.str.contains(".", literal=True)).then(TEXT)
+    if decimal == ",":
+        text = text.str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
+
+
+def iso_date() -> pl.Expr:
+    """The value of `2024-03-01` or `2024-03-01 12:30:00`; else null."""
+    strict = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
+    text = pl.when(TEXT.str.contains(strict)).then(TEXT.str.strip_suffix("Z").str.replace(" ", "T"))
+    whole = pl.when(text.str.len_bytes() == 10).then(text + "T00:00:00").otherwise(text)
+    return whole.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)

@@ -1,0 +1,103 @@
+"""From the kinds of cell in a column to the way that it is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from models.table import ColumnType
+from service.tables.options import ReadOptions
+from service.tables.types.cells import Reading
+from service.tables.types.tally import Kind, Tally
+
+FRACTIONS = (Kind.POINT, Kind.COMMA, Kind.LONE_POINT, Kind.LONE_COMMA)
+NUMBERS = (Kind.FLOAT, Kind.WHOLE, Kind.CODE, *FRACTIONS)
+DATES = (Kind.DATE, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the file as a whole suggests, for a column whose own cells leave a doubt."""
+
+    options: ReadOptions
+    decimal: str
+    day_first: bool | None
+    semicolons: bool
+    shows_point: bool
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally], options: ReadOptions, delimiter: str | None) -> "Habits":
+        numeric = [tally for tally in tallies if tally.count(*NUMBERS) > tally.count(Kind.WORD)]
+        points = sum(tally.count(Kind.POINT) for tally in numeric)
+        commas = sum(tally.count(Kind.COMMA) for tally in numeric)
+        if not points and not commas and delimiter == ";":
+            # Semicolons suggest decimal commas, but only a file that has some commas shows it.
+            commas = sum(tally.count(Kind.LONE_COMMA) for tally in numeric)
+        days = sum(tally.count(Kind.DAY_FIRST) for tally in tallies)
+        months = sum(tally.count(Kind.MONTH_FIRST) for tally in tallies)
+        decimal = options.decimal or ("," if commas > points else ".")
+        european = True if decimal == "," or delimiter == ";" else None
+        return cls(
+            options, decimal, days > months if days or months else european, delimiter == ";", points > 0
+        )
+
+    def decimal_for(self, tally: Tally) -> str:
+        points, commas = tally.count(Kind.POINT), tally.count(Kind.COMMA)
+        if tally.has_typed_fractions:
+            return "."
+        if self.options.decimal or points == commas:
+            return self.decimal
+        return "." if points > commas else ","
+
+    def day_first_for(self, tally: Tally) -> bool:
+        days, months = tally.count(Kind.DAY_FIRST), tally.count(Kind.MONTH_FIRST)
+        if self.options.day_first is not None:
+            return self.options.day_first
+        if days or months:
+            return days > months
+        dotted = any("." in cell.message[:3] for cell in tally.examples.get(Kind.SWAPPABLE, []))
+        return dotted if self.day_first is None else self.day_first
+
+
+def decide(tallies: Sequence[Tally], habits: Habits, fixed: Mapping[int, ColumnType]) -> list[Reading]:
+    """A reading for each column; `fixed` has the types that are not to be guessed."""
+    readings = []
+    for index, tally in enumerate(tallies):
+        match kind := fixed.get(index) or _guess_type(tally, habits):
+            case "number":
+                readings.append(Reading(kind, decimal=habits.decimal_for(tally)))
+            case "date":
+                readings.append(Reading(kind, day_first=habits.day_first_for(tally)))
+            case "vector":
+                sizes = [int(trait) for trait, _ in tally.traits.most_common() if trait.isdecimal()]
+                readings.append(Reading(kind, size=sizes[0] if sizes else 1))
+            case _:
+                readings.append(Reading(kind))
+    return readings
+
+
+def misfits(tally: Tally, habits: Habits) -> list[Kind]:
+    """The kinds of cell that keep a column from being one of numbers."""
+    other_mark = Kind.COMMA if habits.decimal_for(tally) == "." else Kind.POINT
+    fitting = {Kind.MARKER, Kind.GAP, *NUMBERS} - {other_mark}
+    return [kind for kind in tally.counts if kind not in fitting]
+
+
+def holds_codes(tally: Tally) -> bool:
+    """Beside fractions, `05` is a padded number and 17 digits are a large one."""
+    return bool(tally.count(Kind.CODE)) and not tally.count(*FRACTIONS)
+
+
+def _guess_type(tally: Tally, habits: Habits) -> ColumnType:
+    kinds = set(tally.counts) - {Kind.MARKER, Kind.GAP}
+    if not kinds:
+        return "text" if tally.count(Kind.GAP) else "number"
+    if not misfits(tally, habits):
+        return "text" if holds_codes(tally) else "number"
+    if kinds == {Kind.BOOLEAN}:
+        return "boolean"
+    if kinds <= set(DATES):
+        # An order that was asked for is enforced cell by cell; one that was guessed must fit them all.
+        both = {Kind.DAY_FIRST, Kind.MONTH_FIRST} <= kinds
+        return "text" if both and habits.options.day_first is None else "date"
+    if kinds == {Kind.VECTOR} and len(tally.traits) == 1:
+        return "vector"
+    return "list" if kinds <= {Kind.VECTOR, Kind.LIST} else "text"

@@ -1,0 +1,164 @@
+"""Counting the kinds of cell in each column, over every row."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+import polars as pl
+
+from models.errors import Fault
+from service.tables.formats.source import Batch
+from service.tables.types.cells import Markers
+from service.tables.types.dates import parse_date
+from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
+from service.tables.types.lists import parse_list, parse_vector
+from service.tables.types.numerals import EXACT_WHOLE, parse_numeral
+
+MOST_EXAMPLES = 20
+
+
+class Kind(StrEnum):
+    MARKER = auto()  # NA
+    GAP = auto()  # -
+    FLOAT = auto()  # came as a number, not as text
+    WHOLE = auto()  # 12
+    CODE = auto()  # 007
+    POINT = auto()  # 1.5 or 1,234.5
+    COMMA = auto()  # 1,5 or 1.234,5
+    LONE_POINT = auto()  # 1.234
+    LONE_COMMA = auto()  # 1,234
+    BOOLEAN = auto()
+    DATE = auto()  # 2024-03-01
+    DAY_FIRST = auto()  # 13/03/2024
+    MONTH_FIRST = auto()  # 03/13/2024
+    SWAPPABLE = auto()  # 01/03/2024
+    VECTOR = auto()
+    LIST = auto()
+    WORD = auto()
+
+
+# Only what could be a number, a date or a list is worth a look in Python.
+_WORTH_A_LOOK = (
+    r"^\[|^[^\p{L}]*(?:\p{L}{1,3}[^\p{L}]*)?\d[^\p{L}]*(?:[eE][^\p{L}]*)?(?:\p{L}{1,3}\.?\)?)?$"
+    r"|^[^\p{L}]*\d[^\p{L}]+\d\d?:\d\d|\dT\d|\d[年년]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d"
+)
+
+
+@dataclass
+class Tally:
+    """One column's cells. An example is a `Fault` whose message is the cell's text."""
+
+    counts: Counter[Kind] = field(default_factory=Counter)
+    examples: dict[Kind, list[Fault]] = field(default_factory=dict)
+    traits: Counter[str] = field(default_factory=Counter)
+    """The units of numbers, or the lengths of vectors."""
+    has_typed_fractions: bool = False
+
+    def count(self, *kinds: Kind) -> int:
+        return sum([count for kind, count in self.counts.items() if kind in kinds])
+
+
+class Survey:
+    def __init__(self, markers: Markers) -> None:
+        self._markers = markers
+        self.tallies: list[Tally] = []
+        self.rows = 0
+
+    def add(self, batch: Batch) -> None:
+        self.tallies += [Tally() for _ in range(len(batch.columns) - len(self.tallies))]
+        texts = []
+        for index, column in enumerate(batch.columns):
+            if column.dtype == pl.String:
+                texts.append(index)
+            elif present := batch.rows - column.null_count():
+                self.tallies[index].counts[Kind.FLOAT] += present
+        for indices, cells in stack(batch, texts):
+            for place, kind, trait, count, rows, examples in self._count(cells, batch.rows):
+                index = indices[place]
+                kind = Kind.POINT if kind == Kind.LONE_POINT and index in batch.pointed else Kind(kind)
+                tally = self.tallies[index]
+                tally.counts[kind] += count
+                tally.has_typed_fractions |= index in batch.pointed
+                if trait is not None:
+                    tally.traits[trait] += count
+                kept = tally.examples.setdefault(kind, [])
+                room = MOST_EXAMPLES - len(kept)
+                if room > 0:
+                    pairs = zip(rows[:room], examples, strict=False)
+                    kept += [batch.locate(row, self.rows, "", text) for row, text in pairs]
+        self.rows += batch.rows
+
+    def _count(
+        self, cells: pl.DataFrame, rows: int
+    ) -> list[tuple[int, str, str | None, int, list[int], list[str]]]:
+        cells = cells.with_row_index().drop_nulls().with_columns(number=bare_number("."))
+        is_bare = (pl.col("number").abs() < EXACT_WHOLE).fill_null(False) & ~is_marker(self._markers)
+        bare = cells.filter(is_bare).select(
+            "index", "text", kind=_bare_kind("."), trait=pl.lit(None, pl.String)
+        )
+        others = cells.filter(~is_bare).select("index", "text")
+        if others.height:
+            kinds = self._classify(others.select(TEXT.unique()))
+            bare = pl.concat([bare, others.join(kinds, on="text", maintain_order="left")])
+        groups = bare.group_by((pl.col("index") // rows).alias("place"), "kind", "trait", maintain_order=True)
+        first = (pl.col("index") % rows).head(MOST_EXAMPLES), TEXT.head(MOST_EXAMPLES)
+        return groups.agg(pl.len(), *first).rows()
+
+    def _classify(self, distinct: pl.DataFrame) -> pl.DataFrame:
+        kind = (
+            pl.when(is_marker(self._markers))
+            .then(_name(Kind.MARKER))
+            .when(IS_GAP)
+            .then(_name(Kind.GAP))
+            .when(TEXT.str.to_lowercase().is_in(["true", "false"]))
+            .then(_name(Kind.BOOLEAN))
+            .when(bare_number(",").abs() < EXACT_WHOLE)
+            .then(_bare_kind(","))
+            .when(iso_date().is_not_null())
+            .then(_name(Kind.DATE))
+            .when(~TEXT.str.contains(_WORTH_A_LOOK))
+            .then(_name(Kind.WORD))
+        )
+        quick = distinct.with_columns(kind=kind, trait=pl.lit(None, pl.String))
+        rest = quick.filter(pl.col("kind").is_null())["text"].to_list()
+        slow = pl.DataFrame([(text, *classify(text)) for text in rest], schema=quick.schema, orient="row")
+        return pl.concat([quick.drop_nulls("kind"), slow])
+
+
+def _name(kind: Kind) -> pl.Expr:
+    return pl.lit(kind.value)
+
+
+def _bare_kind(decimal: str) -> pl.Expr:
+    """What `classify` gives for a cell that `bare_number` reads."""
+    sure, lone = (Kind.POINT, Kind.LONE_POINT) if decimal == "." else (Kind.COMMA, Kind.LONE_COMMA)
+    return (
+        pl.when(TEXT.str.contains(rf"^[+-]?[1-9][0-9]{{0,2}}[{decimal}][0-9]{{3}}$"))
+        .then(_name(lone))
+        .when(TEXT.str.contains(decimal, literal=True))
+        .then(_name(sure))
+        .when(TEXT.str.contains("^0[0-9]+$"))
+        .then(_name(Kind.CODE))
+        .otherwise(_name(Kind.WHOLE))
+    )
+
+
+def classify(text: str) -> tuple[str, str | None]:
+    """The kind of a cell that isn't missing, and its trait."""
+    if numeral := parse_numeral(text):
+        if numeral.is_code or numeral.point == numeral.comma:
+            kind = Kind.CODE if numeral.is_code else Kind.WHOLE
+        elif numeral.point is None or numeral.comma is None:
+            kind = Kind.COMMA if numeral.point is None else Kind.POINT
+        else:
+            kind = Kind.LONE_POINT if abs(numeral.point) < abs(numeral.comma) else Kind.LONE_COMMA
+        return kind.value, numeral.unit or None
+    if moment := parse_date(text):
+        if moment.day_first is None or moment.month_first is None:
+            kind = Kind.MONTH_FIRST if moment.day_first is None else Kind.DAY_FIRST
+        else:
+            kind = Kind.DATE if moment.day_first == moment.month_first else Kind.SWAPPABLE
+        return kind.value, None
+    if vector := parse_vector(text):
+        return Kind.VECTOR.value, str(len(vector))
+    return (Kind.WORD if parse_list(text) is None else Kind.LIST).value, None
