@@ -14,29 +14,30 @@ from fastapi import FastAPI
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp
 
-from service.api import (
+from service.api.middleware.access import RequireKey
+from service.api.middleware.body_limits import LimitBody
+from service.api.middleware.metrics import CountRequests
+from service.api.middleware.origins import RefuseForeignPages, allow_origins
+from service.api.middleware.request_log import LogRequests
+from service.api.openapi.document import DESCRIPTION, build_document
+from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
+from service.api.routes import (
     aliases,
     datasets,
     evaluation,
     exports,
     health,
-    inference,
     jobs,
     metrics,
     models,
     predict,
+    protocols,
 )
-from service.api.access import RequireKey
-from service.api.body_limits import LimitBody
-from service.api.openapi import DESCRIPTION, build_document
-from service.api.origins import RefuseForeignPages, allow_origins
-from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
-from service.api.request_log import LogRequests
+from service.api.services import Services
 from service.console import pages
 from service.registry.catalog import Catalog
-from service.services import Services
+from service.runtime.signals import Bell
 from service.settings import Settings
-from service.signals import Bell
 
 # Longer than the minute for which load balancers keep a connection, so that we never close one first.
 KEEP_ALIVE_SECONDS = 75
@@ -49,7 +50,7 @@ def create_app(services: Services) -> FastAPI:
         with services.waiting.listening():
             yield
         following.cancel()
-        services.readers.close()
+        services.pool.close()
 
     app = FastAPI(
         title="fitserve",
@@ -73,7 +74,7 @@ def create_app(services: Services) -> FastAPI:
         models,
         aliases,
         exports,
-        inference,
+        protocols,
         health,
         metrics,
         pages,
@@ -89,7 +90,7 @@ def _wrap(app: ASGIApp, services: Services) -> ASGIApp:
     has_request_ids = settings.access_log or settings.log_format == "json"
     outermost_first = [
         *([Middleware(LogRequests, settings)] if has_request_ids else []),
-        Middleware(metrics.CountRequests),
+        Middleware(CountRequests),
         *([allow_origins(settings)] if settings.cors_origins else []),
         Middleware(AnswerProblems),
         Middleware(RequireKey, settings) if settings.has_keys else Middleware(RefuseForeignPages, settings),

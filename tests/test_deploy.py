@@ -11,7 +11,7 @@ import yaml
 from kubernetes_validate import validate
 
 from fitserve.cli import app
-from service.jobs import allowance
+from service.jobs import memory
 from service.settings import Settings
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
@@ -57,7 +57,7 @@ def test_every_setting_and_command_exists():
 @pytest.mark.parametrize("limit", ["1000000000", "max"])
 def test_memory_defaults_follow_a_containers_limit(tmp_path, monkeypatch, limit):
     (tmp_path / "memory.max").write_text(f"{limit}\n")
-    monkeypatch.setattr(allowance, "CONTAINER_MEMORY", [tmp_path / "memory.max", tmp_path / "absent"])
+    monkeypatch.setattr(memory, "CONTAINER_MEMORY", [tmp_path / "memory.max", tmp_path / "absent"])
     settings = Settings(train_workers=2, train_memory=None, max_job_memory=None)
-    found = allowance.memory_budget(settings), allowance.memory_limit(settings)
+    found = memory.memory_budget(settings), memory.memory_limit(settings)
     assert (found == (250_000_000, 750_000_000)) == (limit != "max")

@@ -36,7 +36,7 @@ def serve(
     ] = None,
 ) -> None:
     """Start the API and its training workers. Every flag is also a FITSERVE_* variable."""
-    from service.supervisor import supervise
+    from service.server.supervisor import supervise
 
     with _configured(**context.params) as settings:
         supervise(settings)
@@ -50,7 +50,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run jobs, and serve nothing. Give it the home and the database of the servers."""
-    from service.supervisor import supervise
+    from service.server.supervisor import supervise
 
     with _configured(home=home, train_workers=train_workers) as settings:
         if not settings.train_workers:
@@ -61,7 +61,7 @@ def worker(
 @app.command()
 def migrate(home: HomeFlag = None) -> None:
     """Move a stopped server's SQLite catalog to the empty PostgreSQL database in FITSERVE_DATABASE_URL."""
-    from service.registry.moving import move_catalog
+    from service.registry.to_postgres import move_catalog
 
     with _configured(home=home) as settings:
         counts = move_catalog(settings)
@@ -84,7 +84,7 @@ def backup(
 ) -> None:
     """Copy a home as of one moment, and verify the copy. A server may be running."""
     from service.registry.backup import back_up
-    from service.registry.inspection import visit
+    from service.registry.verify import visit
 
     target = target.expanduser().resolve()
     with _configured(home=home) as settings:
@@ -95,7 +95,7 @@ def backup(
 
 
 def _report_on(settings: "Settings") -> None:
-    from service.registry.inspection import inspect_home, visit
+    from service.registry.verify import inspect_home, visit
 
     with visit(settings) as catalog:
         findings = inspect_home(catalog)

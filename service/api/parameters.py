@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from models.errors import UnknownOptionError
 from models.names import quote, suggest
+from service.api.fields import Fields, only_value
 from service.api.problems import invalid_request
+from service.api.services import Services
 from service.errors import InvalidRequestError
-from service.fields import Fields, only_value
 from service.registry.names import NAME_PATTERN, REF_PATTERN, check_name
 from service.registry.paging import Paging
-from service.services import Services
 from service.tables import ReadOptions
 
 PREFIX = "/api/v1"

@@ -8,7 +8,7 @@ from typing import Self
 from sqlalchemy.exc import SQLAlchemyError
 
 from service.jobs.leases import Lease, LeaseLostError
-from service.signals import Bell
+from service.runtime.signals import Bell
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from sqlalchemy import ColumnElement, delete, select, update
 from models.errors import FitserveError
 from service.errors import WorkerDiedError
 from service.failures import Failure
-from service.home import remove
 from service.jobs.durations import record_duration
 from service.registry.catalog import Catalog, Transaction
+from service.registry.home import remove
 from service.registry.schema import AnyRow, datasets, job_is_active, jobs, now
 
 logger = logging.getLogger(__name__)

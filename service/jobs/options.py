@@ -1,8 +1,8 @@
-"""What each kind of job is told. A job keeps its options in the catalog as JSON."""
+"""What a training job is told. It keeps its options in the catalog as JSON."""
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from models.options import Options
 from service.registry.documents import Tags
@@ -34,20 +34,3 @@ class TrainOptions(Options):
 
     def for_fit(self) -> Options:
         return Options.parse(self.model_dump(include=set(Options.model_fields), exclude_unset=True))
-
-
-class ScoreOptions(BaseModel):
-    """What to give for each row, beyond its prediction."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    interval: float | None = Field(
-        default=None, gt=0, lt=1, description="For regression, the level of the bounds, such as 0.95."
-    )
-    threshold: float | None = Field(
-        default=None,
-        ge=0,
-        le=1,
-        description="For `logistic` and `multilabel`, a probability to use instead of the model's.",
-    )
-    explain: bool = Field(default=False, description="`true` to add each feature's contribution.")

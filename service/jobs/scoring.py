@@ -11,11 +11,11 @@ from models.training import Progress
 from models.workers import start_workers
 from service.failures import locating
 from service.jobs.leases import Lease
-from service.jobs.options import ScoreOptions
-from service.jobs.placing import resources_for
+from service.jobs.resources import resources_for
 from service.registry.datasets import Datasets, NewDataset
 from service.registry.model_files import load_model
 from service.registry.versions import Versions
+from service.serving.options import ScoreOptions
 from service.serving.outputs import as_columns
 from service.serving.served import Served
 from service.settings import Settings

@@ -8,7 +8,7 @@ from models.notices import Notice
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.options import TrainOptions
-from service.jobs.placing import resources_for
+from service.jobs.resources import resources_for
 from service.notices import ServiceWarning
 from service.registry.aliases import move, new_inputs
 from service.registry.datasets import Datasets

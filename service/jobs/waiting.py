@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from anyio import to_thread
 
 from service.jobs.queue import Job, Queue
-from service.signals import RECHECK_SECONDS, Bell
+from service.runtime.signals import RECHECK_SECONDS, Bell
 
 
 class Waiting:

@@ -10,17 +10,17 @@ from service.jobs.heartbeat import Heartbeat
 from service.jobs.leases import Lease, claim
 from service.jobs.scoring import run_scoring
 from service.jobs.training import run_training
-from service.logs import job_id
 from service.registry.catalog import Catalog
+from service.runtime.logs import job_id
+from service.runtime.signals import Bell
 from service.settings import Settings
-from service.signals import Bell
 
 logger = logging.getLogger(__name__)
 
 
 class Worker:
     def __init__(self, settings: Settings, catalog: Catalog, bell: Bell, duty: ctypes.c_int64) -> None:
-        """`duty` tells the worker's `Warden` which job it has."""
+        """`duty` tells the worker's `Watchdog` which job it has."""
         self._duty = duty
         self._settings = settings
         self._catalog = catalog

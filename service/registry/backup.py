@@ -12,9 +12,9 @@ from pathlib import Path
 from sqlalchemy import URL, NullPool, create_engine
 
 from service.errors import StartupError
-from service.home import Home, remove, sync, sync_one
 from service.registry.catalog import Catalog
-from service.registry.upkeep import recorded_folders
+from service.registry.home import Home, remove, sync, sync_one
+from service.registry.startup import recorded_folders
 
 MOST_ROUNDS = 1000
 SMALL_FILES = ("catalog.id", "admin.key")

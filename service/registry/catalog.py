@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, update
 
-from service.home import Home
+from service.registry.home import Home
 from service.registry.schema import state
+from service.runtime.signals import Signals
 from service.settings import Settings
-from service.signals import Signals
 
 BUSY_SECONDS = 30
 STALL_SECONDS = 10

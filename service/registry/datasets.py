@@ -11,8 +11,8 @@ from sqlalchemy import Connection, delete, insert, select
 
 from models.names import quote
 from service.errors import DatasetNotFoundError, InUseError
-from service.home import checksum_folder, place, remove, sync
 from service.registry.catalog import Catalog, Transaction
+from service.registry.home import checksum_folder, place, remove, sync
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
 from service.registry.schema import datasets, job_is_active, jobs, now

@@ -13,12 +13,12 @@ from models.export.formula import Conventions
 from models.export.json_writing import write_json
 from models.export.sql import write_sql
 from service.errors import DamagedModelError
-from service.home import Home
-from service.readers import Readers
 from service.registry.catalog import Catalog
 from service.registry.documents import Version
+from service.registry.home import Home
 from service.registry.model_files import FILE_NAME, ModelFile, load_model
 from service.registry.versions import Versions
+from service.runtime.process_pool import ProcessPool
 from service.tables import MARKERS, SPACES, free_names
 
 ExportFormat = Literal["json", "onnx", "sql"]
@@ -35,7 +35,7 @@ class Wanted:
 
 
 def export_version(
-    catalog: Catalog, readers: Readers, model: str, ref: str, wanted: Wanted
+    catalog: Catalog, pool: ProcessPool, model: str, ref: str, wanted: Wanted
 ) -> tuple[int, bytes]:
     """The version's number and its export. A large model is written by a reader process."""
     versions = Versions(catalog)
@@ -49,7 +49,7 @@ def export_version(
     write = partial(_write, catalog.home, file, version, wanted)
     path = catalog.home.version(model, file.version) / FILE_NAME
     try:
-        return file.version, readers.run(path, write)
+        return file.version, pool.run(path, write)
     except (FileNotFoundError, DamagedModelError):
         versions.find_file(model, str(file.version))  # Says so, if it has only just been deleted.
         load_model(catalog.home, file)  # Says what is wrong with the file.

@@ -7,19 +7,19 @@ from models.export.document import ExportSource
 from models.export.json_reading import read_json
 from models.options import Limits
 from models.report import Report
-from service.readers import Readers
 from service.registry.catalog import Catalog
 from service.registry.documents import Version
 from service.registry.model_files import save_model
 from service.registry.schema import now
 from service.registry.versions import Versions
+from service.runtime.process_pool import ProcessPool
 
 
-def import_version(catalog: Catalog, readers: Readers, model: str, export: Path, limits: Limits) -> Version:
+def import_version(catalog: Catalog, pool: ProcessPool, model: str, export: Path, limits: Limits) -> Version:
     """A large export is read by a reader process. One that is refused leaves nothing stored."""
     versions = Versions(catalog)
     with catalog.home.aside() as folder:
-        report, source, checksum = readers.run(export, partial(_store, folder, limits))
+        report, source, checksum = pool.run(export, partial(_store, folder, limits))
         with catalog.write() as transaction:
             version = Version(
                 **dict(report),

@@ -9,7 +9,7 @@ import joblib
 
 from models.model import Model
 from service.errors import DamagedModelError
-from service.home import Home, sync
+from service.registry.home import Home, sync
 
 FILE_NAME = "model.joblib"
 FORMAT = 1

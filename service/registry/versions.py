@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from models.names import quote_all
 from service.errors import InUseError, VersionNotFoundError
-from service.home import place, remove
 from service.registry.catalog import Catalog, Transaction
 from service.registry.documents import ModelSummary, Version, VersionSummary
+from service.registry.home import place, remove
 from service.registry.model_files import ModelFile
 from service.registry.names import PRODUCTION, check_name
 from service.registry.paging import Page, Paging

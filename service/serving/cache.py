@@ -11,8 +11,8 @@ from service.errors import DamagedModelError, NotFoundError
 from service.registry.catalog import Catalog
 from service.registry.model_files import ModelFile, load_model
 from service.registry.versions import Versions
+from service.runtime.signals import RECHECK_SECONDS
 from service.serving.served import Served
-from service.signals import RECHECK_SECONDS
 
 # What a loaded version costs beside its arrays.
 OVERHEAD_BYTES = 20_000

@@ -2,10 +2,10 @@
 
 from models.model import Model
 from models.prediction import Predictions, Rows
-from service.jobs.options import ScoreOptions
 from service.registry.model_files import ModelFile
-from service.serving.inputs import Inputs
-from service.serving.quick import QuickReader
+from service.serving.options import ScoreOptions
+from service.serving.reader import Inputs
+from service.serving.typed_json import QuickReader
 
 
 class Served:

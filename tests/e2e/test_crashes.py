@@ -15,7 +15,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-from service.registry.inspection import inspect_home, visit
+from service.registry.verify import inspect_home, visit
 from service.settings import Settings
 from tests.e2e.calls import API, MODELS, job_of, line, ok, slope_of
 from tests.e2e.servers import Server, is_gone, until

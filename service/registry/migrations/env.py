@@ -1,4 +1,4 @@
-"""Alembic's entry point. `service.registry.upkeep` supplies the connection and its transaction."""
+"""Alembic's entry point. `service.registry.startup` supplies the connection and its transaction."""
 
 from alembic import context
 

@@ -1,0 +1,1 @@
+"""Reading a request's body: JSON, a form or a file."""

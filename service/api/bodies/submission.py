@@ -1,0 +1,179 @@
+"""A request that brings a table: as a form, a raw file, JSON rows or a dataset's id."""
+
+import hashlib
+import json
+import re
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from anyio import to_thread
+from pydantic import BaseModel
+from starlette.requests import Request
+
+from models.errors import InvalidOptionError
+from models.names import quote, quote_all
+from service.api.bodies.json_body import may_be_json, names_a_file, open_envelope, refuse_joined_lines
+from service.api.bodies.multipart import Form, is_multipart
+from service.api.fields import Fields, only_value
+from service.api.parameters import Parsed, parse_fields, refuse_unknown, take_parameters, take_read_options
+from service.api.services import Services
+from service.api.uploads import Source, Upload
+from service.errors import BodyTooLargeError, InvalidRequestError
+from service.jobs.queue import Idempotency
+from service.tables import ReadOptions
+
+PIECE_BYTES = 2**20
+HEAD_BYTES = 4096
+LONGEST_HEADER_BYTES = 2**24
+LONGEST_NAME = 200
+
+_URL_ENCODED = re.compile(rb"\w+=[^\r\n]*")
+
+
+@dataclass
+class Submission:
+    """Each `take` method removes what it reads, so what is left at the end is the training options."""
+
+    path: Path
+    fields: Fields
+    """From the query and the form, as text."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """From a JSON body."""
+    has_table: bool = False
+    file_name: str | None = None
+    absent_keys: dict[str, int] = field(default_factory=dict)
+
+    def refuse_unknown(self, *shapes: type[BaseModel], also: str = "dataset") -> None:
+        known = [name for shape in shapes for name in shape.model_fields]
+        refuse_unknown([*self.fields, *self.values], [*known, also, *ReadOptions.model_fields])
+
+    def take(self, shape: type[Parsed]) -> Parsed:
+        for name in shape.model_fields:
+            if (value := self.values.pop(name, None)) is not None:
+                self.fields[name] = [value if isinstance(value, str) else json.dumps(value)]
+        return take_parameters(shape, self.fields)
+
+    def take_text(self, name: str) -> str | None:
+        value = (
+            only_value(name, self.fields.pop(name)) if name in self.fields else self.values.pop(name, None)
+        )
+        if value is not None and not isinstance(value, str):
+            raise InvalidOptionError(f"The option {name!r} must be text.")
+        return value
+
+    def take_source(self) -> Source:
+        dataset = self.take_text("dataset")
+        if dataset is None:
+            return self.take_upload("`file` in a form, `rows` in JSON, or the id of a stored `dataset`")
+        if self.has_table:
+            raise InvalidRequestError(
+                "The request has both a `dataset` and a table of its own. Send one or the other."
+            )
+        if given := take_read_options(self.fields, self.values).model_fields_set:
+            raise InvalidRequestError(
+                f"A stored dataset has been read already, so {quote_all(sorted(given))} can't apply. "
+                "Upload the file again with that option."
+            )
+        return dataset
+
+    def take_upload(self, ways: str, name: str | None = None) -> Upload:
+        if not self.has_table:
+            raise InvalidRequestError(f"The request has no table. Send {ways}.")
+        name = name or self.file_name
+        return Upload(
+            self.path,
+            name and name[:LONGEST_NAME],
+            take_read_options(self.fields, self.values),
+            self.absent_keys,
+        )
+
+    async def idempotency(self, key: str | None, route: str) -> Idempotency | None:
+        """Call it before taking anything that makes two requests differ."""
+        return Idempotency(key, await to_thread.run_sync(self._digest, route)) if key else None
+
+    def _digest(self, route: str) -> str:
+        digest = hashlib.sha256(json.dumps([route, self.fields, self.values], sort_keys=True).encode())
+        if self.has_table:
+            with self.path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+
+@asynccontextmanager
+async def receive_table(
+    request: Request, services: Services, *, required_option: str | None = None
+) -> AsyncIterator[Submission]:
+    """Stream the body to a scratch folder, which is removed at the end.
+
+    If the query lacks `required_option`, a JSON object must be the options rather than a table.
+    """
+    home = services.catalog.home
+    await to_thread.run_sync(home.require_room, int(request.headers.get("content-length", 0)))
+    with home.aside() as folder:
+        submission = Submission(folder / "upload", parse_fields(request.scope["query_string"]))
+        content_type = request.headers.get("content-type", "")
+        with submission.path.open("wb") as file:
+            form = Form(content_type, file) if is_multipart(content_type) else None
+            await _stream(request, form.write if form else file.write)
+        if form:
+            form.finish()
+            submission.has_table, submission.file_name = form.has_file, form.file_name
+            add_fields(submission.fields, form.fields)
+        else:
+            needs_options = required_option is not None and required_option not in submission.fields
+            await services.work_on_table(
+                partial(_open_raw, submission, content_type, services, needs_options)
+            )
+        yield submission
+
+
+def add_fields(query: Fields, more: Fields) -> None:
+    _refuse_twice(query, more)
+    query.update(more)
+
+
+def _refuse_twice(query: Fields, body: Mapping[str, object]) -> None:
+    for name in body:
+        if name in query:
+            raise InvalidOptionError(
+                f"The option {quote(name)} is in both the query and the body. Give it once."
+            )
+
+
+async def _stream(request: Request, write: Callable[[bytes], object]) -> None:
+    pieces: list[bytes] = []
+    size = 0
+    async for piece in request.stream():
+        pieces.append(piece)
+        size += len(piece)
+        if size >= PIECE_BYTES or not piece:  # The stream ends with an empty piece.
+            await to_thread.run_sync(write, b"".join(pieces))
+            pieces, size = [], 0
+
+
+def _open_raw(submission: Submission, content_type: str, services: Services, needs_options: bool) -> None:
+    path, limit = submission.path, services.settings.max_json_size
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    submission.has_table = size > 0
+    if size < HEAD_BYTES and "urlencoded" in content_type and _URL_ENCODED.fullmatch(head):
+        submission.has_table = False
+        add_fields(submission.fields, parse_fields(head))
+    elif size and not names_a_file(submission.fields) and may_be_json(head, content_type):
+        if size > limit:
+            raise BodyTooLargeError(
+                f"The JSON body is over the limit of {limit:,} bytes. Send the table as `file` in a form, "
+                "where it is streamed, or raise FITSERVE_MAX_JSON_SIZE."
+            )
+        envelope = services.pool.run(path, partial(open_envelope, needs_options=needs_options))
+        _refuse_twice(submission.fields, envelope.values)
+        submission.values, submission.has_table = envelope.values, envelope.has_table
+        submission.absent_keys = envelope.absent_keys
+    elif size and not names_a_file(submission.fields) and b"\n" not in head:
+        with path.open("rb") as file:
+            refuse_joined_lines(file.readline(LONGEST_HEADER_BYTES), content_type)

@@ -1,0 +1,1 @@
+"""The OpenAPI document, with the shapes and examples that FastAPI can't derive."""

@@ -1,0 +1,121 @@
+"""The documented replies of the inference protocols, with examples. Tests hold the real replies to them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from models.notices import Notice
+from models.options import Label
+from service.api.openapi.document import Json, json_request
+from service.protocols.requests import Body, Datatype, InferRequest, InstancesRequest
+
+Scalars = dict[str, bool | int | float | str]
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ServerLive(BaseModel):
+    live: Literal[True]
+
+
+class ServerReady(BaseModel):
+    ready: bool
+
+
+class ModelReady(BaseModel):
+    name: str
+    ready: Literal[True]
+
+
+class TensorMetadata(BaseModel):
+    name: str
+    datatype: Datatype
+    shape: list[int] = Field(description="Rows come first; in metadata their number is -1.")
+    parameters: Scalars = Field(default={}, description="`classes` names the columns, as JSON text.")
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str] = Field(description="The one that the path names, or else the newest 1,000.")
+    platform: str
+    inputs: list[TensorMetadata] = Field(description="In the order that one tensor of them all must have.")
+    outputs: list[TensorMetadata]
+
+
+class OutputTensor(TensorMetadata):
+    data: list[Label] = Field(default=[], description="Flat, row by row. Absent if it is sent in binary.")
+
+
+class InferReply(BaseModel):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    outputs: list[OutputTensor]
+    parameters: Scalars = Field(default={}, description="`warnings` is a list of warnings, as JSON text.")
+
+
+class InstancesReply(BaseModel):
+    """Each list has one entry an instance."""
+
+    model_name: str
+    model_version: str
+    predictions: list[Label] | list[list[Label]] = Field(description="Values, labels, or lists of labels.")
+    probabilities: list[dict[str, float]] = []
+    lower: list[float] = []
+    upper: list[float] = []
+    mean_lower: list[float | None] = []
+    mean_upper: list[float | None] = []
+    base: list[float] | list[dict[str, float]] = []
+    contributions: list[dict[str, float]] | list[dict[str, dict[str, float]]] = []
+    parameters: dict[Literal["warnings"], list[Notice]] = {}
+
+
+_HEAD = {"model_name": "price", "model_version": "1"}
+_AREA = {"name": "area", "datatype": "FP64"}
+_PREDICTION = {"name": "prediction", "datatype": "FP64"}
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+_EXAMPLES: dict[type[BaseModel], Json] = {
+    ServerMetadata: {"name": "fitserve", "version": "0.1.0", "extensions": ["binary_tensor_data"]},
+    ServerLive: {"live": True},
+    ServerReady: {"ready": True},
+    ModelReady: {"name": "price", "ready": True},
+    ModelMetadata: {
+        "name": "price",
+        "versions": ["1"],
+        "platform": "fitserve",
+        "inputs": [{**_AREA, "shape": [-1, 1]}],
+        "outputs": [{**_PREDICTION, "shape": [-1, 1]}],
+    },
+    InferRequest: {"inputs": [{**_AREA, "shape": [1, 1], "data": [84]}]},
+    InferReply: {**_HEAD, "outputs": [{**_PREDICTION, "shape": [1, 1], "data": [333_200.0]}]},
+    InstancesRequest: {"instances": [{"area": 84}]},
+    InstancesReply: {**_HEAD, "predictions": [333_200.0]},
+}
+
+
+def gives(shape: type[BaseModel]) -> dict[str, Any]:
+    """The keywords of a route that answers with `shape`."""
+    content = {"application/json": {"example": _EXAMPLES[shape]}, **(_BYTES if shape is InferReply else {})}
+    responses: dict[int, Json] = {200: {"content": content}}
+    if shape is ServerReady:
+        unready = {"application/json": {"example": {"ready": False}}}
+        responses[503] = {"model": shape, "description": "Nothing can be served.", "content": unready}
+    return {"response_model": shape, "response_model_exclude_defaults": True, "responses": responses}
+
+
+def takes(shape: type[Body]) -> dict[str, Any]:
+    """The keywords of a route that reads `shape` from the raw body."""
+    operation = json_request(shape)
+    content = operation["requestBody"]["content"]
+    content["application/json"]["example"] = _EXAMPLES[shape]
+    if shape is InferRequest:
+        content |= _BYTES
+        about = "Where binary tensors follow the JSON: its length in bytes."
+        header = {"name": "Inference-Header-Content-Length", "in": "header", "description": about}
+        operation["parameters"] = [header | {"schema": {"type": "integer", "minimum": 1}}]
+    return {"openapi_extra": operation}

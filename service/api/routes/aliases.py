@@ -1,0 +1,85 @@
+"""Routes of aliases."""
+
+from functools import partial
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Path, Request
+from pydantic import Field, StrictBool, StrictInt, ValidationError
+
+from service.api.bodies.json_body import decode
+from service.api.openapi.document import json_request
+from service.api.parameters import (
+    MODEL_PREFIX,
+    NO_QUERY,
+    Injected,
+    ModelName,
+    Parameters,
+    Parsed,
+)
+from service.api.problems import invalid_request
+from service.registry.aliases import Alias
+from service.registry.names import NAME_PATTERN
+
+router = APIRouter(prefix=f"{MODEL_PREFIX}/aliases/{{alias}}", tags=["aliases"], dependencies=NO_QUERY)
+
+AliasName = Annotated[str, Path(json_schema_extra={"pattern": NAME_PATTERN}, examples=["production"])]
+
+
+class RollbackRequest(Parameters):
+    expected_version: Annotated[StrictInt, Field(ge=0)] | None = Field(
+        default=None,
+        description="Refuse unless the alias names this version now; 0 means that it is not set.",
+    )
+
+
+class AliasRequest(RollbackRequest):
+    version: StrictInt | str = Field(
+        description="A number, another alias or `latest`, fixed to a number now."
+    )
+    force: StrictBool = Field(default=False, description="Move even if the new version needs new inputs.")
+
+
+@router.put("", openapi_extra=json_request(AliasRequest))
+async def set_alias(name: ModelName, alias: AliasName, request: Request, services: Injected) -> Alias:
+    """Point the alias at a version, from the next request on."""
+    body = await _read(AliasRequest, request)
+    return await to_thread.run_sync(
+        partial(
+            services.aliases.set,
+            name,
+            alias,
+            str(body.version),
+            expected_version=body.expected_version,
+            force=body.force,
+        )
+    )
+
+
+@router.get("")
+def get_alias(name: ModelName, alias: AliasName, services: Injected) -> Alias:
+    """The version that it names, and its history."""
+    return services.aliases.get(name, alias)
+
+
+@router.delete("", status_code=204)
+def delete_alias(name: ModelName, alias: AliasName, services: Injected) -> None:
+    """Delete the alias and its history."""
+    services.aliases.delete(name, alias)
+
+
+@router.post("/rollback", openapi_extra=json_request(RollbackRequest, required=False))
+async def roll_back_alias(name: ModelName, alias: AliasName, request: Request, services: Injected) -> Alias:
+    """Go back to the version before. Each further rollback goes one step further back."""
+    expected = (await _read(RollbackRequest, request)).expected_version
+    return await to_thread.run_sync(
+        partial(services.aliases.roll_back, name, alias, expected_version=expected)
+    )
+
+
+async def _read(shape: type[Parsed], request: Request) -> Parsed:
+    """The body as JSON, whatever its Content-Type."""
+    try:
+        return shape.model_validate(decode(await request.body() or b"{}"))
+    except ValidationError as error:
+        raise invalid_request(error.errors(), shape) from None

@@ -1,0 +1,114 @@
+"""Routes that take a version out of a server, and into one."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from models.export.dialects import DialectName
+from models.export.document import ModelExport
+from models.names import quote_all
+from service.api.bodies.multipart import Form, is_multipart
+from service.api.openapi import export_examples
+from service.api.openapi.examples import EXAMPLES
+from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Parameters
+from service.api.routes.models import Ref
+from service.errors import InvalidRequestError
+from service.registry.documents import Version
+from service.registry.exporting import ExportFormat, Wanted, export_version
+from service.registry.importing import import_version
+
+router = APIRouter(prefix=MODEL_PREFIX, tags=["models"])
+
+# FastAPI drops the nulls of an example that a route declares, and the format needs them.
+EXAMPLES[ModelExport.__name__] = export_examples.EXPORT
+
+MEDIA_TYPES: dict[ExportFormat, str] = {
+    "json": "application/json",
+    "onnx": "application/octet-stream",
+    "sql": "application/sql",
+}
+_BINARY = {"type": "string", "format": "binary"}
+_REPLIES = {
+    MEDIA_TYPES["onnx"]: {"schema": _BINARY},
+    MEDIA_TYPES["sql"]: {"schema": {"type": "string"}, "example": export_examples.SQL},
+}
+_BODIES = {
+    "application/json": {"schema": {"$ref": f"#/components/schemas/{ModelExport.__name__}"}},
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+    },
+}
+
+SqlName = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+
+
+class ExportQuery(Parameters):
+    format: ExportFormat = Field(default="json", description="Only `json` can be imported.")
+    dialect: DialectName | None = Field(default=None, description="For SQL; by default `postgresql`.")
+    table: SqlName | None = Field(
+        default=None, description="For SQL, the table or view to read, as one name; by default `data`."
+    )
+    table_schema: SqlName | None = Field(default=None, description="For SQL, the schema that `table` is in.")
+
+    @property
+    def wanted(self) -> Wanted:
+        given = list(self.model_dump(exclude={"format"}, exclude_none=True))
+        if given and self.format != "sql":
+            raise InvalidRequestError(
+                f"Only SQL takes {quote_all(given)}. Add format=sql, or leave that out."
+            )
+        table = tuple(filter(None, [self.table_schema, self.table or "data"]))
+        return Wanted(self.format, self.dialect or "postgresql", table)
+
+
+@router.get("/versions/{ref}/export", response_model=ModelExport, responses={200: {"content": _REPLIES}})
+async def export_model(
+    name: ModelName, ref: Ref, query: Annotated[ExportQuery, Query()], services: Injected
+) -> Response:
+    """The version with its encoding, so that it takes raw columns: as JSON, ONNX or one SQL SELECT."""
+    number, content = await services.work_on_table(
+        partial(export_version, services.catalog, services.pool, name, ref, query.wanted)
+    )
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}-{number}.{query.format}"',
+        "Fitserve-Version": str(number),
+    }
+    charset = "; charset=utf-8" if query.format == "sql" else ""
+    return Response(content, headers=headers, media_type=MEDIA_TYPES[query.format] + charset)
+
+
+@router.post(
+    "/import",
+    status_code=201,
+    response_model=Version,
+    dependencies=NO_QUERY,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+)
+async def import_model(name: ModelName, request: Request, services: Injected) -> Response:
+    """Make a JSON export the next version of this model. Send it as the body, or as `file` in a form."""
+    with services.catalog.home.aside() as folder:
+        path, limits = folder / "export.json", services.settings.model_limits
+        await _receive(request, path)
+        version = await services.work_on_table(
+            partial(import_version, services.catalog, services.pool, name, path, limits)
+        )
+    headers = {"Location": f"{MODEL_PREFIX.format(name=name)}/versions/{version.version}"}
+    return Response(await to_thread.run_sync(version.model_dump_json), 201, headers, MEDIA_TYPES["json"])
+
+
+async def _receive(request: Request, path: Path) -> None:
+    content_type = request.headers.get("content-type", "")
+    with path.open("wb") as file:
+        form = Form(content_type, file) if is_multipart(content_type) else None
+        async for piece in request.stream():
+            await to_thread.run_sync(form.write if form else file.write, piece)
+    if form:
+        form.finish()
+        if form.fields or not form.has_file:
+            raise InvalidRequestError(
+                "The form must have `file` and nothing else, as in -F file=@model.json."
+            )

@@ -1,0 +1,226 @@
+"""The predict route. It takes the raw request, because FastAPI's own handling would cost most of its time."""
+
+import io
+import re
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from models.model import Model
+from models.names import quote_all
+from service.api.bodies.json_body import decode_unless_lines, may_be_json, names_a_file, refuse_joined_lines
+from service.api.bodies.multipart import Form, is_multipart
+from service.api.bodies.submission import add_fields
+from service.api.fields import Fields
+from service.api.middleware.metrics import count_predictions
+from service.api.openapi.document import table_request
+from service.api.openapi.shapes import ModelSchema, PredictReply, PredictRequest
+from service.api.parameters import (
+    MODEL_PREFIX,
+    Injected,
+    ModelName,
+    Versioned,
+    parse_fields,
+    refuse_unknown,
+    take_parameters,
+    take_read_options,
+)
+from service.api.predictions import Answer, Predicting
+from service.api.services import Services
+from service.errors import InvalidRequestError
+from service.serving.options import PredictOptions
+from service.serving.records import SHAPES, Records
+from service.serving.schema import DIALECT, prediction_schema, row_schema
+from service.tables import ReadOptions
+
+router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
+
+# Up to these sizes a prediction takes a few milliseconds at most. The body counts once for each class.
+INLINE_BODY_BYTES = 2**17
+INLINE_MODEL_BYTES = 2**20
+INLINE_QUICK_BYTES = 2**19
+INLINE_CELLS = 2**16
+
+Headers = list[tuple[bytes, bytes]]
+
+CSV_REPLY = {"text/csv": {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"}}
+
+
+@dataclass(frozen=True)
+class PredictQuery:
+    ref: str | None
+    options: PredictOptions
+    read: ReadOptions
+    names_a_file: bool
+
+
+@router.post(
+    "/predict",
+    response_model=PredictReply,
+    responses={200: {"content": CSV_REPLY}},
+    openapi_extra=table_request(PredictRequest, Versioned, PredictOptions),
+)
+async def predict_rows(name: ModelName, request: Request, services: Injected) -> Response:
+    """One prediction a row, in order. `Accept: text/csv` gives the input's columns, then the predictions."""
+    content, headers = await _predict(name, request.scope, request.receive, services)
+    return Response(content, headers={key.decode(): value.decode() for key, value in headers})
+
+
+@router.get("/schema")
+async def get_schema(
+    name: ModelName, query: Annotated[Versioned, Query()], services: Injected
+) -> ModelSchema:
+    """A JSON Schema of this version's requests, with a `row` and a `prediction` under `$defs`."""
+    served = await services.cache.get(name, query.version)
+    document: dict[str, Any] = {
+        "$schema": DIALECT,
+        "model": name,
+        "version": served.file.version,
+        "type": "object",
+        "properties": {"rows": {"type": "array", "items": {"$ref": "#/$defs/row"}}},
+        "required": ["rows"],
+        "$defs": {"row": row_schema(served.model), "prediction": prediction_schema(served.model)},
+    }
+    return ModelSchema.model_validate(document)
+
+
+class Shortcut:
+    """Answers `predict_rows` without passing through the router."""
+
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app = app
+        self._services = services
+        self._route = router.routes[0]
+        self._match = re.compile(MODEL_PREFIX.format(name="([^/]+)") + "/predict").fullmatch
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (match := self._match(scope["path"])):
+            scope["route"] = self._route
+            content, headers = await _predict(match[1], scope, receive, self._services)
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send({"type": "http.response.body", "body": content})
+        else:
+            await self._app(scope, receive, send)
+
+
+async def _predict(name: str, scope: Scope, receive: Receive, services: Services) -> tuple[bytes, Headers]:
+    headers = dict(scope["headers"])
+    query, body, is_json = await _receive(scope, receive, headers.get(b"content-type", b"").decode("latin-1"))
+    served = await services.cache.get(name, query.ref)
+    if not body:
+        raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
+    as_csv = _prefers_csv(headers.get(b"accept"))
+    limits = (services.predict_limits, services.settings.max_predict_values)
+    predicting = Predicting(served, query.options, *limits, as_csv)
+    if not is_json:
+        answer = await to_thread.run_sync(predicting.of_file, body, query.read)
+    else:
+        answer = await _answer_json(predicting, body, query.read)
+    count_predictions(name, served.file.version, answer.rows, answer.warnings)
+    return answer.content, _describe(answer, served.file.version, as_csv=as_csv)
+
+
+async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[PredictQuery, bytes, bool]:
+    """The options, the rows, and whether those are JSON rather than a file."""
+    pieces, has_more = [], True
+    while has_more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        pieces.append(message["body"])
+        has_more = message.get("more_body", False)
+    body = b"".join(pieces)
+    if is_multipart(content_type):
+        fields = parse_fields(scope["query_string"])
+        file = await to_thread.run_sync(_open_form, body, content_type, fields)
+        return _read_query(fields), file, False
+    query = _parse_query(scope["query_string"])
+    is_json = not query.names_a_file and may_be_json(body, content_type)
+    if body and not is_json and not query.names_a_file and b"\n" not in body:
+        refuse_joined_lines(body, content_type)
+    return query, body, is_json
+
+
+async def _answer_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
+    """On the event loop if it will be quick, and else on a thread."""
+    model = predicting.served.model
+    is_light = not (predicting.as_csv or predicting.options.explain) and model.nbytes <= INLINE_MODEL_BYTES
+    is_small = is_light and is_small_body(body, model)
+    rows = None
+    if not read.model_fields_set:
+        if is_small or (is_light and predicting.served.quick.is_cheap and len(body) <= INLINE_QUICK_BYTES):
+            rows = predicting.read_quickly(body)
+        else:
+            rows = await to_thread.run_sync(predicting.read_quickly, body)
+    if rows is None:
+        work = partial(_of_json, predicting, body, read)
+    else:
+        work = partial(predicting.of_rows, rows)
+        # Writing a number costs about as much as scoring ten terms.
+        cells = len(rows.numbers) * (model.encoding.dense_slots + 10 * (len(model.class_keys) or 1))
+        is_small = is_light and cells <= INLINE_CELLS
+    return work() if is_small else await to_thread.run_sync(work)
+
+
+def is_small_body(body: bytes, model: Model) -> bool:
+    return len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES
+
+
+def _describe(answer: Answer, version: int, *, as_csv: bool) -> Headers:
+    headers = [
+        (b"content-length", b"%d" % len(answer.content)),
+        (b"content-type", b"text/csv; charset=utf-8" if as_csv else b"application/json"),
+        (b"fitserve-version", b"%d" % version),
+    ]
+    if answer.warnings:
+        codes = dict.fromkeys(warning.code for warning in answer.warnings)
+        headers.append((b"fitserve-warnings", ", ".join(codes).encode()))
+    return headers
+
+
+def _of_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
+    document = decode_unless_lines(body)
+    if document is ... or (read.format and isinstance(document, dict) and "rows" not in document):
+        return predicting.of_file(body, read)
+    if read.model_fields_set and (given := sorted(read.model_fields_set - {"format"})):
+        raise InvalidRequestError(
+            f"{quote_all(given)} applies to a table file, not to JSON rows. "
+            "Remove it, or send `file` in a form."
+        )
+    return predicting.of_records(Records.parse(document), body)
+
+
+def _open_form(body: bytes, content_type: str, fields: Fields) -> bytes:
+    """The form's file; its other fields are added to `fields`."""
+    file = io.BytesIO()
+    form = Form(content_type, file)
+    form.write(body)
+    form.finish()
+    add_fields(fields, form.fields)
+    return file.getvalue()
+
+
+@lru_cache(maxsize=256)
+def _parse_query(query: bytes) -> PredictQuery:
+    return _read_query(parse_fields(query))
+
+
+def _read_query(fields: Fields) -> PredictQuery:
+    refuse_unknown(fields, Versioned.model_fields | PredictOptions.model_fields | ReadOptions.model_fields)
+    is_file = names_a_file(fields)
+    ref = take_parameters(Versioned, fields).version
+    return PredictQuery(ref, take_parameters(PredictOptions, fields), take_read_options(fields), is_file)
+
+
+@lru_cache(maxsize=64)
+def _prefers_csv(accept: bytes | None) -> bool:
+    """By quality, and then by order."""
+    offers = re.findall(
+        rb"(text/csv|application/json|\*/\*)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?", (accept or b"").lower()
+    )
+    best = max(offers, key=lambda offer: (float(offer[1] or 1), offer[0] != b"*/*"), default=None)
+    return best is not None and best[0] == b"text/csv" and float(best[1] or 1) > 0

@@ -1,0 +1,48 @@
+"""The objects that one API process works with."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+from service.api.uploads import Uploads
+from service.jobs.queue import Queue
+from service.jobs.waiting import Waiting
+from service.registry.aliases import Aliases
+from service.registry.catalog import Catalog
+from service.registry.datasets import Datasets
+from service.registry.versions import Versions
+from service.runtime.process_pool import ProcessPool
+from service.runtime.signals import Bell
+from service.serving.cache import ModelCache
+from service.settings import Settings
+from service.tables import ReadLimits
+
+Result = TypeVar("Result")
+
+MOST_TABLES_AT_ONCE = 8
+
+
+class Services:
+    def __init__(self, settings: Settings, catalog: Catalog, bell: Bell) -> None:
+        self.settings = settings
+        self.catalog = catalog
+        self.datasets = Datasets(catalog)
+        self.versions = Versions(catalog)
+        self.aliases = Aliases(catalog)
+        self.queue = Queue(catalog, settings.max_queued_jobs)
+        self.waiting = Waiting(self.queue, bell)
+        self.cache = ModelCache(catalog, settings.model_cache_size)
+        self.pool = ProcessPool(settings)
+        self.uploads = Uploads(settings, self.datasets, self.queue, self.pool)
+        self.predict_limits = ReadLimits(
+            unpacked_bytes=settings.max_predict_size,
+            columns=settings.max_columns,
+            json_depth=settings.max_json_depth,
+            rows=settings.max_predict_rows,
+        )
+        self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)
+
+    async def work_on_table(self, work: Callable[[], Result]) -> Result:
+        """On threads of their own, so that many slow uploads can't starve the other routes."""
+        return await to_thread.run_sync(work, limiter=self._table_threads)

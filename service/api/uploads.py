@@ -1,0 +1,112 @@
+"""Taking in the table of a request: to store it, to queue a job on it, or to evaluate on it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from models.plan import make_plan
+from models.table import ColumnType
+from service.jobs.options import TrainOptions
+from service.jobs.queue import Idempotency, Job, NewJob, Queue
+from service.registry.datasets import Dataset, Datasets, NewDataset
+from service.runtime.process_pool import ProcessPool
+from service.serving.evaluation import VersionEvaluation, column_types, evaluate_versions
+from service.serving.options import ScoreOptions
+from service.serving.served import Served
+from service.settings import Settings
+from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, store_table
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file in a scratch folder of its own, which the caller removes."""
+
+    path: Path
+    name: str | None
+    read: ReadOptions
+    absent_keys: Mapping[str, int]
+    """For JSON rows: each key that only some have, with the first row that lacks it."""
+
+    @property
+    def folder(self) -> Path:
+        """Where its typed table is written."""
+        return self.path.with_name("table")
+
+
+Source = Upload | str
+"""A new file, or the id of a dataset."""
+
+
+class Uploads:
+    """Its methods block. Whatever they refuse leaves nothing stored."""
+
+    def __init__(self, settings: Settings, datasets: Datasets, queue: Queue, pool: ProcessPool) -> None:
+        self._settings = settings
+        self._datasets = datasets
+        self._queue = queue
+        self._pool = pool
+        self._limits = ReadLimits(
+            unpacked_bytes=settings.max_upload_size,
+            columns=settings.max_columns,
+            json_depth=settings.max_json_depth,
+        )
+
+    def store(self, upload: Upload) -> Dataset:
+        return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))
+
+    def train(
+        self,
+        model: str,
+        source: Source,
+        parse_options: Callable[[Collection[str]], TrainOptions],
+        idempotency: Idempotency | None,
+    ) -> Job:
+        """`parse_options` is given the table's column names."""
+        if earlier := self._queue.admit(idempotency):
+            return earlier
+        table = self._open(source)
+        options = parse_options({column.name for column in table.columns})
+        make_plan(options.for_fit(), table.columns, table.rows, self._settings.model_limits)
+        given = options.model_dump(mode="json", exclude_unset=True)
+        return self._queue.add(NewJob("train", model, self._hold(source, table), given), idempotency)
+
+    def score(
+        self, served: Served, source: Source, options: ScoreOptions, idempotency: Idempotency | None
+    ) -> Job:
+        if earlier := self._queue.admit(idempotency):
+            return earlier
+        inputs = served.inputs(options)
+        table = self._open(source, inputs.types)
+        _check_features([served], source, table)
+        # No rows are enough to refuse options that the type can't use.
+        served.predict(inputs.table_reader(table)(0, 0), options)
+        given = options.model_dump(include=set(ScoreOptions.model_fields))
+        job = NewJob("score", served.file.model, self._hold(source, table), given, served.file.version)
+        return self._queue.add(job, idempotency)
+
+    def evaluate(self, versions: Sequence[Served], source: Source) -> VersionEvaluation:
+        table = self._open(source, column_types(versions))
+        _check_features(versions, source, table)
+        return evaluate_versions(versions, table)
+
+    def _open(self, source: Source, expected: Mapping[str, ColumnType] | None = None) -> StoredTable:
+        if isinstance(source, str):
+            return self._datasets.open(source)[1]
+        self._read(source, expected)
+        return StoredTable(source.folder)
+
+    def _read(self, upload: Upload, expected: Mapping[str, ColumnType] | None = None) -> Profile:
+        store = partial(
+            store_table, folder=upload.folder, options=upload.read, limits=self._limits, expected=expected
+        )
+        return self._pool.run(upload.path, store)
+
+    @staticmethod
+    def _hold(source: Source, table: StoredTable) -> str | NewDataset:
+        return source if isinstance(source, str) else NewDataset.of(source.folder, table.profile, source.name)
+
+
+def _check_features(versions: Sequence[Served], source: Source, table: StoredTable) -> None:
+    for served in versions:
+        served.inputs(ScoreOptions()).check(table, {} if isinstance(source, str) else source.absent_keys)

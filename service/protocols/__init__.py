@@ -1,0 +1,1 @@
+"""The Open Inference Protocol and KServe V1, with their tensors."""

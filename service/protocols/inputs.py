@@ -1,0 +1,115 @@
+"""Tensors, and KServe's instances, as the records that the native route takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from models.names import count_of, quote, quote_all
+from models.prediction import Rows
+from models.report import Feature
+from service.protocols.requests import InvalidTensorError
+from service.protocols.tensors import Tensor
+from service.serving.matching import match_features
+from service.serving.records import Records
+from service.tables.errors import TooManyRowsError
+
+
+def count_rows(tensors: Sequence[Tensor]) -> int:
+    first = tensors[0]
+    for tensor in tensors:
+        if tensor.rows != first.rows:
+            raise tensor.refuse(
+                f"has {count_of(tensor.rows, 'row')}, but {quote(first.name)} has {first.rows:,}. "
+                "Give every input the same first dimension."
+            )
+    return first.rows
+
+
+def matrix_rows(tensors: Sequence[Tensor], width: int, most_values: int) -> Rows | None:
+    """From a lone tensor of that width and of plain numbers, which need not be cut into records."""
+    if len(tensors) > 1 or tensors[0].width != width:
+        return None
+    _check_count(tensors, most_values)
+    numbers = tensors[0].numbers()
+    return None if numbers is None else Rows(numbers.reshape(-1, width))
+
+
+def tensor_records(
+    tensors: Sequence[Tensor], features: Sequence[Feature], weights: str | None, most_values: int
+) -> Records:
+    """From one tensor a feature, by name, or from one that holds every feature in order."""
+    names, first, width = [feature.name for feature in features], tensors[0], _width(features)
+    if len(tensors) == 1 and first.width == width:
+        _check_count(tensors, most_values)
+        return _in_order(_rows(first.elements(), width), features)
+    if len(tensors) == 1 and len(names) > 1 and (first.width > 1 or first.name not in names):
+        raise first.refuse(f"is the only one, so it must be [rows, {width}]. {_order(features)}")
+    by_name = {tensor.name: tensor for tensor in tensors}
+    if len(by_name) < len(tensors):
+        twice = next(tensor.name for tensor in tensors if by_name[tensor.name] is not tensor)
+        raise InvalidTensorError(f"Two inputs are named {quote(twice)}. Send each once.")
+    found = match_features(names, by_name, optional=weights)
+    _check_count([by_name[name] for name in found.values()], most_values)
+    sizes = {feature.name: feature.size for feature in features}
+    columns = [_column(by_name[given], sizes.get(name)) for name, given in found.items()]
+    return Records(list(map(list, zip(*columns, strict=True))), list(found))
+
+
+def instance_records(instances: list[Any], features: Sequence[Feature]) -> Records:
+    """From objects, from lists of the features in order, or from the bare values of the only feature."""
+    if all(type(instance) is dict for instance in instances):
+        return Records(instances, None)
+    rows = [instance if type(instance) is list else [instance] for instance in instances]
+    width = _width(features)
+    # A vector may be one element of its row, or be spread along it.
+    is_nested = len(rows[0]) != width or list in map(type, rows[0])
+    for index, row in enumerate(rows):
+        if type(instances[index]) is dict or len(row) != (len(features) if is_nested else width):
+            raise InvalidTensorError(
+                f"Instance {index} is not a list of {count_of(width, 'value')}. {_order(features)} "
+                "Or send every instance as an object, keyed by feature."
+            )
+    return Records(rows, [feature.name for feature in features]) if is_nested else _in_order(rows, features)
+
+
+def _width(features: Sequence[Feature]) -> int:
+    return sum(feature.size or 1 for feature in features)
+
+
+def _order(features: Sequence[Feature]) -> str:
+    names = (f"{feature.name}[{feature.size}]" if feature.size else feature.name for feature in features)
+    return f"The model takes {quote_all(names, 20)}, in that order."
+
+
+def _check_count(tensors: Sequence[Tensor], most_values: int) -> None:
+    """One byte can be an element, so the limit on the body is too loose to bound the memory."""
+    if (count := sum(tensor.rows * tensor.width for tensor in tensors)) > most_values:
+        raise TooManyRowsError(
+            f"The inputs declare {count:,} elements, and the most is {most_values:,}. "
+            "Send fewer rows, use `score`, or raise FITSERVE_MAX_PREDICT_VALUES."
+        )
+
+
+def _rows(elements: list[Any], width: int) -> list[list[Any]]:
+    return [elements[start : start + width] for start in range(0, len(elements), width)]
+
+
+def _in_order(rows: list[list[Any]], features: Sequence[Feature]) -> Records:
+    for index, feature in enumerate(features):
+        if feature.size:
+            span = slice(index, index + feature.size)
+            for row in rows:
+                row[span] = [_vector(row[span])]
+    return Records(rows, [feature.name for feature in features])
+
+
+def _column(tensor: Tensor, size: int | None) -> list[Any]:
+    if tensor.width == 1 and (size is None or tensor.datatype == "BYTES"):
+        return tensor.elements()
+    if size is None or tensor.width != size:
+        raise tensor.refuse(f"must be [rows, {size or 1}], as in training.")
+    return list(map(_vector, _rows(tensor.elements(), size)))
+
+
+def _vector(elements: list[Any]) -> list[Any] | None:
+    """A tensor has no other way to say that a vector is missing than a whole row of NaN or null."""
+    return None if all(element is None or element != element for element in elements) else elements

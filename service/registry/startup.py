@@ -1,0 +1,109 @@
+"""Making a home ready to serve: migrating its catalog, and clearing what a crash left behind."""
+
+import re
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock
+from sqlalchemy import Connection, func, select
+
+from service.errors import StartupError
+from service.registry.catalog import Catalog
+from service.registry.home import Home, remove
+from service.registry.names import ID_PATTERN
+from service.registry.schema import datasets, state, versions
+
+MIGRATION_LOCK = int.from_bytes(b"fitserve")
+
+
+def prepare(catalog: Catalog) -> None:
+    """The caller holds the `start_lock`, so that servers which start together migrate once."""
+    _migrate(catalog)
+    sweep(catalog)
+
+
+def read_revision(catalog: Catalog) -> str | None:
+    """None for a catalog that is yet to be made. One from a newer release is refused. Writes nothing."""
+    url = catalog.engine.url
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        return None
+    with catalog.read() as db:
+        revision = MigrationContext.configure(db).get_current_revision()
+    known = {script.revision for script in ScriptDirectory.from_config(_migrations()).walk_revisions()}
+    if revision not in {None, *known}:
+        raise StartupError(f"A newer release wrote the catalog of {catalog.home.root}. Upgrade fitserve.")
+    return revision
+
+
+def start_lock(home: Home) -> FileLock:
+    return FileLock(home.root / "scratch" / "start.lock")
+
+
+def upgrade(db: Connection) -> None:
+    """Within the caller's transaction."""
+    if db.dialect.name == "postgresql":  # In case the home's file system doesn't share its locks.
+        db.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+    config = _migrations()
+    config.attributes["connection"] = db
+    command.upgrade(config, "head")
+
+
+def _migrations() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "service.registry:migrations")
+    return config
+
+
+def _migrate(catalog: Catalog) -> None:
+    if read_revision(catalog) is None and (catalog.home.root / "catalog.id").exists():
+        raise foreign_files(catalog.home)
+    with catalog.engine.begin() as db:
+        if db.dialect.name == "sqlite":
+            db.exec_driver_sql("PRAGMA journal_mode=WAL")
+            # Python's driver begins no transaction for DDL, and a crash must not leave half a schema.
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+        upgrade(db)
+
+
+def _check_pairing(home: Home, db: Connection) -> None:
+    """The sweep removes what the catalog doesn't list, so it must never run with the wrong catalog."""
+    catalog_id = db.execute(select(state.c.catalog_id)).scalar_one()
+    is_foreign = not (home.root / "catalog.id").exists() and any(
+        [*home.datasets.iterdir(), *home.registry.iterdir()]
+    )
+    if is_foreign or home.read_or_make("catalog.id", catalog_id) != catalog_id:
+        raise foreign_files(home)
+
+
+def foreign_files(home: Home) -> StartupError:
+    return StartupError(
+        f"The files in {home.root} don't belong to this catalog. "
+        "Restore its catalog.db, check FITSERVE_DATABASE_URL, or choose another --home. "
+        "`fitserve migrate` moves a catalog.db to PostgreSQL."
+    )
+
+
+def sweep(catalog: Catalog) -> None:
+    """Folders move into place inside write transactions, so in one an unrecorded folder is a leftover."""
+    home = catalog.home
+    with catalog.write() as transaction:
+        _check_pairing(home, transaction.db)
+        for folder in present_folders(home) - recorded_folders(home, transaction.db):
+            remove(folder)
+
+
+def recorded_folders(home: Home, db: Connection) -> set[Path]:
+    return {
+        *map(home.dataset, db.scalars(select(datasets.c.id))),
+        *(home.version(*row) for row in db.execute(select(versions.c.model, versions.c.version))),
+    }
+
+
+def present_folders(home: Home) -> set[Path]:
+    return {
+        *(path for path in home.datasets.glob("*") if re.fullmatch(ID_PATTERN, path.name)),
+        *(path for path in home.registry.glob("*/*") if path.name.isdigit()),
+    }

@@ -1,0 +1,99 @@
+"""Verifying a home against its catalog. It changes nothing, so a server may be running."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from models.errors import FitserveError
+from service.errors import StartupError
+from service.registry.catalog import Catalog
+from service.registry.home import Home, checksum_folder
+from service.registry.model_files import ModelFile, load_model
+from service.registry.schema import datasets, state, versions
+from service.registry.startup import foreign_files, present_folders, read_revision, recorded_folders
+from service.runtime.signals import Signals
+from service.settings import Settings
+
+
+@dataclass(frozen=True)
+class Findings:
+    datasets: int
+    versions: int
+    faults: list[str]
+    leftovers: list[Path]
+    """Folders that the catalog doesn't list. They do no harm, and a server removes them."""
+
+
+@contextmanager
+def visit(settings: Settings) -> Iterator[Catalog]:
+    """The catalog of a home that exists, neither migrated nor swept."""
+    home = Home(settings.home, "visitor")
+    if not (home.root / "catalog.id").is_file():
+        raise StartupError(f"{home.root} is not a fitserve home. Name one with --home.")
+    try:
+        catalog = Catalog(settings, home, Signals())
+        try:
+            if read_revision(catalog) is None:
+                raise foreign_files(home)
+            with catalog.read() as db:
+                if db.scalar(select(state.c.catalog_id)) != (home.root / "catalog.id").read_text().strip():
+                    raise foreign_files(home)
+            yield catalog
+        finally:
+            catalog.close()
+    except (OSError, SQLAlchemyError, ImportError) as error:
+        cause = getattr(error, "orig", error)
+        raise StartupError(f"Can't finish with the home {home.root} and its catalog: {cause}.") from None
+
+
+def inspect_home(catalog: Catalog) -> Findings:
+    home = catalog.home
+    present = present_folders(home)
+    file_columns = (versions.c.model, versions.c.version, versions.c.checksum, versions.c.table_fingerprint)
+    with catalog.read() as db:
+        tables = db.execute(select(datasets.c.id, datasets.c.checksum)).all()
+        files = [ModelFile(*row) for row in db.execute(select(*file_columns))]
+    faults = {home.dataset(id): _dataset_fault(home, id, checksum) for id, checksum in tables}
+    faults |= {home.version(file.model, file.version): _version_fault(home, file) for file in files}
+    with catalog.read() as db:
+        recorded = recorded_folders(home, db)  # What was deleted meanwhile is not damaged.
+    return Findings(
+        len(tables),
+        len(files),
+        [*_catalog_faults(catalog), *(fault for path, fault in faults.items() if fault and path in recorded)],
+        sorted(path for path in present - recorded if path.exists()),
+    )
+
+
+def _catalog_faults(catalog: Catalog) -> list[str]:
+    if catalog.engine.dialect.name != "sqlite":
+        return []
+    with catalog.read() as db:
+        messages = [text for text in db.exec_driver_sql("PRAGMA integrity_check").scalars() if text != "ok"]
+        messages += [
+            f"a row of {table} refers to one of {parent} that is gone"
+            for table, _, parent, _ in db.exec_driver_sql("PRAGMA foreign_key_check")
+        ]
+    return [f"The catalog is damaged: {message}. Restore the home from a backup." for message in messages]
+
+
+def _dataset_fault(home: Home, dataset_id: str, checksum: str) -> str | None:
+    try:
+        if checksum_folder(home.dataset(dataset_id)) == checksum:
+            return None
+        fault = "have changed since they were written"
+    except OSError:
+        fault = "can't be read"
+    return f"The files of dataset {dataset_id} {fault}. Restore them from a backup, or delete the dataset."
+
+
+def _version_fault(home: Home, file: ModelFile) -> str | None:
+    try:
+        load_model(home, file)
+    except FitserveError as error:
+        return error.detail
+    return None

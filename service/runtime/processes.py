@@ -1,0 +1,37 @@
+"""What every child process has in common."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from service.runtime.logs import configure_logging
+from service.settings import Settings
+
+SPAWN = multiprocessing.get_context("spawn")
+BACKGROUND_NICENESS = 10
+
+
+def become_child(settings: Settings) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+    configure_logging(settings)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def lower_priority(pid: int) -> None:
+    """Have a process yield the CPU to the API, and be the first that Linux ends when memory runs out.
+
+    On Linux niceness reaches only the main thread and those that it starts later, so call this early.
+    """
+    os.setpriority(os.PRIO_PROCESS, pid, max(BACKGROUND_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+    with suppress(OSError):
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

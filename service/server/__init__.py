@@ -1,0 +1,1 @@
+"""The parent process: it starts the others, and looks after the home."""

@@ -1,0 +1,62 @@
+"""What a running server clears from time to time: old jobs and datasets, and what a crash left behind."""
+
+import logging
+import time
+from datetime import datetime, timedelta
+from functools import partial
+
+from sqlalchemy import delete, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from service.errors import StartupError
+from service.registry.catalog import Catalog
+from service.registry.home import remove
+from service.registry.schema import IDEMPOTENCY_WINDOW, datasets, jobs, now
+from service.registry.startup import sweep
+from service.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+PERIOD = timedelta(hours=1)
+BATCH = 500
+"""Rows to a transaction, so that other writers never wait long."""
+
+
+def keep_house(settings: Settings, catalog: Catalog) -> None:
+    """Runs for ever. Any number of servers may do it on one home."""
+    retention = timedelta(days=settings.retention_days) if settings.retention_days else None
+    while True:
+        try:
+            if retention:
+                clear_older(catalog, now() - retention)
+            time.sleep(max(1, min(PERIOD, retention or PERIOD).total_seconds()))
+            catalog.home.clear_dead_runs()
+            sweep(catalog)
+        except (OSError, SQLAlchemyError, StartupError) as error:
+            logger.warning("Could not tidy the home: %s", error)
+            time.sleep(60)
+
+
+def clear_older(catalog: Catalog, cutoff: datetime) -> None:
+    """Delete the jobs that ended before `cutoff`, then the datasets as old that no remaining job read."""
+    while count := _clear_jobs(catalog, cutoff):
+        logger.info("Retention cleared %d jobs", count)
+    while count := _clear_datasets(catalog, cutoff):
+        logger.info("Retention cleared %d datasets", count)
+
+
+def _clear_jobs(catalog: Catalog, cutoff: datetime) -> int:
+    cannot_be_repeated = jobs.c.idempotency_key.is_(None) | (jobs.c.created_at < now() - IDEMPOTENCY_WINDOW)
+    old = select(jobs.c.number).where(jobs.c.finished_at < cutoff, cannot_be_repeated).limit(BATCH)
+    with catalog.write() as transaction:
+        return transaction.db.execute(delete(jobs).where(jobs.c.number.in_(old))).rowcount
+
+
+def _clear_datasets(catalog: Catalog, cutoff: datetime) -> int:
+    is_unused = datasets.c.id.not_in(select(jobs.c.dataset))
+    old = select(datasets.c.id).where(datasets.c.created_at < cutoff, is_unused).limit(BATCH)
+    with catalog.write() as transaction:
+        ids = transaction.db.scalars(old).all()
+        transaction.db.execute(delete(datasets).where(datasets.c.id.in_(ids)))
+        transaction.on_commit += [partial(remove, catalog.home.dataset(id)) for id in ids]
+    return len(ids)

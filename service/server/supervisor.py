@@ -1,0 +1,225 @@
+"""The parent process of `serve` and `worker`: it prepares the home, then keeps its children running."""
+
+import ctypes
+import logging
+import os
+import secrets
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from multiprocessing.sharedctypes import RawValue
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from service.errors import StartupError
+from service.jobs import leases
+from service.jobs.watchdog import Watchdog
+from service.registry.catalog import Catalog
+from service.registry.home import Home, occupy, remove
+from service.registry.startup import prepare, read_revision, start_lock
+from service.runtime.logs import configure_logging
+from service.runtime.processes import SPAWN, become_child, lower_priority
+from service.runtime.signals import Bell, Signals
+from service.server.banner import banner, worker_banner
+from service.server.housekeeping import keep_house
+from service.settings import Settings, misspelt_variables
+
+logger = logging.getLogger(__name__)
+
+EXIT_SECONDS = 5
+"""What a child has to exit, beyond the time that its requests get."""
+RESTART_SECONDS = 1
+BACKLOG = 2048
+
+
+def supervise(settings: Settings, *, with_api: bool = True) -> None:
+    """Run until SIGINT or SIGTERM."""
+    configure_logging(settings)
+    for given, meant in misspelt_variables().items():
+        logger.warning("%s is not a setting, and is ignored. Did you mean %s?", given, meant)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(settings)) if with_api else None
+        signals = Signals([Bell() for _ in range(settings.workers * with_api + settings.train_workers)])
+        try:
+            _refuse_newer_home(settings)
+            home = stack.enter_context(occupy(settings.home))
+            # The last connection to close folds SQLite's log into the one file.
+            catalog = stack.enter_context(closing(Catalog(settings, home, signals)))
+            with start_lock(home):
+                prepare(catalog)
+                made_key = _make_key(settings, home) if with_api else None
+            home.metrics.mkdir(mode=0o700)
+        except (OSError, SQLAlchemyError, ImportError) as error:
+            cause = getattr(error, "orig", error)
+            raise StartupError(f"Can't open the home {settings.home} and its catalog: {cause}") from None
+        # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
+        # BLAS would start a thread for each core of the host, whatever a container allows.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        greeting = (
+            banner(settings, listener.getsockname()[1], made_key) if listener else worker_banner(settings)
+        )
+        if made_key:
+            settings = Settings(**{**dict(settings), "admin_keys": made_key})
+        threading.Thread(target=keep_house, args=(settings, catalog), daemon=True).start()
+        Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
+
+
+def _refuse_newer_home(settings: Settings) -> None:
+    """Before anything in it is made, locked or swept."""
+    catalog = Catalog(settings, Home(settings.home, "visitor"), Signals())
+    try:
+        read_revision(catalog)
+    finally:
+        catalog.close()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        raise StartupError(
+            f"Can't listen on {settings.host}, port {settings.port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
+
+
+def _make_key(settings: Settings, home: Home) -> str | None:
+    """A server that others can reach is never open by accident."""
+    if settings.has_keys or settings.no_auth or settings.is_loopback:
+        return None
+    if key := home.read_or_make("admin.key", secrets.token_urlsafe(32)):
+        return key
+    raise StartupError(f"{home.root / 'admin.key'} is empty. Delete it to have a new key made.")
+
+
+@dataclass
+class Child:
+    process: BaseProcess
+    home: Home
+    bell: Bell
+    watchdog: Watchdog | None
+    """Only a worker has one."""
+    started: float = field(default_factory=time.monotonic)
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, catalog: Catalog, listener: socket.socket | None) -> None:
+        self._settings = settings
+        self._catalog = catalog
+        self._listener = listener
+        self._children: list[Child] = []
+        self._numbers = count(1)
+        self._ready = Bell()
+        self._stop = Bell()
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self._stop.ring())
+        try:
+            for index, bell in enumerate(self._catalog.signals.bells):
+                self._start(bell, is_worker=index < self._settings.train_workers)
+            if not self._listener:
+                self._ready.ring()
+            woken = self._wait(self._ready)
+            if self._stop not in woken:
+                if self._ready not in woken:
+                    raise StartupError("A process of the server ended as it started. Its log is above.")
+                on_ready()
+            while self._stop not in self._wait():
+                for child in [child for child in self._children if not child.process.is_alive()]:
+                    self._restart(child)
+        finally:
+            self._shut_down()
+
+    def _wait(self, *bells: Bell) -> list[object]:
+        """Until a child ends, a bell rings or it is time to stop."""
+        sentinels = [child.process.sentinel for child in self._children]
+        return wait([*sentinels, self._stop, *bells])  # type: ignore[list-item, return-value]
+
+    def _start(self, bell: Bell, *, is_worker: bool) -> None:
+        home = replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
+        duty = RawValue(ctypes.c_int64)
+        target = (
+            partial(_run_worker, duty=duty)
+            if is_worker or not self._listener
+            else partial(_run_api, listener=self._listener, ready=self._ready)
+        )
+        process = SPAWN.Process(target=target, args=(self._settings, home, self._catalog.signals, bell))
+        process.start()
+        watchdog = None
+        if is_worker and process.pid:
+            with suppress(ProcessLookupError):
+                lower_priority(process.pid)
+            watchdog = Watchdog(self._settings, self._catalog, home.run, process.pid, duty)
+        self._children.append(Child(process, home, bell, watchdog))
+
+    def _restart(self, child: Child) -> None:
+        status = child.process.exitcode or 0
+        cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        if child.watchdog and child.watchdog.verdict:
+            cause = "was ended to stop its job"
+        logger.warning("Process %s %s; starting another", child.process.pid, cause)
+        self._clear_up(child, cause)
+        self._children.remove(child)
+        time.sleep(max(0, child.started + RESTART_SECONDS - time.monotonic()))
+        self._start(child.bell, is_worker=child.watchdog is not None)
+
+    def _clear_up(self, child: Child, cause: str | None) -> None:
+        remove(child.home.scratch)
+        if child.watchdog:
+            try:
+                leases.release(
+                    self._catalog,
+                    child.home.run,
+                    cause,
+                    self._settings.max_job_attempts,
+                    child.watchdog.verdict,
+                )
+            except SQLAlchemyError as error:
+                logger.error("Could not hand back a job, which must wait for its lease to end: %s", error)
+
+    def _shut_down(self) -> None:
+        if self._listener:
+            self._listener.close()
+        for child in self._children:
+            child.process.terminate()
+        deadline = time.monotonic() + self._settings.drain_seconds + EXIT_SECONDS
+        # Workers first, so that other servers can take their jobs while this one drains.
+        for child in sorted(self._children, key=lambda child: child.watchdog is None):
+            child.process.join(max(0, deadline - time.monotonic()))
+            if child.process.is_alive():
+                logger.warning("Process %s did not stop in time, and is killed", child.process.pid)
+                child.process.kill()
+            child.process.join()
+            self._clear_up(child, None)
+
+
+# Each child imports only its own half of the service.
+
+
+def _run_api(
+    settings: Settings, home: Home, signals: Signals, bell: Bell, *, listener: socket.socket, ready: Bell
+) -> None:
+    become_child(settings)
+    from service.app import serve
+
+    serve(settings, Catalog(settings, home, signals), bell, listener, ready.ring)
+
+
+def _run_worker(
+    settings: Settings, home: Home, signals: Signals, bell: Bell, *, duty: ctypes.c_int64
+) -> None:
+    become_child(settings)
+    from service.jobs.worker import Worker
+
+    Worker(settings, Catalog(settings, home, signals), bell, duty).run()

@@ -1,0 +1,26 @@
+"""What a request may ask for with its predictions."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class ScoreOptions(BaseModel):
+    """What to give for each row, beyond its prediction."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    interval: float | None = Field(
+        default=None, gt=0, lt=1, description="For regression, the level of the bounds, such as 0.95."
+    )
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="For `logistic` and `multilabel`, a probability to use instead of the model's.",
+    )
+    explain: bool = Field(default=False, description="`true` to add each feature's contribution.")
+
+
+class PredictOptions(ScoreOptions):
+    keep: list[str] = Field(
+        default=[], description="Input fields, such as an id, to echo with each prediction."
+    )
