@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.data import write_csv
 from benchmarks.timing import print_table, seconds_of
-from tests.e2e.calls import API, MODELS, ok
-from tests.e2e.servers import Server
+from tests.support.calls import API, MODELS, ok
+from tests.support.servers import Server
 
 BUDGET = "512MB"
 TARGETS = {

@@ -12,8 +12,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks.data import write_csv
 from benchmarks.timing import medians, print_table, seconds_of
-from tests.e2e.calls import API, MODELS, ok
-from tests.e2e.servers import Server
+from tests.support.calls import API, MODELS, ok
+from tests.support.servers import Server
 
 TYPES = {"linear": ("value", LinearRegression), "logistic": ("label", LogisticRegression)}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.e2e.servers import until
+from tests.support.servers import until
 
 PEERS = Path(__file__).with_name("peers")
 ENVIRONMENTS = Path(__file__).parents[1] / ".venv-peers"

@@ -19,8 +19,8 @@ from benchmarks import rivals
 from benchmarks.data import frames, write_csv
 from benchmarks.rivals import Running
 from benchmarks.timing import REPEATS, print_table
-from tests.e2e.calls import API, MODELS, job_of, ok, train
-from tests.e2e.servers import Server, until
+from tests.support.calls import API, MODELS, job_of, ok, train
+from tests.support.servers import Server, until
 
 KEY = "benchmark"
 WIDTH = 20

@@ -1,5 +1,6 @@
 import os
 import secrets
+import tempfile
 from pathlib import Path
 
 import psycopg
@@ -7,8 +8,18 @@ import pytest
 from hypothesis import settings
 from sqlalchemy import make_url
 
+from tests.support.calls import train
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """What the supervisor sets for its children. Each library reads its variable as it is imported."""
+    metrics = tempfile.TemporaryDirectory(prefix="fitserve-metrics-")
+    config.add_cleanup(metrics.cleanup)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics.name
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def lacking(reason):
@@ -51,3 +62,39 @@ def database_url(request):
 def scheduler():
     """The address of a Dask scheduler with two workers on this machine, which the tests may kill."""
     return os.environ.get("TEST_DASK_SCHEDULER") or lacking("TEST_DASK_SCHEDULER is not set.")
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory, request):
+    """On SQLite, unless TEST_CATALOG is `postgresql`."""
+    from tests.support.in_process import InProcessServer  # Tests of the models need none of the service.
+
+    on_postgres = os.environ.get("TEST_CATALOG") == "postgresql"
+    url = request.getfixturevalue("new_database")() if on_postgres else None
+    with InProcessServer(tmp_path_factory.mktemp("server"), database_url=url) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(shared_server):
+    """An httpx client of the in-process server that the whole session shares. Paths start with /api/v1."""
+    return shared_server.client
+
+
+@pytest.fixture
+def name(request):
+    """A model name that no other test uses."""
+    return f"m{abs(hash(request.node.nodeid)):x}"
+
+
+@pytest.fixture(scope="session")
+def plane(server):
+    """A model of y = 1 + 2a - 3b + (10 where c is '1'), fitted to rows that lie on it exactly."""
+    rows = [
+        {"a": a, "b": b, "c": c, "y": 1 + 2 * a - 3 * b + 10 * (c == "1")}
+        for a in range(6)
+        for b in range(4)
+        for c in ("01", "1", "x")
+    ]
+    train(server, "plane", rows=rows, target="y")
+    return "plane"

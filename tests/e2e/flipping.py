@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pytest import approx
 
-from tests.e2e.calls import MODELS, line, ok, predict, train
+from tests.support.calls import MODELS, line, ok, predict, train
 
 
 def train_twenty_at_once(clients):

@@ -2,9 +2,9 @@ import re
 
 import httpx
 
-from tests.e2e.calls import predict
 from tests.e2e.flipping import flip_under_load, train_twenty_at_once
-from tests.e2e.servers import Server, until
+from tests.support.calls import predict
+from tests.support.servers import Server, until
 
 
 def test_two_api_processes_are_one_service(tmp_path):

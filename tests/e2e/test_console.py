@@ -12,8 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from pytest import approx
 
 from tests.conftest import lacking
-from tests.e2e.calls import MODELS, ROOT, endless, example, line, ok, predict, train
-from tests.e2e.servers import Server
+from tests.support.calls import MODELS, ROOT, endless, example, line, ok, predict, train
+from tests.support.servers import Server
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 

@@ -17,8 +17,8 @@ import psutil
 
 from service.registry.verify import inspect_home, visit
 from service.settings import Settings
-from tests.e2e.calls import API, MODELS, job_of, line, ok, slope_of
-from tests.e2e.servers import Server, is_gone, until
+from tests.support.calls import API, MODELS, job_of, line, ok, slope_of
+from tests.support.servers import Server, is_gone, until
 
 ROUNDS = int(os.environ.get("SOAK_ROUNDS", 6 if os.environ.get("CI") == "true" else 1))
 SEED = int(os.environ.get("SOAK_SEED", 0))

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import API, MODELS, job_of, line, ok, refused, train
 from tests.e2e.relay import Relay
-from tests.e2e.servers import Server, until
+from tests.support.calls import API, MODELS, job_of, line, ok, refused, train
+from tests.support.servers import Server, until
 
 ROWS = 70_000
 FEATURES = {"features": ["a", "b", "city", "v"]}

@@ -12,8 +12,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.calls import API, MODELS, ids, job_of, line, ok, refused, slope_of, start_endless_job, train
-from tests.e2e.servers import Server, until
+from tests.support.calls import (
+    API,
+    MODELS,
+    ids,
+    job_of,
+    line,
+    ok,
+    refused,
+    slope_of,
+    start_endless_job,
+    train,
+)
+from tests.support.servers import Server, until
 
 # In a mount namespace of its own, so the small disk goes when the server does.
 SMALL_DISK = [
@@ -21,13 +32,6 @@ SMALL_DISK = [
     'mkdir -p fitserve-data && mount -t tmpfs -o size=32m none fitserve-data && exec "$@"',
     "sh",
 ]
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("faults"), train_workers=1) as server:
-        train(server.client, "line", **line(2))
-        yield server
 
 
 def test_a_full_disk_refuses_what_needs_room_and_nothing_else(tmp_path):

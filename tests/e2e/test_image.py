@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.conftest import lacking
-from tests.e2e.calls import MODELS, ROOT, line, refused, slope_of, train
-from tests.e2e.servers import Server, is_gone, until
+from tests.support.calls import MODELS, ROOT, line, refused, slope_of, train
+from tests.support.servers import Server, is_gone, until
 
 
 def buildah(*arguments):

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.e2e.calls import ROOT, line, slope_of, train
-from tests.e2e.servers import Server
+from tests.support.calls import ROOT, line, slope_of, train
+from tests.support.servers import Server
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 

@@ -1,8 +1,11 @@
+import json
 import signal
 import subprocess
 import sys
 
-from tests.e2e.calls import (
+from pytest import approx
+
+from tests.support.calls import (
     API,
     job_of,
     line,
@@ -11,7 +14,8 @@ from tests.e2e.calls import (
     start_endless_job,
     train,
 )
-from tests.e2e.servers import Server, is_gone, until
+from tests.support.curl import needs_curl, run_curl_commands
+from tests.support.servers import Server, is_gone, until
 
 
 def test_a_stop_loses_nothing_and_a_kill_leaves_nothing_behind(tmp_path):
@@ -58,8 +62,8 @@ def test_a_job_that_keeps_losing_its_worker_fails_and_the_rest_goes_on(tmp_path)
         assert train(client, "line", **line(3))["version"] == 2
 
 
-def test_a_port_in_use_is_explained(shared_server, tmp_path):
-    command = [sys.executable, "-m", "fitserve", "serve", "--port", shared_server.url.rpartition(":")[2]]
+def test_a_port_in_use_is_explained(running, tmp_path):
+    command = [sys.executable, "-m", "fitserve", "serve", "--port", running.url.rpartition(":")[2]]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert run.returncode == 1 and "--port" in run.stderr and "Traceback" not in run.stderr
 
@@ -71,10 +75,9 @@ def test_help_imports_neither_the_service_nor_the_models():
     assert "fitserve" in imported and not imported & {"service", "models", "numpy"}
 
 
-def test_a_model_file_opens_with_joblib_and_numpy_alone(shared_server, plane):
-    script = (
-        "import sys, joblib; sys.modules.update(models=None, service=None, pydantic=None, scipy=None);"
-        "print(joblib.load(sys.argv[1])['format'])"
-    )
-    file = shared_server.home / "registry" / plane / "1" / "model.joblib"
-    assert subprocess.check_output([sys.executable, "-c", script, file], text=True) == "1\n"
+@needs_curl
+def test_the_calls_that_the_server_prints_work(running):
+    _, reply = run_curl_commands(running.log, running.url)
+    assert json.loads(reply)["predictions"][0]["value"] == approx(
+        7 + 0.5 * 1.97
+    )  # Mean 7 at x = 3; slope 1.97.

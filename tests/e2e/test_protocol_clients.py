@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.calls import example, line, predict, train
-from tests.e2e.servers import Server
+from tests.support.calls import example, line, predict, train
+from tests.support.servers import Server
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 

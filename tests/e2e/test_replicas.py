@@ -7,10 +7,10 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from tests.e2e.calls import API, MODELS, endless, job_of, line, ok, predict, refused, slope_of, train
 from tests.e2e.flipping import flip_under_load, train_twenty_at_once
 from tests.e2e.relay import Relay
-from tests.e2e.servers import Server, Worker, run_command, until
+from tests.support.calls import API, MODELS, endless, job_of, line, ok, predict, refused, slope_of, train
+from tests.support.servers import Server, Worker, run_command, until
 
 
 @pytest.fixture

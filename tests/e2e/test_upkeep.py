@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 
-from tests.e2e.calls import API, MODELS, ids, line, ok, predict, refused, slope_of, train
-from tests.e2e.servers import Server, run_command, until
+from tests.support.calls import API, MODELS, ids, line, ok, predict, refused, slope_of, train
+from tests.support.servers import Server, run_command, until
 
 
 def test_a_backup_of_a_busy_server_is_a_home_of_its_own(tmp_path):

@@ -10,9 +10,9 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-from tests.e2e.calls import API, MODELS, ok, train
-from tests.e2e.servers import Server
 from tests.models.export.cases import make_columns
+from tests.support.calls import API, MODELS, ok, train
+from tests.support.servers import Server
 
 FEATURES = ["size", "age", "city", "grade", "member", "joined", "embedding"]
 TYPES = {

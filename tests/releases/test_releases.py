@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import MODELS, ids, ok, train
-from tests.e2e.servers import Server, run_command
+from tests.support.calls import MODELS, ids, ok, train
+from tests.support.in_process import InProcessServer, call_command
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.jsonl"))
 
@@ -31,7 +31,7 @@ def assert_holds(found, expected, path=""):
 def test_a_stored_home_and_its_exports_answer_as_they_did(release, tmp_path):
     home = shutil.copytree(release / "home", tmp_path / "home")
     answers = list(map(json.loads, (release / "answers.jsonl").read_text().splitlines()))
-    with Server(tmp_path, home=home, train_workers=1) as server:
+    with InProcessServer(tmp_path, home=home) as server:
         client = server.client
         for method, path, body, answer in answers:
             assert_holds(ok(client.request(method, path, json=body)), answer, path)
@@ -43,4 +43,4 @@ def test_a_stored_home_and_its_exports_answer_as_they_did(release, tmp_path):
             assert_holds(ok(client.request(method, f"{path}&version=2", json=body)), answer | {"version": 2})
         [dataset] = ids(client, "datasets")
         assert train(client, "ridge", dataset=dataset, target="price", features=["size"])["version"] == 3
-    assert "Faults: 0" in run_command("check", home=home).stdout
+    assert "Faults: 0" in call_command("check", home=home).stdout

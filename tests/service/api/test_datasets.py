@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 
-from tests.e2e.calls import API, ids, ok, refused
+from tests.support.calls import API, ids, ok, refused
 
 DATASETS = f"{API}/datasets"
 ROWS = [{"zip": "01234", "n": 1.5, "ok": True}, {"zip": "99999", "n": None, "ok": False}]

@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
-from tests.e2e.calls import MODELS, codes, line, ok, refused, slope_of, train
+from tests.support.calls import MODELS, codes, line, ok, refused, slope_of, train
 
 WIDER = {"target": "y", "rows": [{"x": x, "z": x % 3, "y": x + x % 3} for x in range(12)]}
 
@@ -117,3 +120,12 @@ def test_a_file_that_has_changed_is_not_loaded(shared_server, server, name, mode
     (folder / "1" / "model.joblib").write_bytes((folder / "2" / "model.joblib").read_bytes())
     refused(server.post(f"{model}/predict?version=1", json=[{"x": 1}]), 503, "damaged_model")
     assert slope_of(server, name, version=2) == 2
+
+
+def test_a_model_file_opens_with_joblib_and_numpy_alone(shared_server, plane):
+    script = (
+        "import sys, joblib; sys.modules.update(models=None, service=None, pydantic=None, scipy=None);"
+        "print(joblib.load(sys.argv[1])['format'])"
+    )
+    file = shared_server.home / "registry" / plane / "1" / "model.joblib"
+    assert subprocess.check_output([sys.executable, "-c", script, file], text=True) == "1\n"

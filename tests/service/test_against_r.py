@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import codes, predict, train
+from tests.support.calls import codes, predict, train
 
 EMOTIONS = [
     f"emotions_{label}"

@@ -3,30 +3,15 @@
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import ROOT
-from tests.e2e.servers import clean_environment
-
-needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="The manual's commands need curl.")
-
-
-def run_curl_commands(text, url):
-    """The output of each, which must succeed."""
-    commands = re.findall(r"^ *(curl (?:.*\\\n)*.*)", text, re.MULTILINE)
-    assert commands
-    for command in commands:
-        command = command.replace("localhost:8000", url).replace(
-            "curl ", "curl -sS --fail-with-body --noproxy '*' "
-        )
-        run = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True, text=True)
-        assert run.returncode == 0, (command, run.stdout, run.stderr)
-        yield run.stdout
+from tests.support.calls import ROOT
+from tests.support.curl import needs_curl, run_curl_commands
+from tests.support.servers import clean_environment
 
 
 @needs_curl
@@ -54,14 +39,6 @@ def test_the_client_examples_of_a_page_work(shared_server, page):
     for arguments in commands + scripts:
         variables = clean_environment() | {"FITSERVE_URL": shared_server.url}
         assert subprocess.check_output([sys.executable, *arguments], cwd=ROOT, env=variables)
-
-
-@needs_curl
-def test_the_calls_that_the_server_prints_work(shared_server):
-    _, reply = run_curl_commands(shared_server.log, shared_server.url)
-    assert json.loads(reply)["predictions"][0]["value"] == approx(
-        7 + 0.5 * 1.97
-    )  # Mean 7 at x = 3; slope 1.97.
 
 
 def test_the_example_tables_are_what_their_script_writes(tmp_path):

@@ -3,7 +3,7 @@ import re
 import jsonschema
 import pytest
 
-from tests.e2e.calls import API, MODELS, ok, predict, refused
+from tests.support.calls import API, MODELS, ok, predict, refused
 
 
 @pytest.fixture(scope="module")

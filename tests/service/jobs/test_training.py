@@ -3,7 +3,7 @@ import json
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import (
+from tests.support.calls import (
     API,
     AS_CURL_D,
     MODELS,
@@ -18,7 +18,7 @@ from tests.e2e.calls import (
     slope_of,
     train,
 )
-from tests.e2e.servers import until
+from tests.support.servers import until
 
 LINE_CSV = "x,y\n" + "".join(f"{x},{2 * x}\n" for x in range(12))
 

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 from pytest import approx
 
-from tests.e2e.calls import API, MODELS, codes, ids, line, ok, refused, train
+from tests.support.calls import API, MODELS, codes, ids, line, ok, refused, train
 
 
 def content_of(server, job):

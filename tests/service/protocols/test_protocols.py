@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from tests.e2e.calls import example, line, ok, predict, train
-from tests.e2e.servers import Server
+from tests.support.calls import example, line, ok, predict, train
+from tests.support.in_process import InProcessServer
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 STRUCT_CODES = {
@@ -292,7 +292,7 @@ def test_a_faulty_body_is_refused_with_its_cause(server, plane):
 
 def test_declared_sizes_are_held_to_the_limits(shared_server, plane, tmp_path):
     limits = {"max_predict_rows": 4, "max_predict_values": 10, "max_predict_size": 1000}
-    with Server(tmp_path, home=shared_server.home, train_workers=0, **limits) as replica:
+    with InProcessServer(tmp_path, home=shared_server.home, train_workers=0, **limits) as replica:
         client = replica.client
         ok(infer(client, plane, tensor("all", [1] * 9, shape=[3, 3])))
         for rows, setting in [(2**62, "MAX_PREDICT_ROWS"), (4, "MAX_PREDICT_VALUES")]:

@@ -5,9 +5,9 @@ import json
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import MODELS, example, ok, predict, refused, train
-from tests.e2e.servers import Server
 from tests.models.export.engines import Onnx, Sqlite
+from tests.support.calls import MODELS, example, ok, predict, refused, train
+from tests.support.in_process import InProcessServer
 
 ROWS = [{"area": 90, "age": None, "district": "harbour"}, {"area": 50.5, "age": 3, "district": "new"}]
 COLUMNS = {name: [row[name] for row in ROWS] for name in ROWS[0]}
@@ -33,7 +33,7 @@ def test_onnx_and_sql_give_the_servers_numbers(server, houses):
 
 def test_another_server_imports_an_identical_model(server, houses, tmp_path):
     content = json.dumps(export(server).json(), indent=1, sort_keys=True)
-    with Server(tmp_path, train_workers=0) as other:
+    with InProcessServer(tmp_path, train_workers=0) as other:
         copy = ok(other.client.post(f"{MODELS}/exported/import", files={"file": ("m.json", content)}), 201)
         assert copy == houses | {"dataset": None, "created_at": copy["created_at"]}
         here, there = (

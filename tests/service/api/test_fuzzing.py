@@ -1,19 +1,16 @@
-"""No input gives a 500, and replies match their schemas."""
+"""No input gives a 500."""
 
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.e2e.calls import API, MODELS, example, ok, train
-from tests.e2e.servers import Server
+from tests.support.calls import API, MODELS, example, ok, train
+from tests.support.in_process import InProcessServer
 
 IS_CI = os.environ.get("CI") == "true"
-CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
 thoroughly = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300 if IS_CI else 60)))
 
 NAMES = st.sampled_from(["area", "age", "district", "price", "Area", "", "x"])
@@ -29,7 +26,7 @@ VALUES = st.recursive(
 
 @pytest.fixture(scope="module")
 def fuzzed(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("fuzzed"), max_job_seconds=5, log_level="debug") as server:
+    with InProcessServer(tmp_path_factory.mktemp("fuzzed")) as server:
         train(server.client, "price", example("houses"), target="price", alias="production")
         yield server
 
@@ -37,7 +34,7 @@ def fuzzed(tmp_path_factory):
 def send(server, path, document, **request):
     content = document if isinstance(document, bytes) else json.dumps(document)
     reply = server.client.post(path, content=content, **request)
-    assert reply.status_code < 500, server.log[-3000:]
+    assert reply.status_code < 500, reply.text
     json.loads(reply.content, parse_constant=pytest.fail)
     return reply
 
@@ -167,17 +164,3 @@ def test_any_binary_tensor_is_answered(fuzzed, content, datatype, rows):
     head = json.dumps({"inputs": [tensor | {"parameters": {"binary_data_size": len(content)}}]}).encode()
     headers = {"Inference-Header-Content-Length": str(len(head))}
     send(fuzzed, "/v2/models/price/infer", head + content, headers=headers)
-
-
-@pytest.mark.skipif(not IS_CI, reason="Slow; set CI=true to run it.")
-@pytest.mark.parametrize("aimed", [True, False], ids=["at what exists", "at any name"])
-def test_schemathesis_finds_no_fault(fuzzed, tmp_path, aimed):
-    (tmp_path / "schemathesis.toml").write_text(
-        '[parameters]\n"path.name" = "price"\n"path.ref" = "1"\n"path.alias" = "production"\n' * aimed
-    )
-    flags = ["--checks", CHECKS, "--seed", "0", "--max-examples", "20", "--generation-database", "none"]
-    flags += ["--phases", "examples,fuzzing", "--exclude-method", "DELETE"] if aimed else []
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{fuzzed.url}/openapi.json", *flags]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-8000:] + run.stderr + fuzzed.log[-3000:]
-    assert "passed" in run.stdout

@@ -1,5 +1,4 @@
 import re
-import socket
 from functools import partial
 from unittest.mock import Mock
 from urllib.parse import unquote
@@ -9,8 +8,8 @@ from fastapi.routing import iter_route_contexts
 
 from service.app import create_app
 from service.settings import Settings
-from tests.e2e.calls import API, MODELS, line, ok, refused
-from tests.e2e.servers import Server, run_command
+from tests.support.calls import API, MODELS, line, ok, refused
+from tests.support.in_process import InProcessServer
 
 # The least key for each route, with `x` for every path parameter. All the others need an admin key.
 OPEN = {
@@ -43,7 +42,9 @@ READ = {
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
     keys = {"admin_keys": "admin-1, admin-2", "read_keys": "reader", "predict_keys": "predictor"}
-    with Server(tmp_path_factory.mktemp("locked"), train_workers=0, access_log=True, **keys) as server:
+    with InProcessServer(
+        tmp_path_factory.mktemp("locked"), train_workers=0, access_log=True, **keys
+    ) as server:
         yield server
 
 
@@ -73,9 +74,11 @@ def test_a_key_opens_just_its_own_routes(locked, routes, key, expected):
     assert allowed_with(locked, routes, key) == expected & routes
 
 
-def test_an_admin_key_opens_every_route_and_stays_out_of_the_log(locked, routes):
+def test_an_admin_key_opens_every_route_and_stays_out_of_the_log(locked, routes, caplog):
+    caplog.set_level("WARNING", "httpx")  # The client logs each path too.
+    caplog.set_level("INFO")
     assert allowed_with(locked, routes, "admin-2") == routes
-    assert "/api/v1/datasets" in locked.log and "admin-2" not in locked.log
+    assert "/api/v1/datasets" in caplog.text and "admin-2" not in caplog.text
 
 
 def test_a_refusal_says_what_to_send(locked):
@@ -102,34 +105,11 @@ def test_the_inference_protocols_are_refused_in_their_own_form(locked, path, key
 
 
 def test_the_key_is_checked_before_the_body_is_read(locked):
-    address = locked.client.base_url
-    with socket.create_connection((address.host, address.port), timeout=60) as connection:
+    with locked.connect() as connection:
         connection.sendall(
             b"POST /api/v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\n"
         )
         assert connection.recv(4096).startswith(b"HTTP/1.1 401")
-
-
-def test_a_server_on_every_address_makes_a_key_and_keeps_it(tmp_path):
-    keys = set()
-    for _ in range(2):
-        with Server(tmp_path, "--host", "0.0.0.0", train_workers=0) as server:
-            key = re.search(r"admin key +(\S+)", server.log)[1]
-            refused(server.client.get(f"{API}/models"), 401, "unauthorized")
-            ok(server.client.get(f"{API}/models", headers={"Authorization": f"Bearer {key}"}))
-            keys.add(key)
-    assert keys == {(server.home / "admin.key").read_text().strip()}
-    assert (server.home / "admin.key").stat().st_mode & 0o077 == 0
-
-
-def test_keys_come_from_files_and_an_empty_file_stops_the_server(tmp_path):
-    (keys := tmp_path / "keys").write_text("first\r\nsecond\n")
-    with Server(tmp_path, train_workers=0, read_keys_file=keys) as server:
-        refused(server.client.get(MODELS), 401, "unauthorized")
-        ok(server.client.get(MODELS, headers={"Authorization": "Bearer second"}))
-    keys.write_text("\n")
-    run = run_command("serve", home=server.home, port=0, admin_keys_file=keys)
-    assert run.returncode == 1 and "holds no key" in run.stderr
 
 
 def test_an_open_server_refuses_foreign_pages(shared_server):
@@ -143,7 +123,9 @@ def test_an_open_server_refuses_foreign_pages(shared_server):
 
 def test_cors_opens_to_the_origins_that_are_set(tmp_path):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
-    with Server(tmp_path, train_workers=0, admin_keys="k", cors_origins="https://app.example") as server:
+    with InProcessServer(
+        tmp_path, train_workers=0, admin_keys="k", cors_origins="https://app.example"
+    ) as server:
         for origin, allowed in [
             ("https://app.example", "https://app.example"),
             ("https://other.example", None),
@@ -169,4 +151,4 @@ def test_no_name_reaches_outside_the_home(shared_server, name):
     ]
     assert {reply.status_code for reply in replies} <= {404, 422}
     ok(client.post(f"{API}/datasets", files={"file": (f"../../../../../{unquote(name)}", "x\n1\n")}), 201)
-    assert {path.name for path in shared_server.folder.iterdir()} == {"fitserve-data", "server.log"}
+    assert {path.name for path in shared_server.folder.iterdir()} == {"fitserve-data"}

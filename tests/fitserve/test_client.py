@@ -13,8 +13,8 @@ import pytest
 from pytest import approx
 
 from fitserve import ApiError, Client, UnreachableError, replies
-from tests.e2e.calls import ROOT, endless, line
-from tests.e2e.servers import clean_environment
+from tests.support.calls import ROOT, endless, line
+from tests.support.servers import clean_environment
 
 RECORDS = [
     {

@@ -16,8 +16,9 @@ from typer.testing import CliRunner
 from fitserve.cli import app
 from fitserve.commands.calling import _SERVER_FAULTS_OF_JOBS
 from service.api.problems import status_of
-from tests.e2e.calls import API, ROOT, endless, ids, ok
-from tests.e2e.servers import Server, clean_environment, until
+from tests.support.calls import API, ROOT, endless, ids, ok
+from tests.support.in_process import InProcessServer
+from tests.support.servers import clean_environment, until
 
 HOUSES = ROOT / "examples" / "houses.csv"
 
@@ -25,7 +26,7 @@ HOUSES = ROOT / "examples" / "houses.csv"
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     keys = {"admin_keys": "admin", "predict_keys": "caller"}
-    with Server(tmp_path_factory.mktemp("server"), max_predict_rows=100, train_workers=1, **keys) as server:
+    with InProcessServer(tmp_path_factory.mktemp("server"), max_predict_rows=100, **keys) as server:
         server.client.headers["Authorization"] = "Bearer admin"
         yield server
 

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from pytest import approx
 
-from tests.e2e.calls import AS_CURL_D, MODELS, codes, example, ok, predict, refused, train
+from tests.support.calls import AS_CURL_D, MODELS, codes, example, ok, predict, refused, train
 
 ROW = {"a": 2, "b": 1, "c": "1"}  # 1 + 4 - 3 + 10
 CSV = {"Accept": "text/csv"}

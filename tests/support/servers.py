@@ -39,10 +39,24 @@ def as_variables(settings):
 
 
 def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("FITSERVE_")}
+    """With bytecode cached, since otherwise every process would compile the whole service again."""
+    unwanted = ("FITSERVE_", "PROMETHEUS_", "OPENBLAS_", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
-class Server:
+class Reachable:
+    """A server as its clients see it."""
+
+    def reach(self, url):
+        self.url = url
+        self.client = httpx.Client(base_url=url, timeout=120, trust_env=False)
+
+    def connect(self):
+        """A bare socket, for requests that no client would send."""
+        return socket.create_connection((self.client.base_url.host, self.client.base_url.port), timeout=60)
+
+
+class Server(Reachable):
     """Runs in `folder`, with its home there. Keywords are settings: `workers=2` is FITSERVE_WORKERS=2."""
 
     start_seconds = 60
@@ -72,11 +86,10 @@ class Server:
 
     def wait_until_ready(self):
         try:
-            self.url = until(self._announced_address, self.start_seconds)[1]
+            self.reach(until(self._announced_address, self.start_seconds)[1])
         except BaseException:
             self.process.terminate()
             raise
-        self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         return self
 
     def __exit__(self, *_):
@@ -94,10 +107,6 @@ class Server:
         """The training workers, which are the children that run at a lower priority."""
         children = [child for child in self.process.children() if not is_gone(child)]
         return [child for child in children if child.nice() > self.process.nice()]
-
-    def connect(self):
-        """A bare socket, for requests that no client would send."""
-        return socket.create_connection((self.client.base_url.host, self.client.base_url.port), timeout=60)
 
     def _announced_address(self):
         assert self.process.poll() is None, self.log

@@ -5,8 +5,9 @@ from math import comb
 
 import pytest
 
-from tests.e2e.calls import API, MODELS, endless, line, ok, refused, slope_of, train
-from tests.e2e.servers import Server, until
+from tests.support.calls import API, MODELS, line, ok, refused, slope_of, train
+from tests.support.in_process import InProcessServer
+from tests.support.servers import until
 
 LIMITS = {
     "max_upload_size": "200kB",
@@ -19,14 +20,13 @@ LIMITS = {
     "max_columns": 3,
     "max_terms": 5,
     "max_classes": 3,
-    "max_job_seconds": 3,
-    "upload_idle_seconds": 3,
+    "upload_idle_seconds": 2,
 }
 
 
 @pytest.fixture(scope="module")
 def tight(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("tight"), train_workers=1, **LIMITS) as server:
+    with InProcessServer(tmp_path_factory.mktemp("tight"), **LIMITS) as server:
         train(server.client, "line", **line(2))
         yield server
 
@@ -86,23 +86,8 @@ def test_degree_ten_on_two_hundred_columns_is_refused_at_once_with_its_count(ser
     assert ok(server.get(f"{API}/jobs?model={name}"))["items"] == []
 
 
-def test_a_job_past_its_time_fails_and_the_next_one_runs(tight):
-    reply = tight.client.post(f"{MODELS}/m/train?wait=60", json=endless())
-    assert "FITSERVE_MAX_JOB_SECONDS" in refused(reply, 422, "job_timed_out")["detail"]
-    assert train(tight.client, "m", **line(1))["version"] == 1
-
-
-def test_a_job_past_its_memory_fails_and_the_next_one_runs(tmp_path):
-    rows = [{f"x{j}": (row * 7 + j) ** 3 % 1009 for j in range(12)} | {"y": row % 3} for row in range(20_000)]
-    greedy = endless() | {"rows": rows, "degree": 4, "interactions": True}
-    with Server(tmp_path, train_workers=1, max_job_memory="300MB", train_memory="4GB") as server:
-        reply = server.client.post(f"{MODELS}/m/train?wait=60", json=greedy)
-        assert "FITSERVE_MAX_JOB_MEMORY" in refused(reply, 422, "job_memory_exceeded")["detail"]
-        assert train(server.client, "m", **line(1))["version"] == 1
-
-
 def test_the_queue_is_limited(tmp_path):
-    with Server(tmp_path, train_workers=0, max_queued_jobs=1) as server:
+    with InProcessServer(tmp_path, train_workers=0, max_queued_jobs=1) as server:
         post = server.client.post
         job = ok(post(f"{MODELS}/m/train", json=line(1)), 202)
         refused(post(f"{MODELS}/m/train", json=line(1)), 429, "queue_full")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.e2e.servers import until
+from tests.support.servers import until
 
 ROOT = Path(__file__).resolve().parents[2]
 API = "/api/v1"
