@@ -95,7 +95,7 @@ def _wrap(app: ASGIApp, services: Services) -> ASGIApp:
         Middleware(AnswerProblems),
         Middleware(RequireKey, settings) if settings.has_keys else Middleware(RefuseForeignPages, settings),
         Middleware(LimitBody, settings),
-        Middleware(predict.Shortcut, services),
+        Middleware(predict.PredictShortcut, services),
     ]
     for layer, arguments, options in reversed(outermost_first):
         app = layer(app, *arguments, **options)

@@ -23,10 +23,16 @@ FitserveError
 import errno
 import logging
 import os
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
 
-from models.errors import FitserveError, InputError
+from models.errors import Fault, FitserveError, InputError
+from models.names import quote
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 logger = logging.getLogger(__name__)
 
@@ -192,6 +198,31 @@ class InternalError(FitserveError):
 
 class StartupError(FitserveError):
     code = "cannot_start"
+
+
+def invalid_request(items: Sequence[Any], shape: type[BaseModel] | None = None) -> InvalidRequestError:
+    """Pydantic's account of a request's parameters, in our words."""
+    messages: dict[str, str] = {}
+    for item in items:
+        name = quote(next((part for part in item["loc"] if part not in ("query", "path", "header")), "body"))
+        if item["type"] == "missing":
+            message = f"{name} is required."
+        elif item["type"] == "extra_forbidden":
+            message = f"This route takes no {name}. /docs lists what it takes."
+        else:
+            message = f"{name} can't be {quote(str(item['input']))}. {item['msg']}."
+        field = shape.model_fields.get(item["loc"][0]) if shape and item["loc"] else None
+        messages.setdefault(
+            name, f"{message} {field.description}" if field and field.description else message
+        )
+    return InvalidRequestError(" ".join(list(messages.values())[:8]), map(Fault, messages.values()))
+
+
+def validate(shape: type[Parsed], values: object) -> Parsed:
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise invalid_request(error.errors(), shape) from None
 
 
 def explain(error: BaseException) -> FitserveError:

@@ -1,18 +1,17 @@
 """The parameters that several routes share, and the reading of those that FastAPI doesn't see."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qs
 
 from fastapi import Depends, Path, Request
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from models.errors import UnknownOptionError
 from models.names import quote, suggest
 from service.api.fields import Fields, only_value
-from service.api.problems import invalid_request
 from service.api.services import Services
-from service.errors import InvalidRequestError
+from service.errors import InvalidRequestError, Parsed, validate
 from service.registry.names import NAME_PATTERN, REF_PATTERN, check_name
 from service.registry.paging import Paging
 from service.tables import ReadOptions
@@ -75,8 +74,6 @@ NO_QUERY = [Depends(_refuse_query)]
 Injected = Annotated[Services, Depends(_get_services)]
 ModelName = Annotated[str, Depends(_get_model_name)]
 
-Parsed = TypeVar("Parsed", bound=BaseModel)
-
 
 def parse_fields(query: bytes) -> Fields:
     return parse_qs(query.decode(errors="replace"), keep_blank_values=True)
@@ -88,10 +85,7 @@ def take_parameters(shape: type[Parsed], fields: Fields) -> Parsed:
     for name, field in shape.model_fields.items():
         if texts := fields.pop(name, None):
             values[name] = texts if field.annotation == list[str] else only_value(name, texts)
-    try:
-        return shape.model_validate(values)
-    except ValidationError as error:
-        raise invalid_request(error.errors(), shape) from None
+    return validate(shape, values)
 
 
 def take_read_options(*sources: dict[str, Any]) -> ReadOptions:

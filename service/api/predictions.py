@@ -1,98 +1,90 @@
-"""One prediction request, from its rows to the bytes of its reply."""
+"""One request of the predict route, from its body to the bytes of its reply."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from models.errors import UnknownColumnError
-from models.names import NameIndex, quote, suggest
-from models.notices import Notice
+from models.names import NameIndex, quote, quote_all, suggest
 from models.prediction import Predictions, Rows
+from service.api.bodies.json_body import decode_unless_lines
 from service.api.fields import expand_names
+from service.errors import InvalidRequestError
 from service.failures import locating
+from service.serving.feature_table import TableRange
+from service.serving.json_rows import JsonRows
 from service.serving.options import PredictOptions
 from service.serving.outputs import as_columns, as_fields, as_objects
-from service.serving.records import Records
+from service.serving.replies import Reply, check_size
 from service.serving.served import Served
+from service.settings import Settings
 from service.tables import MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
-from service.tables.errors import TooManyRowsError
 
 _encode = msgspec.json.Encoder().encode
 
 
 @dataclass(slots=True)
-class Answer:
-    content: bytes
-    rows: int
-    warnings: Sequence[Notice]
-
-
-@dataclass(slots=True)
-class Predicting:
+class PredictHandler:
     served: Served
     options: PredictOptions
-    limits: ReadLimits
-    most_values: int
+    read: ReadOptions
+    settings: Settings
     as_csv: bool
 
-    def read_quickly(self, body: bytes) -> Rows | None:
+    def read_typed(self, body: bytes) -> Rows | None:
         """None for a request that needs more than the features, or that is anything but well formed."""
-        needs_weights = self.options.interval is not None and self.served.model.weights_column
-        if self.as_csv or self.options.keep or needs_weights:
+        served = self.served
+        if self.as_csv or self.options.keep or served.reader_for(self.options) is not served.reader:
             return None
-        return self.served.quick.read(body, self.limits.rows or len(body))
+        if (records := served.decoder.decode(body)) is None:
+            return None
+        check_size(len(records.rows), served.model, self.options, self.settings)
+        return served.reader.read(records)
 
-    def of_rows(self, rows: Rows) -> Answer:
-        self._check_size(len(rows.numbers))
-        predictions = self.served.predict(rows, self.options)
-        return self._as_json(predictions, predictions.warnings, None)
+    def answer_rows(self, rows: Rows) -> Reply:
+        return self._as_json(self.served.predict(rows, self.options), None)
 
-    def of_records(self, records: Records, body: bytes) -> Answer:
-        count = len(records.rows)
-        self._check_size(count)
-        predictions = self.served.predict(
-            self.served.inputs(self.options).from_records(records), self.options
-        )
-        if self.as_csv:
-            return self._as_csv(
-                self._read(body, ReadOptions(format="json")), predictions, predictions.warnings
+    def answer_json(self, body: bytes) -> Reply:
+        document = decode_unless_lines(body)
+        if document is ... or (self.read.format and isinstance(document, dict) and "rows" not in document):
+            return self.answer_file(body)
+        if given := sorted(self.read.model_fields_set - {"format"}):
+            raise InvalidRequestError(
+                f"{quote_all(given)} applies to a table file, not to JSON rows. "
+                "Remove it, or send `file` in a form."
             )
-        kept = self._kept(records.names(), records.optional) if self.options.keep and count else None
-        return self._as_json(predictions, predictions.warnings, kept)
+        sent, reader = JsonRows.parse(document), self.served.reader_for(self.options)
+        check_size(len(sent.rows), self.served.model, self.options, self.settings)
+        predictions = self.served.predict(reader.read(sent.as_records(reader)), self.options)
+        if self.as_csv:
+            return self._as_csv(predictions, self._parse(body, ReadOptions(format="json")))
+        kept = self._kept(sent.names(), sent.field) if self.options.keep and sent.rows else None
+        return self._as_json(predictions, kept)
 
-    def of_file(self, content: bytes, read: ReadOptions) -> Answer:
-        table = self._read(content, read)
-        self._check_size(table.rows)
-        rows = self.served.inputs(self.options).table_reader(table)(0, table.rows)
+    def answer_file(self, content: bytes) -> Reply:
+        table, reader = self._parse(content, self.read), self.served.reader_for(self.options)
+        check_size(table.rows, self.served.model, self.options, self.settings)
+        rows = reader.read(TableRange(reader.view(table), 0, table.rows))
         with locating(table.line_of):
             predictions = self.served.predict(rows, self.options)
-        warnings = [*table.profile.warnings, *predictions.warnings]
+        predictions.warnings = [*table.profile.warnings, *predictions.warnings]
         if self.as_csv:
-            return self._as_csv(table, predictions, warnings)
+            return self._as_csv(predictions, table)
         names = [column.name for column in table.profile.columns]
-        kept = (
-            self._kept(names, lambda name: table.values(name, 0, table.rows)) if self.options.keep else None
+        kept = self._kept(names, lambda name: table.values(name, 0, table.rows))
+        return self._as_json(predictions, kept)
+
+    def _parse(self, content: bytes, read: ReadOptions) -> MemoryTable:
+        settings = self.settings
+        limits = ReadLimits(
+            unpacked_bytes=settings.max_predict_size,
+            columns=settings.max_columns,
+            json_depth=settings.max_json_depth,
+            rows=settings.max_predict_rows,
         )
-        return self._as_json(predictions, warnings, kept)
-
-    def _check_size(self, rows: int) -> None:
-        if self.limits.rows is not None and rows > self.limits.rows:
-            raise TooManyRowsError(
-                f"The request has {rows:,} rows, and the most is {self.limits.rows:,}. "
-                "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_ROWS."
-            )
-        model = self.served.model
-        values = rows * (len(model.class_keys) or 1) * (1 + self.options.explain * len(model.features))
-        if values > self.most_values:
-            raise TooManyRowsError(
-                f"The reply would hold {values:,} numbers, and the most is {self.most_values:,}. "
-                "Send fewer rows, use `score`, or raise FITSERVE_MAX_PREDICT_VALUES."
-            )
-
-    def _read(self, content: bytes, read: ReadOptions) -> MemoryTable:
-        return read_table(content, read, self.limits, self.served.inputs(self.options).types)
+        return read_table(content, read, limits, self.served.reader_for(self.options).types)
 
     def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
         wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))
@@ -104,12 +96,11 @@ class Predicting:
                 raise UnknownColumnError(f"`keep` names {quote(name)}, which no row has.{advice}")
         return [dict(zip(wanted, row, strict=True)) for row in zip(*map(values_of, wanted), strict=True)]
 
-    def _as_csv(self, table: MemoryTable, predictions: Predictions, warnings: Sequence[Notice]) -> Answer:
-        return Answer(write_csv_with(table, as_columns(self.served.model, predictions)), table.rows, warnings)
+    def _as_csv(self, predictions: Predictions, table: MemoryTable) -> Reply:
+        content = write_csv_with(table, as_columns(self.served.model, predictions))
+        return Reply(content, table.rows, predictions.warnings, b"text/csv; charset=utf-8")
 
-    def _as_json(
-        self, predictions: Predictions, warnings: Sequence[Notice], kept: list[dict[str, Any]] | None
-    ) -> Answer:
+    def _as_json(self, predictions: Predictions, kept: list[dict[str, Any]] | None) -> Reply:
         file, model = self.served.file, self.served.model
         fields = as_fields(model, predictions)
         objects = as_objects(fields | {"keep": kept} if kept else fields)
@@ -117,7 +108,7 @@ class Predicting:
             "model": file.model,
             "version": file.version,
             "type": model.type,
-            "warnings": [warning.model_dump() for warning in warnings],
+            "warnings": [warning.model_dump() for warning in predictions.warnings],
             "predictions": objects,
         }
-        return Answer(_encode(reply), len(objects), warnings)
+        return Reply(_encode(reply), len(objects), predictions.warnings)

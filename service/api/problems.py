@@ -1,7 +1,7 @@
 """Every error as a reply. This is the one place that picks a status."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from http import HTTPStatus
 from typing import Any, NoReturn
@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from models.errors import Fault, FitserveError, InputError
+from models.errors import FitserveError, InputError
 from models.names import quote
 from service import errors
 from service.failures import Failure
@@ -115,26 +115,8 @@ class AnswerProblems:
             await problem_reply(Failure.of(known), path=scope["path"])(scope, receive, send)
 
 
-def invalid_request(items: Sequence[Any], shape: type[BaseModel] | None = None) -> errors.InvalidRequestError:
-    """Pydantic's account of a request's parameters, in our words."""
-    messages: dict[str, str] = {}
-    for item in items:
-        name = quote(next((part for part in item["loc"] if part not in ("query", "path", "header")), "body"))
-        if item["type"] == "missing":
-            message = f"{name} is required."
-        elif item["type"] == "extra_forbidden":
-            message = f"This route takes no {name}. /docs lists what it takes."
-        else:
-            message = f"{name} can't be {quote(str(item['input']))}. {item['msg']}."
-        field = shape.model_fields.get(item["loc"][0]) if shape and item["loc"] else None
-        messages.setdefault(
-            name, f"{message} {field.description}" if field and field.description else message
-        )
-    return errors.InvalidRequestError(" ".join(list(messages.values())[:8]), map(Fault, messages.values()))
-
-
 async def _refuse_parameters(_: Request, error: RequestValidationError) -> NoReturn:
-    raise invalid_request(error.errors())
+    raise errors.invalid_request(error.errors())
 
 
 async def _refuse_route(request: Request, error: HTTPException) -> Response:

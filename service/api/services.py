@@ -16,7 +16,6 @@ from service.runtime.process_pool import ProcessPool
 from service.runtime.signals import Bell
 from service.serving.cache import ModelCache
 from service.settings import Settings
-from service.tables import ReadLimits
 
 Result = TypeVar("Result")
 
@@ -35,12 +34,6 @@ class Services:
         self.cache = ModelCache(catalog, settings.model_cache_size)
         self.pool = ProcessPool(settings)
         self.uploads = Uploads(settings, self.datasets, self.queue, self.pool)
-        self.predict_limits = ReadLimits(
-            unpacked_bytes=settings.max_predict_size,
-            columns=settings.max_columns,
-            json_depth=settings.max_json_depth,
-            rows=settings.max_predict_rows,
-        )
         self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)
 
     async def work_on_table(self, work: Callable[[], Result]) -> Result:

@@ -12,6 +12,7 @@ from service.jobs.queue import Idempotency, Job, NewJob, Queue
 from service.registry.datasets import Dataset, Datasets, NewDataset
 from service.runtime.process_pool import ProcessPool
 from service.serving.evaluation import VersionEvaluation, column_types, evaluate_versions
+from service.serving.feature_table import TableRange
 from service.serving.options import ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
@@ -76,12 +77,12 @@ class Uploads:
     ) -> Job:
         if earlier := self._queue.admit(idempotency):
             return earlier
-        inputs = served.inputs(options)
-        table = self._open(source, inputs.types)
+        reader = served.reader_for(options)
+        table = self._open(source, reader.types)
         _check_features([served], source, table)
         # No rows are enough to refuse options that the type can't use.
-        served.predict(inputs.table_reader(table)(0, 0), options)
-        given = options.model_dump(include=set(ScoreOptions.model_fields))
+        served.predict(reader.read(TableRange(reader.view(table), 0, 0)), options)
+        given = options.model_dump()
         job = NewJob("score", served.file.model, self._hold(source, table), given, served.file.version)
         return self._queue.add(job, idempotency)
 
@@ -109,4 +110,4 @@ class Uploads:
 
 def _check_features(versions: Sequence[Served], source: Source, table: StoredTable) -> None:
     for served in versions:
-        served.inputs(ScoreOptions()).check(table, {} if isinstance(source, str) else source.absent_keys)
+        served.reader.check(table, {} if isinstance(source, str) else source.absent_keys)

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from models.model import Model
 from models.notices import Notice, merge_notices
-from models.prediction import Rows
 from models.training import Progress
 from models.workers import start_workers
 from service.failures import locating
@@ -15,6 +13,7 @@ from service.jobs.resources import resources_for
 from service.registry.datasets import Datasets, NewDataset
 from service.registry.model_files import load_model
 from service.registry.versions import Versions
+from service.serving.feature_table import FeatureTable, TableRange
 from service.serving.options import ScoreOptions
 from service.serving.outputs import as_columns
 from service.serving.served import Served
@@ -29,7 +28,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
     served = Served(file, load_model(catalog.home, file))
     datasets = Datasets(catalog)
     dataset, table = datasets.open(lease.dataset)
-    read = served.inputs(options).table_reader(table)
+    view = served.reader_for(options).view(table)
     warnings: list[Notice] = []
 
     def note(scored: tuple[int, NewColumns, list[Notice]]) -> NewColumns:
@@ -43,7 +42,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
             resources_for(settings, table) as resources,
             start_workers(replace(resources, threads=1), meter.tick) as workers,
         ):
-            scoring = workers.map(partial(_score, served.model, options, table, read), list(table.ranges()))
+            scoring = workers.map(partial(_score, served, options, table, view), list(table.ranges()))
             profile = append_columns(table, folder, map(note, scoring), partial(meter.enter, "scoring"))
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
         profile = profile.model_copy(update={"warnings": [*of_reading, *profile.warnings, *warnings]})
@@ -55,13 +54,9 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
 
 
 def _score(
-    model: Model,
-    options: ScoreOptions,
-    table: StoredTable,
-    read: Callable[[int, int], Rows],
-    span: tuple[int, int],
+    served: Served, options: ScoreOptions, table: StoredTable, view: FeatureTable, span: tuple[int, int]
 ) -> tuple[int, NewColumns, list[Notice]]:
-    rows = read(*span)
+    rows = served.reader_for(options).read(TableRange(view, *span))
     with locating(table.line_of, span[0]):
-        predictions = model.predict(rows, **options.model_dump())
-    return span[0], as_columns(model, predictions), predictions.warnings
+        predictions = served.predict(rows, options)
+    return span[0], as_columns(served.model, predictions), predictions.warnings

@@ -1,15 +1,15 @@
-"""Tensors, and KServe's instances, as the records that the native route takes."""
+"""Tensors, and KServe's instances, as records."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from models.names import count_of, quote, quote_all
-from models.prediction import Rows
 from models.report import Feature
 from service.protocols.requests import InvalidTensorError
 from service.protocols.tensors import Tensor
-from service.serving.matching import match_features
-from service.serving.records import Records
+from service.serving.columns import Records
+from service.serving.json_rows import JsonRows
+from service.serving.reader import RowReader
 from service.tables.errors import TooManyRowsError
 
 
@@ -24,40 +24,34 @@ def count_rows(tensors: Sequence[Tensor]) -> int:
     return first.rows
 
 
-def matrix_rows(tensors: Sequence[Tensor], width: int, most_values: int) -> Rows | None:
-    """From a lone tensor of that width and of plain numbers, which need not be cut into records."""
-    if len(tensors) > 1 or tensors[0].width != width:
-        return None
-    _check_count(tensors, most_values)
-    numbers = tensors[0].numbers()
-    return None if numbers is None else Rows(numbers.reshape(-1, width))
-
-
-def tensor_records(
-    tensors: Sequence[Tensor], features: Sequence[Feature], weights: str | None, most_values: int
-) -> Records:
+def tensor_records(tensors: Sequence[Tensor], reader: RowReader, most_values: int) -> Records:
     """From one tensor a feature, by name, or from one that holds every feature in order."""
-    names, first, width = [feature.name for feature in features], tensors[0], _width(features)
+    features = reader.features
+    first, width = tensors[0], len(features) if reader.all_numbers else _width(features)
     if len(tensors) == 1 and first.width == width:
         _check_count(tensors, most_values)
+        if reader.all_numbers and (numbers := first.numbers()) is not None:
+            return Records(reader.names, numbers.reshape(-1, width))
         return _in_order(_rows(first.elements(), width), features)
+    names = [feature.name for feature in features]
     if len(tensors) == 1 and len(names) > 1 and (first.width > 1 or first.name not in names):
         raise first.refuse(f"is the only one, so it must be [rows, {width}]. {_order(features)}")
     by_name = {tensor.name: tensor for tensor in tensors}
     if len(by_name) < len(tensors):
         twice = next(tensor.name for tensor in tensors if by_name[tensor.name] is not tensor)
         raise InvalidTensorError(f"Two inputs are named {quote(twice)}. Send each once.")
-    found = match_features(names, by_name, optional=weights)
+    found = reader.match(list(by_name))  # Only these are decoded.
     _check_count([by_name[name] for name in found.values()], most_values)
     sizes = {feature.name: feature.size for feature in features}
     columns = [_column(by_name[given], sizes.get(name)) for name, given in found.items()]
-    return Records(list(map(list, zip(*columns, strict=True))), list(found))
+    return Records(list(found), list(zip(*columns, strict=True)))
 
 
-def instance_records(instances: list[Any], features: Sequence[Feature]) -> Records:
+def instance_records(instances: list[Any], reader: RowReader) -> Records:
     """From objects, from lists of the features in order, or from the bare values of the only feature."""
     if all(type(instance) is dict for instance in instances):
-        return Records(instances, None)
+        return JsonRows(instances, None).as_records(reader)
+    features = reader.features
     rows = [instance if type(instance) is list else [instance] for instance in instances]
     width = _width(features)
     # A vector may be one element of its row, or be spread along it.
@@ -68,7 +62,7 @@ def instance_records(instances: list[Any], features: Sequence[Feature]) -> Recor
                 f"Instance {index} is not a list of {count_of(width, 'value')}. {_order(features)} "
                 "Or send every instance as an object, keyed by feature."
             )
-    return Records(rows, [feature.name for feature in features]) if is_nested else _in_order(rows, features)
+    return Records([feature.name for feature in features], rows) if is_nested else _in_order(rows, features)
 
 
 def _width(features: Sequence[Feature]) -> int:
@@ -99,7 +93,7 @@ def _in_order(rows: list[list[Any]], features: Sequence[Feature]) -> Records:
             span = slice(index, index + feature.size)
             for row in rows:
                 row[span] = [_vector(row[span])]
-    return Records(rows, [feature.name for feature in features])
+    return Records([feature.name for feature in features], rows)
 
 
 def _column(tensor: Tensor, size: int | None) -> list[Any]:

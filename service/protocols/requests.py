@@ -1,11 +1,14 @@
 """The requests of the Open Inference Protocol and of KServe V1. Clients add keys of their own, which pass."""
 
+import codecs
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, WithJsonSchema
+from pydantic_core import from_json
 
 from models.errors import InputError
 from models.names import quote
+from service.errors import MalformedBodyError
 
 Datatype = Literal[
     "BOOL",
@@ -31,13 +34,18 @@ class InvalidTensorError(InputError):
     code = "invalid_tensor"
 
 
-class Part(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(strict=True)
 
 
-class Body(Part):
+class ProtocolRequest(StrictModel):
     @classmethod
-    def parse(cls, document: object) -> Self:
+    def parse(cls, text: bytes, remedy: str) -> Self:
+        """`remedy` is for text that is not JSON."""
+        try:
+            document = from_json(text.removeprefix(codecs.BOM_UTF8))
+        except ValueError as error:
+            raise MalformedBodyError(f"The body is not valid JSON: {error}. {remedy}") from None
         form = cls.__doc__
         if not isinstance(document, dict):
             raise InvalidTensorError(f"The body is not a JSON object. {form}")
@@ -50,7 +58,7 @@ class Body(Part):
             raise InvalidTensorError(f"{place} {fault}. {form}") from None
 
 
-class InputTensor(Part):
+class InputTensor(StrictModel):
     name: str
     shape: list[Size] = Field(
         min_length=1, max_length=2, fail_fast=True, description="`[rows]` or `[rows, columns]`."
@@ -62,7 +70,7 @@ class InputTensor(Part):
     )
 
 
-class RequestedOutput(Part):
+class RequestedOutput(StrictModel):
     name: str
     parameters: dict[str, Any] | None = Field(default=None, description="`binary_data` asks for bytes.")
 
@@ -72,7 +80,7 @@ def _in_place(shape: type[BaseModel]) -> WithJsonSchema:
     return WithJsonSchema(shape.model_json_schema())
 
 
-class InferRequest(Body):
+class InferRequest(ProtocolRequest):
     """Send {"inputs": [{"name", "shape", "datatype", "data"}, ...]}."""
 
     id: str | None = Field(default=None, description="Echoed in the reply.")
@@ -87,7 +95,7 @@ class InferRequest(Body):
     parameters: dict[str, Any] | None = Field(default=None, description=_OPTIONS)
 
 
-class InstancesRequest(Body):
+class InstancesRequest(ProtocolRequest):
     """Send {"instances": [{"name": value, ...}, ...]}, or {"instances": [[values in order], ...]}."""
 
     instances: list[Any]

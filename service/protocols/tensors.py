@@ -29,6 +29,7 @@ _LAYOUTS: dict[Datatype, np.dtype[Any]] = {
     "FP64": np.dtype("<f8"),
 }
 _LENGTH = struct.Struct("<I")
+JSON_LENGTH = "Inference-Header-Content-Length"
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +118,7 @@ def split_body(body: bytes, header_length: str | None) -> tuple[bytes, memoryvie
     is_number = header_length.isascii() and header_length.isdigit() and len(header_length) < 20
     if not is_number or not 0 < (length := int(header_length)) <= len(body):
         raise InvalidTensorError(
-            f"Inference-Header-Content-Length is {quote(header_length)}, and the body has {len(body):,} bytes. "
+            f"{JSON_LENGTH} is {quote(header_length)}, and the body has {len(body):,} bytes. "
             "Set it to the length of the JSON that starts the body."
         )
     return body[:length], memoryview(body)[length:]
@@ -141,7 +142,7 @@ def share_out(inputs: Sequence[InputTensor], binary: memoryview) -> list[Tensor]
         if taken > len(binary):
             raise InvalidTensorError(
                 f"Input {quote(given.name)} declares more bytes than the {len(binary):,} that follow the JSON. "
-                "Mend `binary_data_size` or the header Inference-Header-Content-Length."
+                f"Mend `binary_data_size` or the header {JSON_LENGTH}."
             )
         tensors.append(Tensor(given.name, given.shape, given.datatype, data))
     if taken < len(binary):

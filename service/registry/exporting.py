@@ -27,7 +27,7 @@ CONVENTIONS = Conventions(spaces=SPACES, missing_texts=MARKERS, free_names=free_
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ExportOptions:
     format: ExportFormat
     dialect: DialectName
     table: tuple[str, ...]
@@ -35,18 +35,18 @@ class Wanted:
 
 
 def export_version(
-    catalog: Catalog, pool: ProcessPool, model: str, ref: str, wanted: Wanted
+    catalog: Catalog, pool: ProcessPool, model: str, ref: str, options: ExportOptions
 ) -> tuple[int, bytes]:
     """The version's number and its export. A large model is written by a reader process."""
     versions = Versions(catalog)
     file = versions.find_file(model, ref)
-    if wanted.format == "onnx" and find_spec("onnx") is None:
+    if options.format == "onnx" and find_spec("onnx") is None:
         raise MissingExtraError(
             "This server lacks the extra `onnx`. Install it there with pip install 'fitserve[onnx]', "
             "or export to SQL or JSON."
         )
-    version = versions.get(model, str(file.version)) if wanted.format == "json" else None
-    write = partial(_write, catalog.home, file, version, wanted)
+    version = versions.get(model, str(file.version)) if options.format == "json" else None
+    write = partial(_write, catalog.home, file, version, options)
     path = catalog.home.version(model, file.version) / FILE_NAME
     try:
         return file.version, pool.run(path, write)
@@ -56,7 +56,7 @@ def export_version(
         raise
 
 
-def _write(home: Home, file: ModelFile, version: Version | None, wanted: Wanted, _: Path) -> bytes:
+def _write(home: Home, file: ModelFile, version: Version | None, options: ExportOptions, _: Path) -> bytes:
     model = load_model(home, file)
     if version:
         source = ExportSource(
@@ -68,8 +68,8 @@ def _write(home: Home, file: ModelFile, version: Version | None, wanted: Wanted,
             table_fingerprint=file.table_fingerprint,
         )
         return write_json(model, version, source)
-    if wanted.format == "sql":
-        return write_sql(model, CONVENTIONS, wanted.dialect, wanted.table).encode()
+    if options.format == "sql":
+        return write_sql(model, CONVENTIONS, options.dialect, options.table).encode()
     from models.export.onnx_graph import write_onnx  # Needs the extra.
 
     return write_onnx(model, CONVENTIONS, {"model": file.model, "version": str(file.version)})

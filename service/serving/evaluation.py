@@ -12,8 +12,7 @@ from models.table import ColumnType
 from service.errors import InvalidRequestError
 from service.failures import locating
 from service.notices import ServiceWarning
-from service.serving.feature_table import ModelView
-from service.serving.options import ScoreOptions
+from service.serving.feature_table import FeatureTable
 from service.serving.served import Served
 from service.tables import StoredTable
 
@@ -22,12 +21,12 @@ class VersionComparison(Comparison):
     version: int = Field(description="The version that `against` named.")
 
 
-class Judged(BaseModel):
+class EvaluationHead(BaseModel):
     model: str
     version: int
 
 
-class VersionEvaluation(Evaluation, Judged):
+class VersionEvaluation(Evaluation, EvaluationHead):
     against: VersionComparison | None
 
 
@@ -37,13 +36,12 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
     for served in versions:
         model = served.model
         own: dict[str, ColumnType] = {model.weights_column: "number"} if model.weights_column else {}
-        own |= {**served.inputs(ScoreOptions()).types, **model.target_types}
+        own |= {**served.reader.types, **model.target_types}
         earlier = {caseless(name): kind for name, kind in types.items()}
         for name, kind in own.items():
             if (other := types.get(name) or earlier.get(caseless(name), kind)) != kind:
                 raise InvalidRequestError(
-                    f"One version reads {quote(name)} as {other} and the other as {kind}, so "
-                    "they can't share "
+                    f"One version reads {quote(name)} as {other} and the other as {kind}, so they can't share "
                     "a table. Evaluate each on its own, or train both with the same `types`."
                 )
         types |= own
@@ -53,7 +51,7 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
 def evaluate_versions(versions: Sequence[Served], table: StoredTable) -> VersionEvaluation:
     """`versions` is the one to judge, and then the one to compare it against, if any."""
     first, *rivals = versions
-    view = ModelView(table, column_types(versions), [f for s in versions for f in s.model.features])
+    view = FeatureTable(table, column_types(versions), [f for s in versions for f in s.model.features])
     with locating(table.line_of):
         result = evaluate(first.model, view, against=rivals[0].model if rivals else None)
     seen = {s.file.version for s in versions if s.file.table_fingerprint == table.profile.fingerprint}

@@ -1,7 +1,7 @@
 """A table as a model reads it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from service.tables import TypedTable, view_as
 from service.tables.errors import InvalidCellError
 
 
-class ModelView:
+class FeatureTable:
     """`view_as`, with vectors held to their features' lengths. Implements `models.table.Table`."""
 
     def __init__(
@@ -43,3 +43,22 @@ class ModelView:
         for name in self._sizes.keys() & cells:
             cells[name] = np.full((len(cast(Array, cells[name])), self._sizes[name]), np.nan)
         return cells
+
+
+@dataclass(slots=True)
+class TableRange:
+    """Some neighbouring rows. Implements `Columns`."""
+
+    table: FeatureTable
+    start: int
+    stop: int
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.table.columns]
+
+    def cells(self, names: list[str]) -> Iterable[Cells]:
+        return map(self.table.read(names, self.start, self.stop).__getitem__, names)
+
+    def numbers(self, names: list[str]) -> None:
+        """Its columns are arrays already."""

@@ -1,7 +1,6 @@
-"""From a request's JSON rows, or from a table, to the rows that a model takes."""
+"""The one way from what a request sent to the rows that a model takes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 from models.errors import Fault
 from models.model import Model
@@ -9,60 +8,64 @@ from models.names import quote
 from models.prediction import Rows
 from models.report import Feature
 from models.table import ColumnType
-from service.serving.cells import plain_numbers, to_cells
-from service.serving.feature_table import ModelView
-from service.serving.matching import lacking, match_features
-from service.serving.records import Records
+from service.serving.cells import to_cells
+from service.serving.columns import Columns
+from service.serving.feature_table import FeatureTable
+from service.serving.matching import lacking, match_names
 from service.tables import TypedTable
 from service.tables.errors import InvalidCellError
 
 
-class Inputs:
-    def __init__(self, model: Model, weights: str | None) -> None:
+class RowReader:
+    """Holds all that a version says about how its inputs are read, for JSON, tensors and tables alike."""
+
+    def __init__(self, model: Model, *, with_weights: bool) -> None:
         self._model = model
-        self._names = [feature.name for feature in model.features]
-        self._weights = weights
-        self.all_numbers = weights is None and all(feature.type == "number" for feature in model.features)
-        self.types: dict[str, ColumnType] = {weights: "number"} if weights else {}
-        self.types |= {feature.name: feature.type for feature in model.features}
+        self._inputs = {feature.name: feature for feature in model.features}
+        self.features = model.features
+        if with_weights and (weights := model.weights_column):
+            self._inputs.setdefault(weights, Feature(name=weights, type="number"))
+        self.names = list(self._inputs)
+        """Of the features, and then of the weights, which may be absent."""
+        self.types: dict[str, ColumnType] = {name: own.type for name, own in self._inputs.items()}
+        self.all_numbers = not with_weights and set(self.types.values()) == {"number"}
 
-    def from_records(self, records: Records) -> Rows:
-        return self.from_values(
-            records.pick(self._names), records.optional(self._weights) if self._weights else ()
-        )
-
-    def from_values(self, values: list[Any], weight_values: Sequence[Any] = ()) -> Rows:
-        """`values` are those of the features, row after row."""
-        width = len(self._names)
-        if self.all_numbers and (numbers := plain_numbers(values)) is not None:
-            return Rows(numbers.reshape(-1, width))
+    def read(self, columns: Columns) -> Rows:
+        """Match the names, convert the cells, and refuse what doesn't fit."""
+        names = sent = self.names
+        if columns.names != names:
+            found = self.match(columns.names)
+            names, sent = list(found), list(found.values())
+        if self.all_numbers and (numbers := columns.numbers(sent)) is not None:
+            return Rows(numbers)
         faults: list[Fault] = []
         cells = {
-            feature.name: to_cells(values[index::width], feature, faults)
-            for index, feature in enumerate(self._model.features)
+            name: to_cells(column, self._inputs[name], faults) if isinstance(column, list) else column
+            for name, column in zip(names, columns.cells(sent), strict=True)
         }
-        if self._weights and self._weights not in cells:
-            weights = Feature(name=self._weights, type="number")
-            cells[weights.name] = to_cells(weight_values, weights, faults)
         if faults:
             faults.sort(key=lambda fault: fault.row or 0)
             first = faults[0]
             raise InvalidCellError(f"Row {first.row}, column {quote(first.column)}: {first.message}", faults)
         return self._model.gather(cells)
 
+    def match(self, sent: list[str], row: int | None = None) -> dict[str, str]:
+        """The name under which each input was sent. An absent feature is an error, never a filled-in mean."""
+        found = match_names(self.names, sent)
+        if absent := [feature.name for feature in self.features if feature.name not in found]:
+            raise lacking(absent, set(sent) - set(found.values()), row)
+        return {name: found[name] for name in self.names if name in found}
+
     def check(self, table: TypedTable, absent_keys: Mapping[str, int]) -> list[str]:
         """Refuse a table that lacks a feature, and name the inputs that it has.
 
         In a table a misspelt key of one JSON row would pass for a missing value, hence `absent_keys`.
         """
-        columns = [column.name for column in table.columns]
-        found = match_features(self._names, columns, optional=self._weights)
-        for name in self._names:
-            if (row := absent_keys.get(found[name])) is not None:
-                raise lacking([name], {key for key, first in absent_keys.items() if first != row}, row)
+        found = self.match([column.name for column in table.columns])
+        for feature in self.features:
+            if (row := absent_keys.get(found[feature.name])) is not None:
+                raise lacking([feature.name], {key for key, at in absent_keys.items() if at != row}, row)
         return list(found)
 
-    def table_reader(self, table: TypedTable) -> Callable[[int, int], Rows]:
-        names = self.check(table, {})
-        view = ModelView(table, {name: self.types[name] for name in names}, self._model.features)
-        return lambda start, stop: self._model.gather(view.read(names, start, stop))
+    def view(self, table: TypedTable) -> FeatureTable:
+        return FeatureTable(table, {name: self.types[name] for name in self.check(table, {})}, self.features)

@@ -4,23 +4,28 @@ from models.model import Model
 from models.prediction import Predictions, Rows
 from service.registry.model_files import ModelFile
 from service.serving.options import ScoreOptions
-from service.serving.reader import Inputs
-from service.serving.typed_json import QuickReader
+from service.serving.reader import RowReader
+from service.serving.typed_json import TypedDecoder
 
 
 class Served:
     def __init__(self, file: ModelFile, model: Model) -> None:
         self.file = file
         self.model = model
-        self._features = Inputs(model, weights=None)
-        self.quick = QuickReader(model, self._features)
-        self._with_weights = Inputs(model, weights=model.weights_column)
+        self.reader = RowReader(model, with_weights=False)
+        self.decoder = TypedDecoder(self.reader)
+        self._interval_reader = RowReader(model, with_weights=True) if model.weights_column else self.reader
 
-    def inputs(self, options: ScoreOptions) -> Inputs:
+    def __reduce__(self) -> tuple[type["Served"], tuple[ModelFile, Model]]:
+        """For Dask's workers. The decoder's types can't be pickled, so they are made again."""
+        return Served, (self.file, self.model)
+
+    def reader_for(self, options: ScoreOptions) -> RowReader:
         """Only an interval uses the weights; otherwise their column is an extra like any other."""
-        return self._features if options.interval is None else self._with_weights
+        return self.reader if options.interval is None else self._interval_reader
 
     def predict(self, rows: Rows, options: ScoreOptions) -> Predictions:
+        """Every route and job gets its predictions here."""
         return self.model.predict(
             rows, interval=options.interval, threshold=options.threshold, explain=options.explain
         )

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,10 +19,10 @@ from models.names import quote, quote_all
 from service.api.bodies.json_body import may_be_json, names_a_file, open_envelope, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
 from service.api.fields import Fields, only_value
-from service.api.parameters import Parsed, parse_fields, refuse_unknown, take_parameters, take_read_options
+from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.api.services import Services
 from service.api.uploads import Source, Upload
-from service.errors import BodyTooLargeError, InvalidRequestError
+from service.errors import BodyTooLargeError, InvalidRequestError, Parsed
 from service.jobs.queue import Idempotency
 from service.tables import ReadOptions
 
@@ -115,15 +115,11 @@ async def receive_table(
     await to_thread.run_sync(home.require_room, int(request.headers.get("content-length", 0)))
     with home.aside() as folder:
         submission = Submission(folder / "upload", parse_fields(request.scope["query_string"]))
-        content_type = request.headers.get("content-type", "")
-        with submission.path.open("wb") as file:
-            form = Form(content_type, file) if is_multipart(content_type) else None
-            await _stream(request, form.write if form else file.write)
-        if form:
-            form.finish()
+        if form := await save_body(request, submission.path):
             submission.has_table, submission.file_name = form.has_file, form.file_name
             add_fields(submission.fields, form.fields)
         else:
+            content_type = request.headers.get("content-type", "")
             needs_options = required_option is not None and required_option not in submission.fields
             await services.work_on_table(
                 partial(_open_raw, submission, content_type, services, needs_options)
@@ -144,15 +140,21 @@ def _refuse_twice(query: Fields, body: Mapping[str, object]) -> None:
             )
 
 
-async def _stream(request: Request, write: Callable[[bytes], object]) -> None:
-    pieces: list[bytes] = []
-    size = 0
-    async for piece in request.stream():
-        pieces.append(piece)
-        size += len(piece)
-        if size >= PIECE_BYTES or not piece:  # The stream ends with an empty piece.
-            await to_thread.run_sync(write, b"".join(pieces))
-            pieces, size = [], 0
+async def save_body(request: Request, path: Path) -> Form | None:
+    """Stream the body to `path`; of a form, only its file."""
+    content_type = request.headers.get("content-type", "")
+    with path.open("wb") as file:
+        form = Form(content_type, file) if is_multipart(content_type) else None
+        pieces, size = [], 0
+        async for piece in request.stream():
+            pieces.append(piece)
+            size += len(piece)
+            if size >= PIECE_BYTES or not piece:  # The stream ends with an empty piece.
+                await to_thread.run_sync(form.write if form else file.write, b"".join(pieces))
+                pieces, size = [], 0
+    if form:
+        form.finish()
+    return form
 
 
 def _open_raw(submission: Submission, content_type: str, services: Services, needs_options: bool) -> None:

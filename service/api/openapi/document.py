@@ -89,7 +89,7 @@ def _complete(operation: Json, method: str, path: str) -> None:
         for content in part.get("content", {}).values():
             schema = content.get("schema", {})
             if example := EXAMPLES.get(schema.get("$ref", schema.get("title", "")).rpartition("/")[2]):
-                content["example"] = example
+                content.setdefault("example", example)
 
 
 def _parameter(name: str, field: Json) -> Json:

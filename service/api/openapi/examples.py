@@ -48,6 +48,9 @@ _JOB = {
     "result": None,
     "error": None,
 }
+_PROTOCOL_HEAD = {"model_name": "price", "model_version": "1"}
+_AREA = {"name": "area", "datatype": "FP64"}
+_PREDICTION = {"name": "prediction", "datatype": "FP64"}
 
 EXAMPLES: dict[str, dict[str, Any]] = {
     "DatasetRequest": {"name": "houses", "rows": _ROWS},
@@ -145,6 +148,21 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "catalog": True, "home": True},
+    "ServerMetadata": {"name": "fitserve", "version": "0.1.0", "extensions": ["binary_tensor_data"]},
+    "ServerLive": {"live": True},
+    "ServerReady": {"ready": True},
+    "ModelReady": {"name": "price", "ready": True},
+    "ModelMetadata": {
+        "name": "price",
+        "versions": ["1"],
+        "platform": "fitserve",
+        "inputs": [{**_AREA, "shape": [-1, 1]}],
+        "outputs": [{**_PREDICTION, "shape": [-1, 1]}],
+    },
+    "InferRequest": {"inputs": [{**_AREA, "shape": [1, 1], "data": [84]}]},
+    "InferReply": {**_PROTOCOL_HEAD, "outputs": [{**_PREDICTION, "shape": [1, 1], "data": [333_200.0]}]},
+    "InstancesRequest": {"instances": [{"area": 84}]},
+    "InstancesReply": {**_PROTOCOL_HEAD, "predictions": [333_200.0]},
     "ProtocolError": {"error": "There is no model 'prise'. Did you mean 'price'?"},
     "Problem": {
         "type": "about:blank",
@@ -154,4 +172,57 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "detail": "There is no model 'prise'. Did you mean 'price'?",
         "errors": [],
     },
+}
+
+_VERSION = EXAMPLES["Version"]
+_SOURCE = ("model", "version", "created_at", "description", "tags")
+
+# This one can be imported.
+EXAMPLES["ModelExport"] = {
+    "format": "fitserve-model",
+    "format_version": 1,
+    "source": {**{name: _VERSION[name] for name in _SOURCE}, "table_fingerprint": None},
+    "model": {
+        "type": "linear",
+        "targets": [{"name": "price", "type": "number", "category": None, "positive": None}],
+        "log_target": False,
+        "separator": None,
+        "features": [
+            {
+                "name": "area",
+                "type": "number",
+                "log": False,
+                "marks_missing": False,
+                "missing_rate": 0,
+                "category": None,
+                "elements": [
+                    {
+                        "mean": 70,
+                        "centre": 70,
+                        "scale": 16,
+                        "unit": 14.142,
+                        "min": 50,
+                        "max": 90,
+                        "bin_edges": [49.999, 60, 60, 70, 70, 80, 80, 90, 90],
+                        "bin_rows": [0, 2, 0, 1, 0, 1, 0, 1, 0, 0],
+                    }
+                ],
+            }
+        ],
+        "degree": 1,
+        "all_products": False,
+        "pairs": [],
+        "missing": "impute",
+        "unseen": "average",
+        "weights_column": None,
+        "slots": [[280_000, 60_800]],
+        "thresholds": [],
+        "intervals": {
+            "method": "t",
+            "root": [[0.447214, 0], [0, 0.505964]],
+            "residual_sd": 10_954.5,
+            "degrees_of_freedom": 3,
+        },
+    },
+    "report": {name: value for name, value in _VERSION.items() if name not in (*_SOURCE, "dataset")},
 }

@@ -1,4 +1,4 @@
-"""The documented replies of the inference protocols, with examples. Tests hold the real replies to them."""
+"""The documented replies of the inference protocols. Tests hold the real replies to them."""
 
 from typing import Any, Literal
 
@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 from models.notices import Notice
 from models.options import Label
 from service.api.openapi.document import Json, json_request
-from service.protocols.requests import Body, Datatype, InferRequest, InstancesRequest
+from service.protocols.requests import Datatype, InferRequest, ProtocolRequest
+from service.protocols.tensors import JSON_LENGTH
 
 Scalars = dict[str, bool | int | float | str]
 
@@ -74,48 +75,24 @@ class InstancesReply(BaseModel):
     parameters: dict[Literal["warnings"], list[Notice]] = {}
 
 
-_HEAD = {"model_name": "price", "model_version": "1"}
-_AREA = {"name": "area", "datatype": "FP64"}
-_PREDICTION = {"name": "prediction", "datatype": "FP64"}
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-
-_EXAMPLES: dict[type[BaseModel], Json] = {
-    ServerMetadata: {"name": "fitserve", "version": "0.1.0", "extensions": ["binary_tensor_data"]},
-    ServerLive: {"live": True},
-    ServerReady: {"ready": True},
-    ModelReady: {"name": "price", "ready": True},
-    ModelMetadata: {
-        "name": "price",
-        "versions": ["1"],
-        "platform": "fitserve",
-        "inputs": [{**_AREA, "shape": [-1, 1]}],
-        "outputs": [{**_PREDICTION, "shape": [-1, 1]}],
-    },
-    InferRequest: {"inputs": [{**_AREA, "shape": [1, 1], "data": [84]}]},
-    InferReply: {**_HEAD, "outputs": [{**_PREDICTION, "shape": [1, 1], "data": [333_200.0]}]},
-    InstancesRequest: {"instances": [{"area": 84}]},
-    InstancesReply: {**_HEAD, "predictions": [333_200.0]},
-}
 
 
 def gives(shape: type[BaseModel]) -> dict[str, Any]:
     """The keywords of a route that answers with `shape`."""
-    content = {"application/json": {"example": _EXAMPLES[shape]}, **(_BYTES if shape is InferReply else {})}
-    responses: dict[int, Json] = {200: {"content": content}}
+    responses: dict[int, Json] = {200: {"content": dict(_BYTES)}} if shape is InferReply else {}
     if shape is ServerReady:
         unready = {"application/json": {"example": {"ready": False}}}
         responses[503] = {"model": shape, "description": "Nothing can be served.", "content": unready}
     return {"response_model": shape, "response_model_exclude_defaults": True, "responses": responses}
 
 
-def takes(shape: type[Body]) -> dict[str, Any]:
+def takes(shape: type[ProtocolRequest]) -> dict[str, Any]:
     """The keywords of a route that reads `shape` from the raw body."""
     operation = json_request(shape)
-    content = operation["requestBody"]["content"]
-    content["application/json"]["example"] = _EXAMPLES[shape]
     if shape is InferRequest:
-        content |= _BYTES
+        operation["requestBody"]["content"] |= _BYTES
         about = "Where binary tensors follow the JSON: its length in bytes."
-        header = {"name": "Inference-Header-Content-Length", "in": "header", "description": about}
+        header = {"name": JSON_LENGTH, "in": "header", "description": about}
         operation["parameters"] = [header | {"schema": {"type": "integer", "minimum": 1}}]
     return {"openapi_extra": operation}

@@ -5,19 +5,12 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Path, Request
-from pydantic import Field, StrictBool, StrictInt, ValidationError
+from pydantic import Field, StrictBool, StrictInt
 
 from service.api.bodies.json_body import decode
 from service.api.openapi.document import json_request
-from service.api.parameters import (
-    MODEL_PREFIX,
-    NO_QUERY,
-    Injected,
-    ModelName,
-    Parameters,
-    Parsed,
-)
-from service.api.problems import invalid_request
+from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Parameters
+from service.errors import Parsed, validate
 from service.registry.aliases import Alias
 from service.registry.names import NAME_PATTERN
 
@@ -44,16 +37,8 @@ class AliasRequest(RollbackRequest):
 async def set_alias(name: ModelName, alias: AliasName, request: Request, services: Injected) -> Alias:
     """Point the alias at a version, from the next request on."""
     body = await _read(AliasRequest, request)
-    return await to_thread.run_sync(
-        partial(
-            services.aliases.set,
-            name,
-            alias,
-            str(body.version),
-            expected_version=body.expected_version,
-            force=body.force,
-        )
-    )
+    move = partial(services.aliases.set, expected_version=body.expected_version, force=body.force)
+    return await to_thread.run_sync(move, name, alias, str(body.version))
 
 
 @router.get("")
@@ -79,7 +64,4 @@ async def roll_back_alias(name: ModelName, alias: AliasName, request: Request, s
 
 async def _read(shape: type[Parsed], request: Request) -> Parsed:
     """The body as JSON, whatever its Content-Type."""
-    try:
-        return shape.model_validate(decode(await request.body() or b"{}"))
-    except ValidationError as error:
-        raise invalid_request(error.errors(), shape) from None
+    return validate(shape, decode(await request.body() or b"{}"))

@@ -1,7 +1,6 @@
 """Routes that take a version out of a server, and into one."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from anyio import to_thread
@@ -11,20 +10,15 @@ from pydantic import Field
 from models.export.dialects import DialectName
 from models.export.document import ModelExport
 from models.names import quote_all
-from service.api.bodies.multipart import Form, is_multipart
-from service.api.openapi import export_examples
-from service.api.openapi.examples import EXAMPLES
+from service.api.bodies.submission import save_body
 from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Parameters
 from service.api.routes.models import Ref
 from service.errors import InvalidRequestError
 from service.registry.documents import Version
-from service.registry.exporting import ExportFormat, Wanted, export_version
+from service.registry.exporting import ExportFormat, ExportOptions, export_version
 from service.registry.importing import import_version
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["models"])
-
-# FastAPI drops the nulls of an example that a route declares, and the format needs them.
-EXAMPLES[ModelExport.__name__] = export_examples.EXPORT
 
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "json": "application/json",
@@ -32,9 +26,10 @@ MEDIA_TYPES: dict[ExportFormat, str] = {
     "sql": "application/sql",
 }
 _BINARY = {"type": "string", "format": "binary"}
+_SQL = 'SELECT fitserve_row.*,\n  answers.answer AS "prediction"\nFROM "data" AS fitserve_row CROSS JOIN LATERAL (...'
 _REPLIES = {
     MEDIA_TYPES["onnx"]: {"schema": _BINARY},
-    MEDIA_TYPES["sql"]: {"schema": {"type": "string"}, "example": export_examples.SQL},
+    MEDIA_TYPES["sql"]: {"schema": {"type": "string"}, "example": _SQL},
 }
 _BODIES = {
     "application/json": {"schema": {"$ref": f"#/components/schemas/{ModelExport.__name__}"}},
@@ -55,14 +50,14 @@ class ExportQuery(Parameters):
     table_schema: SqlName | None = Field(default=None, description="For SQL, the schema that `table` is in.")
 
     @property
-    def wanted(self) -> Wanted:
+    def options(self) -> ExportOptions:
         given = list(self.model_dump(exclude={"format"}, exclude_none=True))
         if given and self.format != "sql":
             raise InvalidRequestError(
                 f"Only SQL takes {quote_all(given)}. Add format=sql, or leave that out."
             )
         table = tuple(filter(None, [self.table_schema, self.table or "data"]))
-        return Wanted(self.format, self.dialect or "postgresql", table)
+        return ExportOptions(self.format, self.dialect or "postgresql", table)
 
 
 @router.get("/versions/{ref}/export", response_model=ModelExport, responses={200: {"content": _REPLIES}})
@@ -71,7 +66,7 @@ async def export_model(
 ) -> Response:
     """The version with its encoding, so that it takes raw columns: as JSON, ONNX or one SQL SELECT."""
     number, content = await services.work_on_table(
-        partial(export_version, services.catalog, services.pool, name, ref, query.wanted)
+        partial(export_version, services.catalog, services.pool, name, ref, query.options)
     )
     headers = {
         "Content-Disposition": f'attachment; filename="{name}-{number}.{query.format}"',
@@ -92,23 +87,13 @@ async def import_model(name: ModelName, request: Request, services: Injected) ->
     """Make a JSON export the next version of this model. Send it as the body, or as `file` in a form."""
     with services.catalog.home.aside() as folder:
         path, limits = folder / "export.json", services.settings.model_limits
-        await _receive(request, path)
+        form = await save_body(request, path)
+        if form and (form.fields or not form.has_file):
+            raise InvalidRequestError(
+                "The form must have `file` and nothing else, as in -F file=@model.json."
+            )
         version = await services.work_on_table(
             partial(import_version, services.catalog, services.pool, name, path, limits)
         )
     headers = {"Location": f"{MODEL_PREFIX.format(name=name)}/versions/{version.version}"}
     return Response(await to_thread.run_sync(version.model_dump_json), 201, headers, MEDIA_TYPES["json"])
-
-
-async def _receive(request: Request, path: Path) -> None:
-    content_type = request.headers.get("content-type", "")
-    with path.open("wb") as file:
-        form = Form(content_type, file) if is_multipart(content_type) else None
-        async for piece in request.stream():
-            await to_thread.run_sync(form.write if form else file.write, piece)
-    if form:
-        form.finish()
-        if form.fields or not form.has_file:
-            raise InvalidRequestError(
-                "The form must have `file` and nothing else, as in -F file=@model.json."
-            )

@@ -12,8 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.model import Model
-from models.names import quote_all
-from service.api.bodies.json_body import decode_unless_lines, may_be_json, names_a_file, refuse_joined_lines
+from service.api.bodies.json_body import may_be_json, names_a_file, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.submission import add_fields
 from service.api.fields import Fields
@@ -30,12 +29,14 @@ from service.api.parameters import (
     take_parameters,
     take_read_options,
 )
-from service.api.predictions import Answer, Predicting
+from service.api.predictions import PredictHandler
 from service.api.services import Services
 from service.errors import InvalidRequestError
+from service.serving.json_rows import SHAPES
 from service.serving.options import PredictOptions
-from service.serving.records import SHAPES, Records
+from service.serving.replies import Reply
 from service.serving.schema import DIALECT, prediction_schema, row_schema
+from service.serving.served import Served
 from service.tables import ReadOptions
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
@@ -43,7 +44,7 @@ router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
 # Up to these sizes a prediction takes a few milliseconds at most. The body counts once for each class.
 INLINE_BODY_BYTES = 2**17
 INLINE_MODEL_BYTES = 2**20
-INLINE_QUICK_BYTES = 2**19
+INLINE_NUMBERS_BYTES = 2**19
 INLINE_CELLS = 2**16
 
 Headers = list[tuple[bytes, bytes]]
@@ -67,8 +68,7 @@ class PredictQuery:
 )
 async def predict_rows(name: ModelName, request: Request, services: Injected) -> Response:
     """One prediction a row, in order. `Accept: text/csv` gives the input's columns, then the predictions."""
-    content, headers = await _predict(name, request.scope, request.receive, services)
-    return Response(content, headers={key.decode(): value.decode() for key, value in headers})
+    return as_response(*await _predict(name, request.scope, request.receive, services))
 
 
 @router.get("/schema")
@@ -89,7 +89,7 @@ async def get_schema(
     return ModelSchema.model_validate(document)
 
 
-class Shortcut:
+class PredictShortcut:
     """Answers `predict_rows` without passing through the router."""
 
     def __init__(self, app: ASGIApp, services: Services) -> None:
@@ -115,14 +115,9 @@ async def _predict(name: str, scope: Scope, receive: Receive, services: Services
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
     as_csv = _prefers_csv(headers.get(b"accept"))
-    limits = (services.predict_limits, services.settings.max_predict_values)
-    predicting = Predicting(served, query.options, *limits, as_csv)
-    if not is_json:
-        answer = await to_thread.run_sync(predicting.of_file, body, query.read)
-    else:
-        answer = await _answer_json(predicting, body, query.read)
-    count_predictions(name, served.file.version, answer.rows, answer.warnings)
-    return answer.content, _describe(answer, served.file.version, as_csv=as_csv)
+    handler = PredictHandler(served, query.options, query.read, services.settings, as_csv)
+    reply = await (_answer_json(handler, body) if is_json else to_thread.run_sync(handler.answer_file, body))
+    return finish(served, reply)
 
 
 async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[PredictQuery, bytes, bool]:
@@ -145,21 +140,21 @@ async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[P
     return query, body, is_json
 
 
-async def _answer_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
+async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
     """On the event loop if it will be quick, and else on a thread."""
-    model = predicting.served.model
-    is_light = not (predicting.as_csv or predicting.options.explain) and model.nbytes <= INLINE_MODEL_BYTES
+    model = handler.served.model
+    is_light = not (handler.as_csv or handler.options.explain) and model.nbytes <= INLINE_MODEL_BYTES
     is_small = is_light and is_small_body(body, model)
     rows = None
-    if not read.model_fields_set:
-        if is_small or (is_light and predicting.served.quick.is_cheap and len(body) <= INLINE_QUICK_BYTES):
-            rows = predicting.read_quickly(body)
+    if not handler.read.model_fields_set:
+        if is_small or (is_light and handler.served.reader.all_numbers and len(body) <= INLINE_NUMBERS_BYTES):
+            rows = handler.read_typed(body)
         else:
-            rows = await to_thread.run_sync(predicting.read_quickly, body)
+            rows = await to_thread.run_sync(handler.read_typed, body)
     if rows is None:
-        work = partial(_of_json, predicting, body, read)
+        work = partial(handler.answer_json, body)
     else:
-        work = partial(predicting.of_rows, rows)
+        work = partial(handler.answer_rows, rows)
         # Writing a number costs about as much as scoring ten terms.
         cells = len(rows.numbers) * (model.encoding.dense_slots + 10 * (len(model.class_keys) or 1))
         is_small = is_light and cells <= INLINE_CELLS
@@ -170,28 +165,25 @@ def is_small_body(body: bytes, model: Model) -> bool:
     return len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES
 
 
-def _describe(answer: Answer, version: int, *, as_csv: bool) -> Headers:
+def finish(served: Served, reply: Reply) -> tuple[bytes, Headers]:
+    """Count a reply of this route or of a protocol, and give it its headers."""
+    count_predictions(served.file.model, served.file.version, reply.rows, reply.warnings)
     headers = [
-        (b"content-length", b"%d" % len(answer.content)),
-        (b"content-type", b"text/csv; charset=utf-8" if as_csv else b"application/json"),
-        (b"fitserve-version", b"%d" % version),
+        (b"content-length", b"%d" % len(reply.content)),
+        (b"content-type", reply.media_type),
+        (b"fitserve-version", b"%d" % served.file.version),
+        *reply.headers,
     ]
-    if answer.warnings:
-        codes = dict.fromkeys(warning.code for warning in answer.warnings)
+    if reply.warnings:
+        codes = dict.fromkeys(warning.code for warning in reply.warnings)
         headers.append((b"fitserve-warnings", ", ".join(codes).encode()))
-    return headers
+    return reply.content, headers
 
 
-def _of_json(predicting: Predicting, body: bytes, read: ReadOptions) -> Answer:
-    document = decode_unless_lines(body)
-    if document is ... or (read.format and isinstance(document, dict) and "rows" not in document):
-        return predicting.of_file(body, read)
-    if read.model_fields_set and (given := sorted(read.model_fields_set - {"format"})):
-        raise InvalidRequestError(
-            f"{quote_all(given)} applies to a table file, not to JSON rows. "
-            "Remove it, or send `file` in a form."
-        )
-    return predicting.of_records(Records.parse(document), body)
+def as_response(content: bytes, headers: Headers) -> Response:
+    response = Response(content)
+    response.raw_headers = headers
+    return response
 
 
 def _open_form(body: bytes, content_type: str, fields: Fields) -> bytes:

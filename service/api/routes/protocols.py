@@ -1,17 +1,13 @@
 """Routes of the Open Inference Protocol and of KServe V1."""
 
-import codecs
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import ValidationError
-from pydantic_core import from_json
 
 from service.api.bodies.compression import receive_body
-from service.api.middleware.metrics import count_predictions
 from service.api.openapi.protocol_shapes import (
     InferReply,
     InstancesReply,
@@ -24,38 +20,36 @@ from service.api.openapi.protocol_shapes import (
     takes,
 )
 from service.api.parameters import NO_QUERY, Injected, ModelName, Versioned
-from service.api.problems import invalid_request
 from service.api.routes.health import get_readiness
 from service.api.routes.models import Ref
-from service.api.routes.predict import INLINE_MODEL_BYTES, is_small_body
+from service.api.routes.predict import INLINE_MODEL_BYTES, as_response, finish, is_small_body
 from service.api.services import Services
-from service.errors import MalformedBodyError
-from service.protocols.inference import Inferred, Inferring
+from service.protocols.inference import answer_instances, answer_tensors
 from service.protocols.outputs import describe_inputs, describe_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
-from service.protocols.tensors import split_body
+from service.protocols.tensors import JSON_LENGTH
 from service.registry.paging import Paging
-from service.serving.options import PredictOptions, ScoreOptions
+from service.serving.replies import Reply
 from service.serving.served import Served
+from service.settings import Settings
 
 router = APIRouter(tags=["inference protocols"])
 
 MODEL = "/v2/models/{name}"
 VERSION = f"{MODEL}/versions/{{ref}}"
-JSON_LENGTH = "Inference-Header-Content-Length"
 MOST_VERSIONS_LISTED = 1000
 
 
 @router.post(f"{MODEL}/infer", dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
 async def infer(name: ModelName, request: Request, services: Injected) -> Response:
     """Predict with `production` if it is set, else with `latest`. Tensors are JSON or binary."""
-    return await _answer(name, None, request, services, _of_tensors)
+    return await _infer(name, None, request, services)
 
 
 @router.post(f"{VERSION}/infer", dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
 async def infer_with_version(name: ModelName, ref: Ref, request: Request, services: Injected) -> Response:
     """Predict with this version. Tensors are JSON or binary."""
-    return await _answer(name, ref, request, services, _of_tensors)
+    return await _infer(name, ref, request, services)
 
 
 @router.post("/v1/models/{name}:predict", **takes(InstancesRequest), **gives(InstancesReply))
@@ -63,7 +57,7 @@ async def predict_instances(
     name: ModelName, query: Annotated[Versioned, Query()], request: Request, services: Injected
 ) -> Response:
     """KServe V1: one prediction an instance."""
-    return await _answer(name, query.version, request, services, _of_instances)
+    return await _answer(name, query.version, request, services, answer_instances)
 
 
 @router.get("/v2", **gives(ServerMetadata))
@@ -122,60 +116,21 @@ def _describe(served: Served, versions: list[int]) -> ModelMetadata:
     )
 
 
+async def _infer(name: str, ref: str | None, request: Request, services: Services) -> Response:
+    answer = partial(answer_tensors, json_length=request.headers.get(JSON_LENGTH))
+    return await _answer(name, ref, request, services, answer)
+
+
 async def _answer(
     name: str,
     ref: str | None,
     request: Request,
     services: Services,
-    work: Callable[[bytes, Request, Served, Services], Inferred],
+    answer: Callable[[bytes, Served, Settings], Reply],
 ) -> Response:
     body = await receive_body(request, services.settings.max_predict_size)
     served = await services.cache.get(name, ref)
-    run = partial(work, body, request, served, services)
-    inferred = run() if _is_quick(body, served) else await to_thread.run_sync(run)
-    answer = inferred.answer
-    count_predictions(name, served.file.version, answer.rows, answer.warnings)
-    headers = {"Fitserve-Version": str(served.file.version)}
-    if answer.warnings:
-        headers["Fitserve-Warnings"] = ", ".join(dict.fromkeys(warning.code for warning in answer.warnings))
-    if inferred.json_bytes is None:
-        return Response(answer.content, 200, headers, "application/json")
-    headers[JSON_LENGTH] = str(inferred.json_bytes)
-    return Response(answer.content, 200, headers, "application/octet-stream")
-
-
-def _is_quick(body: bytes, served: Served) -> bool:
-    """The options are inside the body, so one that so much as mentions `explain` leaves the event loop."""
-    model = served.model
-    return is_small_body(body, model) and model.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
-
-
-def _of_tensors(body: bytes, request: Request, served: Served, services: Services) -> Inferred:
-    head, binary = split_body(body, request.headers.get(JSON_LENGTH))
-    parsed = InferRequest.parse(
-        _decode(head, f"If binary tensors follow it, give its length in {JSON_LENGTH}.")
-    )
-    return _inferring(served, parsed.parameters, services).of_tensors(parsed, binary)
-
-
-def _of_instances(body: bytes, _: Request, served: Served, services: Services) -> Inferred:
-    parsed = InstancesRequest.parse(_decode(body, 'Send {"instances": [...]}.'))
-    return _inferring(served, parsed.parameters, services).of_instances(parsed)
-
-
-def _decode(text: bytes, remedy: str) -> Any:
-    try:
-        return from_json(text.removeprefix(codecs.BOM_UTF8))
-    except ValueError as error:
-        raise MalformedBodyError(f"The body is not valid JSON: {error}. {remedy}") from None
-
-
-def _inferring(served: Served, parameters: Mapping[str, Any] | None, services: Services) -> Inferring:
-    given = {name: value for name, value in (parameters or {}).items() if name in ScoreOptions.model_fields}
-    try:
-        options = PredictOptions.model_validate(given)
-    except ValidationError as error:
-        raise invalid_request(error.errors(), PredictOptions) from None
-    return Inferring(
-        served, options, services.predict_limits, services.settings.max_predict_values, as_csv=False
-    )
+    work, model = partial(answer, body, served, services.settings), served.model
+    # The options are inside the body, so one that so much as mentions `explain` leaves the event loop.
+    is_small = is_small_body(body, model) and model.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
+    return as_response(*finish(served, work() if is_small else await to_thread.run_sync(work)))

@@ -1,4 +1,4 @@
-"""The quick reader takes no body that the careful one refuses, and gives the same rows."""
+"""The typed decoder takes no body that the general one refuses, and gives the same rows."""
 
 import json
 from functools import cache
@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from models.errors import FitserveError
 from service.api.bodies.json_body import decode
-from service.serving.options import ScoreOptions
-from service.serving.records import Records
+from service.serving.json_rows import JsonRows
 from service.serving.served import Served
 from tests.models.support import train
 
@@ -50,16 +49,17 @@ def outcome(read):
 
 @pytest.mark.parametrize("second", ["z", "é", 'a"b'])
 @pytest.mark.parametrize("is_text", [False, True])
-def test_the_quick_reader_agrees_with_the_careful_one(second, is_text):
+def test_the_typed_decoder_agrees_with_the_general_one(second, is_text):
     model, taken = served(second, is_text), []
 
     @settings(max_examples=150)
     @given(bodies(second))
     def compare(document):
-        body, inputs = json.dumps(document).encode(), model.inputs(ScoreOptions())
-        if quick := outcome(lambda: model.quick.read(body, 100)):
+        body, reader = json.dumps(document).encode(), model.reader
+        if records := model.decoder.decode(body):
             taken.append(body)
-            assert quick == outcome(lambda: inputs.from_records(Records.parse(decode(body))))
+            general = outcome(lambda: reader.read(JsonRows.parse(decode(body)).as_records(reader)))
+            assert outcome(lambda: reader.read(records)) == general
 
     compare()
     assert taken

@@ -1,26 +1,26 @@
 """The rows of a JSON request, as objects or as arrays under `columns`."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 from models.errors import Fault
-from models.names import quote
+from models.names import NameIndex, quote
 from service.errors import InvalidRequestError
-from service.serving.matching import match_features, match_names
+from service.serving.columns import Records, pick
+from service.serving.matching import match_names
+from service.serving.reader import RowReader
 
 SHAPES = 'Send {"rows": [{"name": value, ...}, ...]}, or {"columns": [names], "rows": [[values], ...]}.'
 
 
 @dataclass(slots=True)
-class Records:
+class JsonRows:
     rows: list[Any]
     columns: list[str] | None
 
     @classmethod
-    def parse(cls, body: Any) -> "Records":
+    def parse(cls, body: Any) -> Self:
         if type(body) is list:
             body = {"rows": body}
         if type(body) is not dict or type(body.get("rows")) is not list:
@@ -31,9 +31,9 @@ class Records:
                     f"The body may hold only `rows` and `columns`, not {quote(key)}. "
                     "Options such as `version` go in the query."
                 )
-        records = cls(body["rows"], body.get("columns"))
-        records._check_shape()
-        return records
+        rows = cls(body["rows"], body.get("columns"))
+        rows._check_shape()
+        return rows
 
     def _check_shape(self) -> None:
         rows, columns = self.rows, self.columns
@@ -50,40 +50,27 @@ class Records:
             faults = (Fault(f"The row is not {wanted}.", row=index) for index in wrong)
             raise InvalidRequestError(f"Row {wrong[0]} is not {wanted}. {SHAPES}", faults)
 
-    def pick(self, features: Sequence[str]) -> list[Any]:
-        """The values of `features`, row after row, in one flat list."""
+    def as_records(self, reader: RowReader) -> Records:
+        """Objects share no header, and each may spell a name in its own way, so they take `reader`'s names."""
         if self.columns is not None:
-            found = match_features(features, self.columns)
-            position = {name: index for index, name in enumerate(self.columns)}
-            return _pick(self.rows, [position[found[name]] for name in features])
+            return Records(self.columns, self.rows)
         try:
-            return _pick(self.rows, features)
+            return Records(reader.names, list(pick(self.rows, reader.names)))
         except KeyError:
-            return self._pick_by_spelling(features)
-
-    def _pick_by_spelling(self, features: Sequence[str]) -> list[Any]:
-        matches: dict[tuple[str, ...], dict[str, str]] = {}
-        values = []
-        for index, row in enumerate(self.rows):
-            if (keys := tuple(row)) not in matches:
-                matches[keys] = match_features(features, keys, row=index)
-            found = matches[keys]
-            values += [row[found[name]] for name in features]
-        return values
+            spellings: dict[tuple[str, ...], list[str | None]] = {}
+            rows = []
+            for index, row in enumerate(self.rows):
+                if (keys := tuple(row)) not in spellings:
+                    spellings[keys] = list(map(reader.match(list(keys), index).get, reader.names))
+                rows.append(tuple(map(row.get, spellings[keys])))
+            return Records(reader.names, rows)
 
     def names(self) -> list[str]:
         return self.columns or list(dict.fromkeys(chain.from_iterable(self.rows)))
 
-    def optional(self, name: str) -> list[Any]:
-        """One field of every row, with None where it is absent."""
+    def field(self, name: str) -> list[Any]:
+        """Its value in every row, with None where it is absent."""
         if self.columns is not None:
             found = match_names([name], self.columns)
-            return _pick(self.rows, [self.columns.index(found[name])]) if found else [None] * len(self.rows)
-        return [
-            row[name] if name in row else row.get(match_names([name], row).get(name)) for row in self.rows
-        ]
-
-
-def _pick(rows: Iterable[Any], keys: Sequence[Any]) -> list[Any]:
-    picked = map(itemgetter(*keys), rows) if keys else ()
-    return list(picked if len(keys) == 1 else chain.from_iterable(picked))
+            return Records(self.columns, self.rows).cells([found[name]])[0]
+        return [row[name] if name in row else row.get(NameIndex(row).find(name)) for row in self.rows]
