@@ -10,11 +10,17 @@ StoredTableError        no fault of the request: the files of a stored dataset c
 A bad read option is an `UnknownOptionError` or an `InvalidOptionError` of `models.errors`.
 """
 
-from models.errors import FitserveError, InputError
+from typing import Self
+
+from models.errors import Fault, FitserveError, InputError
 
 
 class ReadError(InputError):
     """The file can't be read as a table."""
+
+    @classmethod
+    def at(cls, line: int | None, cause: str, remedy: str, row: int | None = None) -> Self:
+        return cls(f"{cause} {remedy}", [Fault(cause, row=row, line=line)])
 
 
 class UnsupportedFormatError(ReadError):

@@ -1,30 +1,28 @@
-"""What the caller says about a file, and what the operator allows of one."""
+"""What the caller says about a file."""
 
 import codecs
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, field_validator
 
 from models.errors import Fault, InvalidOptionError, UnknownOptionError
 from models.names import quote, suggest
 from models.table import ColumnType
+from service.tables.formats.detection import FORMATS
 
-Format = Literal["csv", "excel", "parquet", "arrow", "json", "jsonl"]
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[*FORMATS]
 
-_FORMAT_NAMES = {
-    **dict.fromkeys(["tsv", "txt"], "csv"),
-    **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], "excel"),
-    **dict.fromkeys(["feather", "ipc"], "arrow"),
-    "ndjson": "jsonl",
-}
+_FORMAT_NAMES = {alias: name for name, format in FORMATS.items() for alias in format.aliases}
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _JSON_LIST = re.compile(r'\[\s*[\]"\d-]')
 _WANTED = {
-    "format": "csv, excel, parquet, arrow, json or jsonl",
+    "format": " or ".join(", ".join(FORMATS).rsplit(", ", 1)),
     "delimiter": "one ASCII character that is no quote, letter or digit, or a name: tab, space, semicolon",
     "decimal": "'.' or ','",
     "encoding": "the name of a text encoding, such as utf-8, cp1252 or utf-16",
@@ -36,27 +34,12 @@ _WANTED = {
 }
 
 
-@dataclass(frozen=True)
-class ReadLimits:
-    """Each is checked before the memory that it guards is spent."""
-
-    unpacked_bytes: int = 20 * 2**30
-    """The most that a file may hold once gzip, or a workbook's or Parquet's compression, is undone."""
-    columns: int = 20_000
-    json_depth: int = 32
-    rows: int | None = None
-    whole_bytes: int = 2**30
-    """As `unpacked_bytes`, for what can't be streamed: a workbook, or JSON that is keyed by column."""
-    row_bytes: int = 64 * 2**20
-    """The longest line of a CSV file."""
-
-
 class ReadOptions(BaseModel):
     """How to read a file. Whatever is left out is told from the content."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: Format | None = Field(default=None, description="The kind of file.")
+    format: FormatName | None = Field(default=None, description="The kind of file.")
     delimiter: str | None = Field(
         default=None, description="The character between cells, or `tab`. `space` means any run of spaces."
     )

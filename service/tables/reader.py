@@ -1,55 +1,81 @@
-"""Deciding types from every cell while reading most files only once.
+"""Reading a file into a table: types are decided from every cell, yet most files are read only once.
 
-A pass converts rows by the readings that the first rows suggest, and surveys every cell as it goes. If a
-later cell changes a reading, the pass only surveys from there on, and another pass starts from its verdict.
+A pass converts rows by the readings that the first rows suggest, and tallies every cell as it goes. If a
+later cell changes a reading, the pass only tallies from there on, and another pass starts from its verdict.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Protocol
+from pathlib import Path
 
 import polars as pl
 
 from models.errors import FitserveError
+from models.names import NameIndex
 from models.notices import Notice
 from models.table import ColumnType
 from service.tables.errors import DamagedFileError, EmptyTableError, InvalidCellError, TooManyRowsError
-from service.tables.formats.source import Batch, Source
-from service.tables.options import ReadLimits, ReadOptions
-from service.tables.store.naming import NameIndex, settle_names, warn_of_renaming
+from service.tables.formats.detection import open_source
+from service.tables.formats.limits import ReadLimits
+from service.tables.formats.upload import Upload
+from service.tables.options import ReadOptions
+from service.tables.store.files import write_manifest
+from service.tables.store.naming import require_column, settle_names, warn_of_renaming
 from service.tables.store.profile import ColumnProfile, Profile
-from service.tables.store.writer import PartWriter, line_column
-from service.tables.types.cells import MARKERS, Markers, Reading
-from service.tables.types.conversion import convert
-from service.tables.types.guess import Habits, decide, misfits
-from service.tables.types.tally import Kind, Survey, Tally
-from service.tables.types.warnings import find_strays, warn_of_doubts, warn_of_strays
+from service.tables.store.table import MemoryTable
+from service.tables.store.writer import TableWriter
+from service.tables.types.batch import Batch
+from service.tables.types.conversion import convert, dtype_of
+from service.tables.types.guess import Locale, guess_reading
+from service.tables.types.reading import Reading, missing_values_of, parse_markers
+from service.tables.types.tally import Kind, TableTally, Tally
+from service.tables.types.warnings import find_strays, warn_of_ambiguity, warn_of_strays
 
 Progress = Callable[[float], None]
 
 Plan = dict[int, Reading]
 """The readings of the columns that are kept, by their place in the file."""
 
-_BARE = Reading("number")
 _BARE_KINDS = {Kind.FLOAT, Kind.WHOLE, Kind.POINT, Kind.LONE_POINT, Kind.MARKER}
 
 
-class Target(Protocol):
-    """Where the rows go."""
+def store_table(
+    source: Path,
+    folder: Path,
+    options: ReadOptions,
+    limits: ReadLimits,
+    expected: Mapping[str, ColumnType] | None = None,
+    progress: Progress | None = None,
+) -> Profile:
+    """Streams a file into `folder` (made if need be; flat, files only), for `StoredTable` to open.
 
-    keeps_raw: bool
+    The caller syncs and renames the folder, or removes it after an error. `progress` gets the fraction
+    done. What it raises passes through, as does an `OSError` of the disk.
 
-    def restart(self) -> None: ...
+    `expected` gives a model's column types. Those columns, matched by `NameIndex`, are read as that type
+    or refused, and no data row is left out. They keep the file's names; an absent one is no error here.
+    """
+    profile, writer = _Reader(source, options, limits, expected, folder, progress).read(needs_rows=True)
+    write_manifest(folder, writer.part_rows, profile)
+    return profile
 
-    def keep_raw(self, columns: list[pl.Series]) -> None: ...
 
-    def keep_part(self, index: int, part: pl.DataFrame) -> None: ...
+def read_table(
+    source: bytes | Path,
+    options: ReadOptions,
+    limits: ReadLimits,
+    expected: Mapping[str, ColumnType] | None = None,
+) -> MemoryTable:
+    """As `store_table`, in memory. With `expected`, a table of no rows is no error."""
+    reader = _Reader(source, options, limits, expected)
+    profile, writer = reader.read(needs_rows=expected is None)
+    return MemoryTable(profile, writer.parts, reader.raw)
 
 
 @contextmanager
-def blaming_the_file() -> Iterator[None]:
+def _blaming_the_file() -> Iterator[None]:
     """Parsers fail in many ways on damaged files, and those in Rust also panic, which is no `Exception`."""
     try:
         yield
@@ -65,72 +91,74 @@ def blaming_the_file() -> Iterator[None]:
         ) from error
 
 
-class Reader:
+class _Reader:
+    """Without a folder, the table stays in memory, and so do its `raw` cells."""
+
     def __init__(
         self,
-        source: Source,
+        content: bytes | Path,
         options: ReadOptions,
         limits: ReadLimits,
         expected: Mapping[str, ColumnType] | None,
-        progress: Progress | None,
+        folder: Path | None = None,
+        progress: Progress | None = None,
     ) -> None:
-        self._source = source
+        self._missing_values = missing_values_of(options)
+        na = "NA" in parse_markers(self._missing_values).texts
+        self._upload = Upload(
+            content, limits, expected, options.encoding, options.delimiter, options.header, options.sheet, na
+        )
+        with _blaming_the_file():
+            self._source = open_source(self._upload, options.format)
         self._options = options
-        self._limits = limits
         self._expected = expected or {}
+        self._folder = folder
         self._progress = progress
-        self._markers = Markers.of(options)
-        self._survey = Survey(self._markers)
         self._names: list[str] = []
-        self._fixed: dict[int, ColumnType] = {}
+        self._declared: dict[int, ColumnType] = {}
         self._changed: set[int] = set()
         self._done = 0.0
 
-    def read(self, target: Target, needs_rows: bool) -> tuple[Profile, list[int]]:
-        """The table's profile, and the rows of each part."""
-        plan = None
-        while True:
+    def read(self, needs_rows: bool) -> tuple[Profile, TableWriter]:
+        plan = writer = None
+        while plan is None or writer is None:
             with ThreadPoolExecutor(1) as helper:
-                plan, writer = self._run_pass(plan, target, helper)
-            if writer is not None:
-                break
-        if needs_rows and not self._survey.rows:
+                plan, writer = self._run_pass(plan, helper)
+        if needs_rows and not self._tally.rows:
             what = "a header but no rows" if self._names else "no rows"
             raise EmptyTableError(
                 f"The table has {what}. Add rows; if its one line is data, set header=false."
             )
-        if self._survey.rows and not plan:
+        if self._tally.rows and not plan:
             raise EmptyTableError("The table's rows have no cells. Send rows with at least one column.")
         index = NameIndex(self._names)
         for name in self._options.types:
-            index.require(name, ", which the read option 'types' names")
-        return self._profile(plan, writer), writer.part_rows
+            require_column(index, name, ", which the read option 'types' names")
+        return self._profile(plan, writer), writer
 
-    def _run_pass(
-        self, plan: Plan | None, target: Target, helper: Executor
-    ) -> tuple[Plan, PartWriter | None]:
+    def _run_pass(self, plan: Plan | None, helper: Executor) -> tuple[Plan, TableWriter | None]:
         """The readings that all the cells call for, and the writer if it got every row by those."""
-        target.restart()
-        self._survey = Survey(self._markers)
+        self.raw: list[list[pl.Series]] = []
+        self._tally = TableTally(self._missing_values)
         is_guess, begun = plan is None, self._done
         plain: set[int] = set()
-        writer: PartWriter | None = None
+        writer: TableWriter | None = None
         refusal: InvalidCellError | None = None
         stale = False
         for number, batch in enumerate(self._batches(plain), 1):
-            first_row = self._survey.rows
-            with blaming_the_file():
-                self._survey.add(batch)
+            first_row = self._tally.rows
+            with _blaming_the_file():
+                self._tally.add(batch)
             if plan is None:
                 plan = self._decide()
             elif is_guess and not stale and number.bit_count() == 1:  # Only to stop futile writing early.
                 stale = self._decide() != plan
             plain.clear()
-            plain.update(() if target.keeps_raw else self._plain_columns(plan))
+            plain.update(self._plain_columns(plan) if self._folder else ())
             if not stale and refusal is None:
-                writer = writer or PartWriter(list(plan.values()), target.keep_part, helper)
+                writer = writer or TableWriter(list(map(dtype_of, plan.values())), self._folder, helper)
                 try:
-                    self._write(batch, first_row, plan, writer, target)
+                    self._write(batch, first_row, plan, writer)
                 except InvalidCellError as error:
                     refusal = error  # It stands only if the readings do.
             self._report(begun, 0.5 if stale else 1)
@@ -141,17 +169,17 @@ class Reader:
             return verdict, None
         if refusal:
             raise refusal
-        return verdict, writer or PartWriter(list(verdict.values()), target.keep_part, helper)
+        return verdict, writer or TableWriter(list(map(dtype_of, verdict.values())), self._folder, helper)
 
     def _report(self, begun: float, share: float) -> None:
         """A pass that began at `begun` covers `share` of the way that was left."""
         if self._progress:
-            self._done = max(self._done, begun + (1 - begun) * share * self._source.fraction_read())
+            self._done = max(self._done, begun + (1 - begun) * share * self._upload.fraction_read)
             self._progress(min(self._done, 1.0))
 
     def _batches(self, plain: set[int]) -> Iterator[Batch]:
-        rows, most = 0, self._limits.rows
-        with blaming_the_file():
+        rows, most = 0, self._upload.limits.rows
+        with _blaming_the_file():
             for batch in self._source.batches(plain):
                 rows += batch.rows
                 if most is not None and rows > most:
@@ -161,78 +189,81 @@ class Reader:
                     )
                 yield batch
 
-    def _write(self, batch: Batch, first_row: int, plan: Plan, writer: PartWriter, target: Target) -> None:
+    def _write(self, batch: Batch, first_row: int, plan: Plan, writer: TableWriter) -> None:
         kept = replace(batch, columns=[batch.columns[index] for index in plan])
         names = [self._names[index] for index in plan]
-        with blaming_the_file():
-            columns = convert(kept, first_row, names, list(plan.values()), self._markers)
-        target.keep_raw(list(kept.columns))
-        writer.add(columns, line_column(batch.lines, batch.rows))
+        with _blaming_the_file():
+            columns = convert(kept, first_row, names, list(plan.values()))
+        if not self._folder:
+            self.raw.append(list(kept.columns))
+        no_lines = pl.Series(dtype=pl.Int64).extend_constant(None, batch.rows)
+        writer.add(columns, no_lines if batch.lines is None else pl.Series(batch.lines))
 
-    def _habits(self) -> Habits:
-        return Habits.of(self._survey.tallies, self._options, self._source.findings.options.get("delimiter"))
+    def _locale(self) -> Locale:
+        return Locale.of(self._tally.columns, self._options, self._source.findings.options.get("delimiter"))
 
     def _decide(self) -> Plan:
-        findings, tallies = self._source.findings, self._survey.tallies
+        findings, tallies = self._source.findings, self._tally.columns
         if len(self._names) != len(findings.names):
             self._names = settle_names(findings.names)
-            index = NameIndex(self._names)
-            self._fixed = dict.fromkeys(findings.text_columns, "text")
-            self._fixed |= index.place_types(self._options.types) | index.place_types(self._expected)
+            names = NameIndex(self._names)
+            # A model's types outrank the caller's, and those the file's own.
+            given = [*self._options.types.items(), *self._expected.items()]
+            placed = {index: kind for name, kind in given if (index := names.position(name)) is not None}
+            self._declared = findings.declared_types | placed
         tallies += [Tally() for _ in range(len(self._names) - len(tallies))]
-        readings = decide(tallies, self._habits(), self._fixed)
+        locale = self._locale()
         # Spreadsheets leave columns that have neither a name nor a cell.
         return {
-            index: reading
-            for index, reading in enumerate(readings)
-            if findings.names[index].strip() or tallies[index].counts or index in self._fixed
+            index: guess_reading(tally, locale, self._declared.get(index))
+            for index, tally in enumerate(tallies)
+            if findings.names[index].strip() or tally.counts or index in self._declared
         }
 
     def _plain_columns(self, plan: Plan) -> Iterator[int]:
         for index, reading in plan.items():
-            tally = self._survey.tallies[index]
+            tally = self._tally.columns[index]
             bare = set(tally.counts) <= _BARE_KINDS and not tally.traits
             markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
-            if reading == _BARE and bare and markers <= {"NA"} and index not in self._changed:
+            pointed = reading.type == "number" and reading.decimal == "."
+            if pointed and bare and markers <= {"NA"} and index not in self._changed:
                 yield index
 
-    def _profile(self, plan: Plan, writer: PartWriter) -> Profile:
-        findings, habits = self._source.findings, self._habits()
+    def _profile(self, plan: Plan, writer: TableWriter) -> Profile:
+        findings, locale = self._source.findings, self._locale()
         summaries, fingerprint = writer.finish([self._names[index] for index in plan])
         notices = list(findings.notices)
         if findings.has_header:
             notices += warn_of_renaming((findings.names[index], self._names[index]) for index in plan)
         columns = [
-            self._annotate(index, plan[index], column, habits, notices)
+            self._annotate(index, plan[index], column, locale, notices)
             for index, column in zip(plan, summaries, strict=True)
         ]
         decimals = {reading.decimal for reading in plan.values() if reading.type == "number"}
         orders = {reading.day_first for reading in plan.values() if reading.type == "date"}
         swappable = (Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
-        ordered = len(orders) == 1 and any(tally.count(*swappable) for tally in self._survey.tallies)
+        ordered = len(orders) == 1 and any(tally.count(*swappable) for tally in self._tally.columns)
         in_force = {
             **findings.options,
-            "decimal": decimals.pop() if len(decimals) == 1 else habits.decimal,
+            "decimal": decimals.pop() if len(decimals) == 1 else locale.decimal,
             "day_first": orders.pop() if ordered else self._options.day_first,
-            "missing_values": list(MARKERS)
-            if self._options.missing_values is None
-            else self._options.missing_values,
+            "missing_values": list(self._missing_values),
         }
         read = self._options.model_copy(update=in_force)
         return Profile(
-            rows=self._survey.rows, columns=columns, read=read, warnings=notices, fingerprint=fingerprint
+            rows=self._tally.rows, columns=columns, read=read, warnings=notices, fingerprint=fingerprint
         )
 
     def _annotate(
-        self, index: int, reading: Reading, column: ColumnProfile, habits: Habits, notices: list[Notice]
+        self, index: int, reading: Reading, column: ColumnProfile, locale: Locale, notices: list[Notice]
     ) -> ColumnProfile:
-        findings, tally = self._source.findings, self._survey.tallies[index]
-        guessed_text = reading.type == "text" and index not in self._fixed
-        strays = find_strays(column.name, tally, habits, column.distinct) if guessed_text else []
-        # When reading for a model, doubts about the columns that it doesn't use are noise.
-        if not self._expected or index in self._fixed:
-            notices += warn_of_doubts(column.name, tally, reading, habits)
+        findings, tally = self._source.findings, self._tally.columns[index]
+        guessed_text = reading.type == "text" and index not in self._declared
+        strays = find_strays(column.name, tally, locale, column.distinct) if guessed_text else []
+        # When reading for a model, warnings about the columns that it doesn't use are noise.
+        if not self._expected or index in self._declared:
+            notices += warn_of_ambiguity(column.name, tally, reading, locale)
             if strays:
-                notices.append(warn_of_strays(column.name, strays, tally.count(*misfits(tally, habits))))
+                notices.append(warn_of_strays(column.name, strays, tally, locale))
         unnamed = findings.has_header and not findings.names[index].strip()
         return column.model_copy(update={"strays": strays, "unnamed": unnamed})

@@ -9,13 +9,12 @@ from typing import Literal
 
 import polars as pl
 
-from service.tables.formats.columnar import to_raw
-from service.tables.store.append import NewColumns, free_names, to_series
+from service.tables.store.append import NewColumns, to_series
 from service.tables.store.files import field_name
-from service.tables.store.table import MemoryTable, TypedTable
+from service.tables.store.naming import free_names
+from service.tables.store.table import MemoryTable, StoredTable
+from service.tables.types.batch import to_raw
 from service.tables.types.numerals import EXACT_WHOLE
-
-__all__ = ["ContentFormat", "NewColumns", "stream_table", "write_csv_with"]
 
 ContentFormat = Literal["csv", "parquet", "json"]
 
@@ -23,25 +22,10 @@ _FORMULA = r"^[\t\r]|^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _SIGNED_NUMBER = r"^ *[+\-][$€£]?[0-9.,' ]*(?:[eE][+\-]?[0-9]+)?[%€]? *$"
 
 
-def stream_table(table: TypedTable, format: ContentFormat, limit: int | None = None) -> Iterator[bytes]:
+def stream_table(table: StoredTable, format: ContentFormat, limit: int | None = None) -> Iterator[bytes]:
     """The first `limit` rows as a file, in pieces. JSON is `{"rows": [{...}, ...]}`."""
-    rows = table.rows if limit is None else min(limit, table.rows)
     names = {field_name(index): column.name for index, column in enumerate(table.columns)}
-    if format == "parquet":
-        yield from _stream_parquet(table.scan().head(rows).select(list(names)).rename(names))
-        return
-    yield _csv_header(list(names.values())) if format == "csv" else b'{"rows":['
-    for start, stop in table.ranges():
-        if start >= rows:
-            break
-        frame = table.frame(list(names), start, min(stop, rows))
-        if format == "csv":
-            yield _csv_rows(frame.get_columns())
-        else:
-            plain = pl.DataFrame({names[column.name]: _for_json(column) for column in frame.get_columns()})
-            yield (b"," if start else b"") + plain.write_json().encode()[1:-1]
-    if format == "json":
-        yield b"]}"
+    return _WRITERS[format](table, names, table.rows if limit is None else min(limit, table.rows))
 
 
 def write_csv_with(table: MemoryTable, columns: NewColumns) -> bytes:
@@ -56,13 +40,35 @@ def write_csv_with(table: MemoryTable, columns: NewColumns) -> bytes:
     return b"".join(pieces)
 
 
-def _stream_parquet(frame: pl.LazyFrame) -> Iterator[bytes]:
+def _stream_csv(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
+    yield _csv_header(list(names.values()))
+    yield from map(_csv_rows, _first_rows(table, list(names), rows))
+
+
+def _stream_json(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
+    yield b'{"rows":['
+    for index, columns in enumerate(_first_rows(table, list(names), rows)):
+        plain = pl.DataFrame({names[column.name]: _for_json(column) for column in columns})
+        yield (b"," if index else b"") + plain.write_json().encode()[1:-1]
+    yield b"]}"
+
+
+def _stream_parquet(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
     # Polars pushes its output and a reply pulls it, so a file stands between them.
     with tempfile.TemporaryFile() as file:
-        frame.sink_parquet(file)
+        table.scan().head(rows).select(list(names)).rename(names).sink_parquet(file)
         file.seek(0)
         while piece := file.read(2**20):
             yield piece
+
+
+_WRITERS = {"csv": _stream_csv, "json": _stream_json, "parquet": _stream_parquet}
+
+
+def _first_rows(table: StoredTable, fields: list[str], rows: int) -> Iterator[list[pl.Series]]:
+    for start, stop in table.ranges():
+        if start < rows:
+            yield table.frame(fields, start, min(stop, rows)).get_columns()
 
 
 def _for_json(column: pl.Series) -> pl.Series:

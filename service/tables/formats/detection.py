@@ -1,28 +1,41 @@
-"""Telling a file's format from its content."""
+"""The table of formats, and telling a file's format from its content."""
 
 import re
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Callable
+from typing import NamedTuple
 
-from models.errors import Fault
 from service.tables.errors import EmptyTableError, EncodingError, UnsupportedFormatError
-from service.tables.formats.columnar import ColumnarSource
-from service.tables.formats.csv.source import DelimitedSource
-from service.tables.formats.json.source import JsonSource
+from service.tables.formats.columnar import open_arrow, open_parquet
+from service.tables.formats.csv.source import CsvSource
+from service.tables.formats.json.source import JSON_START, JsonLinesSource, JsonSource
 from service.tables.formats.source import Source
-from service.tables.formats.text import GZIP, TextFile, open_bytes
+from service.tables.formats.upload import Upload
 from service.tables.formats.workbook import WorkbookSource
-from service.tables.options import Format, ReadLimits, ReadOptions
+
+
+class Format(NamedTuple):
+    title: str
+    open: Callable[[Upload], Source]
+    aliases: tuple[str, ...] = ()
+    magic: tuple[bytes, ...] = ()
+    """The first bytes of a binary format. A format without them is text, and may be gzipped."""
+    start: re.Pattern[str] | None = None
+    """How a text format begins."""
+
+
+FORMATS = {
+    "csv": Format("CSV", CsvSource, ("tsv", "txt")),
+    "excel": Format(
+        "Excel", WorkbookSource, ("xlsx", "xlsm", "xlsb", "xls", "ods"), (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    ),
+    "parquet": Format("Parquet", open_parquet, magic=(b"PAR1\x15", b"PAR1\x19")),
+    "arrow": Format("Arrow", open_arrow, ("feather", "ipc"), (b"ARROW1\0", b"\xff\xff\xff\xff")),
+    "json": Format("JSON", JsonSource, start=JSON_START),
+    "jsonl": Format("JSON Lines", JsonLinesSource, ("ndjson",)),
+}
+_ANY_OTHER_TEXT = "csv"
 
 _HEAD_BYTES = 4096
-_TABLES: dict[bytes, Format] = {
-    b"PK\x03\x04": "excel",
-    b"\xd0\xcf\x11\xe0": "excel",
-    b"PAR1\x15": "parquet",
-    b"PAR1\x19": "parquet",
-    b"ARROW1\0": "arrow",
-    b"\xff\xff\xff\xff": "arrow",
-}
 _OTHERS = {
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0\0\0": "an image",
@@ -35,42 +48,35 @@ _OTHERS = {
     rb"\{\\rtf": "a rich text document",
     rb"(?i:(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table|svg)\b)": "an HTML or XML page",
 }
-_JSON = re.compile(r'(?:\s*(?://|```).*\n)*\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[{\]]|$)|\[[^\]]*\]\s*$)')
-_REMEDY = "Send CSV, Excel, Parquet, Arrow, JSON or JSON Lines."
+_TITLES = [format.title for format in FORMATS.values()]
+_REMEDY = f"Send {', '.join(_TITLES[:-1])} or {_TITLES[-1]}."
 
 
-def open_source(
-    source: bytes | Path, options: ReadOptions, limits: ReadLimits, expected: Collection[str] | None
-) -> Source:
-    file = TextFile(source, options.encoding, limits)
-    head = next(file.unpack(_HEAD_BYTES), b"")
+def open_source(upload: Upload, name: str | None) -> Source:
+    """The file in the format of that name, or else in the one that its content shows."""
+    head = next(upload.unpack(_HEAD_BYTES), b"")
     if not head:
         raise EmptyTableError("The file is empty. Send a table with a header and some rows.")
-    format = options.format or next((name for magic, name in _TABLES.items() if head.startswith(magic)), None)
-    if format in ("excel", "parquet", "arrow"):
-        with open_bytes(source) as raw:
-            if raw.read(2) == GZIP:
-                raise UnsupportedFormatError(f"The file is gzipped {format}. Send it without gzip.")
-        if format == "excel":
-            return WorkbookSource(source, options, limits, expected)
-        return ColumnarSource(source, format, limits)
-    text = _check_text(file, head)
-    if format in ("json", "jsonl") or (format is None and _JSON.match(text)):
-        return JsonSource(file, options, limits, expected)
-    return DelimitedSource(file, options, limits, expected)
+    name = name or next((key for key, format in FORMATS.items() if head.startswith(format.magic)), None)
+    if name is None or not FORMATS[name].magic:
+        text = _check_text(upload, head)
+        matches = (key for key, format in FORMATS.items() if format.start and format.start.match(text))
+        name = name or next(matches, _ANY_OTHER_TEXT)
+    elif upload.is_gzipped():
+        raise UnsupportedFormatError(f"The file is gzipped {name}. Send it without gzip.")
+    source = FORMATS[name].open(upload)
+    source.findings.options["format"] = name
+    return source
 
 
-def _check_text(file: TextFile, head: bytes) -> str:
+def _check_text(upload: Upload, head: bytes) -> str:
     """The start of the file, if it is text."""
     for magic, what in _OTHERS.items():
         if re.match(magic, head, re.DOTALL):
             raise UnsupportedFormatError(f"The file is {what}, not a table. {_REMEDY}")
-    text = next(file.chunks(_HEAD_BYTES), b"").decode()
+    text = next(upload.chunks(_HEAD_BYTES), b"").decode()
     # A stray zero byte is padding; UTF-16 has one in nearly every character, and binary data many.
     if text.count("\0") > max(1, len(text) // 100):
         message = "Line 1 or one near it holds zero bytes, so the file is binary data or UTF-16."
-        raise EncodingError(
-            f"{message} {_REMEDY} For UTF-16, set the read option encoding=utf-16-le.",
-            [Fault(message, line=1)],
-        )
+        raise EncodingError.at(1, message, f"{_REMEDY} For UTF-16, set the read option encoding=utf-16-le.")
     return text

@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from models.errors import InvalidOptionError
-from models.names import caseless, quote
+from models.names import NameIndex, quote
 from models.notices import Notice
 from service.tables.errors import EmptyTableError
 from service.tables.notices import TableWarning
 from service.tables.types.cells import SPACES, is_gap, is_value
 from service.tables.types.lists import value_text
+
+HEAD_ROWS = 200
+"""The header is looked for among this many first rows."""
 
 _BODY_ROWS = 30
 _RULE = re.compile(r"[-=:+ \u2013\u2014]*")
@@ -24,13 +28,14 @@ _UNIT = re.compile(
 )
 
 
-class Record(NamedTuple):
+@dataclass
+class Record:
     """A row, with the line on which it starts."""
 
     line: int
     cells: Sequence[Any]
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [value_text(cell).strip(SPACES) for cell in self.cells]
 
@@ -41,12 +46,6 @@ class Record(NamedTuple):
     @property
     def quoted(self) -> str:
         return quote(", ".join(filter(None, self.texts)))
-
-
-class _Row(NamedTuple):
-    line: int
-    texts: list[str]
-    record: Record
 
     @property
     def filled(self) -> int:
@@ -75,7 +74,7 @@ class Layout:
 
 def find_layout(head: Sequence[Record], header: int | None, expected: Collection[str]) -> Layout:
     """`head` has the file's first rows. `header` is the option; `expected` has a model's column names."""
-    rows = [_Row(record.line, record.texts, record) for record in head if not record.is_blank]
+    rows = [record for record in head if not record.is_blank]
     if not rows:
         raise EmptyTableError("The file holds no cells. Send a table with a header and some rows.")
     start = _given_start(rows, header) if header else _named_start(rows, expected, header)
@@ -85,12 +84,12 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
     first, body = rows[start], rows[start + 1 : start + 1 + _BODY_ROWS]
     width = _usual_width(body or [first], len(first.texts))
     valued = _valued_columns(body or [first], max(width, len(first.texts)))
-    above = [row.record for row in rows[:start]]
+    above = rows[:start]
     if header is False or not (known or _is_header(first, body, valued, expected)):
         layout = Layout([""] * len(first.texts), False, first.line, len(first.texts), valued, above)
         if header is None:
             message = (
-                f"Line {first.line} ({first.record.quoted}) looks like data, so it is read as a row and the "
+                f"Line {first.line} ({first.quoted}) looks like data, so it is read as a row and the "
                 f"columns are named column_1 and so on. If it is the header, set header={first.line}."
             )
             layout.notices.append(Notice(code=TableWarning.NO_HEADER, message=message))
@@ -99,17 +98,17 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
     layout = Layout(names, first.line, first.line + 1, row_width, valued, above)
     if not known and any(is_value(text) for text in first.texts):
         message = (
-            f"Line {first.line} ({first.record.quoted}) is read as the header, although it holds values. "
+            f"Line {first.line} ({first.quoted}) is read as the header, although it holds values. "
             "If it is a row of data, set header=false."
         )
         layout.notices.append(Notice(code=TableWarning.HEADER_ASSUMED, message=message))
     if len(body) > 1 and _is_units(body[0], body[1:], sure=bool(expected)):
-        layout.left_out.append(body[0].record)
+        layout.left_out.append(body[0])
         layout.first_line = body[0].line + 1
     return layout
 
 
-def _given_start(rows: list[_Row], header: int) -> int:
+def _given_start(rows: list[Record], header: int) -> int:
     for index, row in enumerate(rows):
         if row.line == header:
             return index
@@ -119,19 +118,19 @@ def _given_start(rows: list[_Row], header: int) -> int:
     )
 
 
-def _named_start(rows: list[_Row], expected: Collection[str], header: int | None) -> int | None:
+def _named_start(rows: list[Record], expected: Collection[str], header: int | None) -> int | None:
     """The first row that names the most of a model's columns."""
-    wanted = set(map(caseless, expected))
-    if header is False or not wanted:
+    if header is False or not expected:
         return None
-    # A model's column may be named "1", and so may any cell.
-    counts = [len(wanted & {caseless(text) for text in row.texts}) for row in rows[:_BODY_ROWS]]
+    wanted = NameIndex(expected)
+    counts = [len(set(map(wanted.position, row.texts)) - {None}) for row in rows[:_BODY_ROWS]]
     best = counts.index(max(counts))
-    words = any(not is_value(name) for name in wanted)
-    return best if counts[best] == len(wanted) or (words and counts[best] > len(wanted) / 2) else None
+    # A model's column may be named "1", and so may any cell.
+    words = any(not is_value(name) for name in expected)
+    return best if counts[best] == len(expected) or (words and counts[best] > len(expected) / 2) else None
 
 
-def _guess_start(rows: list[_Row]) -> int:
+def _guess_start(rows: list[Record]) -> int:
     """The first row that is no title or comment."""
     plain = [row for row in rows if not row.is_comment] or rows
     width = _usual_width(plain, len(plain[0].texts))
@@ -144,7 +143,7 @@ def _guess_start(rows: list[_Row]) -> int:
     return start
 
 
-def _is_title(row: _Row, below: _Row, width: int, filled: int, valued: list[bool]) -> bool:
+def _is_title(row: Record, below: Record, width: int, filled: int, valued: list[bool]) -> bool:
     header_below = _heads(below, valued) and len(below.texts) >= width - 1
     if row.is_comment:
         return len(row.texts) != width or below.is_comment or header_below or row.filled < filled / 2
@@ -161,14 +160,14 @@ def _is_title(row: _Row, below: _Row, width: int, filled: int, valued: list[bool
     return header_below and (spaced or row.filled < below.filled)
 
 
-def _usual_width(rows: Sequence[_Row], preferred: int) -> int:
+def _usual_width(rows: Sequence[Record], preferred: int) -> int:
     counts = Counter(len(row.texts) for row in rows)
     if len(counts) > 1 and preferred > 1:
         del counts[1]  # Notes can outnumber the rows of a small table.
     return max(counts, key=lambda width: (counts[width], width == preferred > 1, width))
 
 
-def _valued_columns(rows: Sequence[_Row], width: int) -> list[bool]:
+def _valued_columns(rows: Sequence[Record], width: int) -> list[bool]:
     # Telling values from words is slow, and a few rows of a very wide table say enough.
     rows = rows[-max(5, 20_000 // width) :]
     votes = [0] * width
@@ -179,17 +178,17 @@ def _valued_columns(rows: Sequence[_Row], width: int) -> list[bool]:
     return [vote > 0 for vote in votes]
 
 
-def _in_valued(row: _Row, valued: list[bool]) -> list[str]:
+def _in_valued(row: Record, valued: list[bool]) -> list[str]:
     return [text for text, wanted in zip(row.texts, valued, strict=False) if wanted and not is_gap(text)]
 
 
-def _heads(row: _Row, valued: list[bool]) -> bool:
+def _heads(row: Record, valued: list[bool]) -> bool:
     """Whether the row has words, and only words, where the rows below have values."""
     texts = _in_valued(row, valued)
     return bool(texts) and not any(map(is_value, texts))
 
 
-def _is_header(first: _Row, body: list[_Row], valued: list[bool], expected: Collection[str]) -> bool:
+def _is_header(first: Record, body: list[Record], valued: list[bool], expected: Collection[str]) -> bool:
     texts = _in_valued(first, valued)
     if not all(map(is_value, texts)):
         return True
@@ -213,12 +212,12 @@ def _counts_up(texts: list[str]) -> bool:
     return in_step and len(numbers) > 1 and (numbers[0] >= 1900 or (numbers[0] == 0 and len(numbers) > 2))
 
 
-def _is_unit_like(row: _Row, valued: list[bool]) -> bool:
+def _is_unit_like(row: Record, valued: list[bool]) -> bool:
     texts = _in_valued(row, valued)
     return 2 * sum(bool(_UNIT.fullmatch(text)) for text in texts) >= len(texts) > 0
 
 
-def _is_units(row: _Row, below: list[_Row], sure: bool) -> bool:
+def _is_units(row: Record, below: list[Record], sure: bool) -> bool:
     valued = _valued_columns(below, len(row.texts))
     if not sure and all(_RULE.fullmatch(text) for text in row.texts):
         return True
@@ -233,9 +232,9 @@ def _is_units(row: _Row, below: list[_Row], sure: bool) -> bool:
     return not sure and not again and len(set(_in_valued(row, valued))) > 1
 
 
-def _align_names(header: _Row, body: list[_Row], width: int) -> tuple[list[str], int]:
+def _align_names(header: Record, body: list[Record], width: int) -> tuple[list[str], int]:
     """The names over their columns, and the cells in a row."""
-    names = [value_text(cell) for cell in header.record.cells]
+    names = [value_text(cell) for cell in header.cells]
     usual = [row.texts for row in body if len(row.texts) == width]
     if width < len(names) and not any(header.texts[width:]):
         return names[:width], width

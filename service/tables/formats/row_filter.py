@@ -4,12 +4,11 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from models.errors import Fault
 from models.notices import Notice
 from service.tables.errors import RaggedRowError
 from service.tables.formats.layout import Layout, Record
-from service.tables.formats.source import BATCH_CELLS, Batch, batch_values
 from service.tables.notices import TableWarning
+from service.tables.types.batch import BATCH_CELLS, Batch, batch_values
 from service.tables.types.cells import is_gap, is_value
 
 TAIL_ROWS = 30
@@ -28,7 +27,7 @@ _NOTE = re.compile(
 )
 
 
-class Grid:
+class RowFilter:
     """Turns records into batches, for one pass over a file. With `keeps_rows`, a row in doubt is data."""
 
     def __init__(self, layout: Layout, keeps_rows: bool) -> None:
@@ -47,9 +46,7 @@ class Grid:
         for record in records:
             if record.line < self._layout.first_line:
                 continue
-            if record.is_blank and not (
-                self._width == 1 and len(record.cells) == 1 and record.cells[0] == ""
-            ):
+            if record.is_blank and not (self._width == 1 and record.cells == [""]):
                 if self._is_missing_row(record):
                     self._blanks.append(record)
                 continue
@@ -83,7 +80,8 @@ class Grid:
     def notices(self) -> list[Notice]:
         if not self._left_out:
             return self._notices
-        quoted = "; ".join(f"line {record.line}: {record.quoted}" for record in sorted(self._left_out))
+        in_order = sorted(self._left_out, key=lambda record: record.line)
+        quoted = "; ".join(f"line {record.line}: {record.quoted}" for record in in_order)
         more = self._left_out_count - len(self._left_out)
         message = (
             f"Left out as titles, notes, units or totals: {quoted}{f'; and {more:,} more' if more else ''}. "
@@ -179,10 +177,8 @@ class Grid:
             if size > self._width
             else "Add the cells that it lacks, empty if need be"
         )
-        return RaggedRowError(
-            f"{message} {remedy}; or, if the columns are wrong, set the read option 'delimiter' or 'header'.",
-            [Fault(message, line=record.line)],
-        )
+        otherwise = "or, if the columns are wrong, set the read option 'delimiter' or 'header'."
+        return RaggedRowError.at(record.line, message, f"{remedy}; {otherwise}")
 
     def _batch(self) -> Iterator[Batch]:
         rows, self._rows = self._rows, []

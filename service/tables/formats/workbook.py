@@ -4,57 +4,50 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from itertools import islice
-from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from models.names import NameIndex, quote, quote_all, suggest
 from models.notices import Notice
 from service.tables.errors import EmptyTableError, UnknownSheetError, UnsupportedFormatError
-from service.tables.formats.layout import Record, find_layout
-from service.tables.formats.row_filter import Grid
-from service.tables.formats.source import Batch, Findings, check_width
-from service.tables.formats.text import check_unpacked, open_bytes
+from service.tables.formats.layout import HEAD_ROWS, Record, find_layout
+from service.tables.formats.limits import check_unpacked, check_width
+from service.tables.formats.row_filter import RowFilter
+from service.tables.formats.source import Findings
+from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
-from service.tables.options import ReadLimits, ReadOptions
+from service.tables.types.batch import Batch
 
 _FILLED_CELL = re.compile(rb'\br=["\']([A-Za-z]{1,7})(\d{1,10})["\'][^<>/]*>')
 _CELL_BYTES = 32
-_HEAD_ROWS = 200
 
 
 class WorkbookSource:
     """One sheet, which calamine holds in memory. A line is a row of the sheet."""
 
-    def __init__(
-        self, source: bytes | Path, options: ReadOptions, limits: ReadLimits, expected: Collection[str] | None
-    ) -> None:
-        _check_archive(source, min(limits.whole_bytes, limits.unpacked_bytes))
-        with open_bytes(source) as file:
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        _check_archive(upload)
+        with upload.open() as file:
             book = CalamineWorkbook.from_filelike(file)
-        self._sheet, self._notices = _choose_sheet(book, options.sheet)
-        check_width(self._sheet.width, limits)
-        self._keeps_rows = expected is not None
-        self._line = 0
+        self._sheet, self._notices = _choose_sheet(book, upload.sheet)
+        check_width(self._sheet.width, upload.limits)
         filled = (record for record in self._records() if not record.is_blank)
-        head = list(islice(filled, (options.header or 0) + _HEAD_ROWS))
-        self._layout = find_layout(head, options.header, expected or ())
-        found = {"format": "excel", "sheet": self._sheet.name, "header": self._layout.header}
+        head = list(islice(filled, (upload.header or 0) + HEAD_ROWS))
+        self._layout = find_layout(head, upload.header, upload.expected or ())
+        found = {"sheet": self._sheet.name, "header": self._layout.header}
         self.findings = Findings(found, self._layout.names, bool(self._layout.header))
 
-    def fraction_read(self) -> float:
-        return self._line / (self._sheet.total_height + 1)
-
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
-        grid = Grid(self._layout, self._keeps_rows)
-        yield from grid.feed(self._records())
-        yield from grid.finish()
-        self.findings.notices = self._notices + grid.notices()
+        rows = RowFilter(self._layout, keeps_rows=self._upload.expected is not None)
+        yield from rows.feed(self._records())
+        yield from rows.finish()
+        self.findings.notices = self._notices + rows.notices()
 
     def _records(self) -> Iterator[Record]:
         if self._sheet.height:
             for line, cells in enumerate(self._sheet.iter_rows(), 1):
-                self._line = line
+                self._upload.fraction_read = line / (self._sheet.total_height + 1)
                 yield Record(line, [None if cell == "" else cell for cell in cells])
 
 
@@ -92,8 +85,9 @@ def _name_sheet(names: list[str], wanted: str | int) -> str:
     )
 
 
-def _check_archive(source: bytes | Path, limit: int) -> None:
-    with open_bytes(source) as file:
+def _check_archive(upload: Upload) -> None:
+    limit = min(upload.limits.whole_bytes, upload.limits.unpacked_bytes)
+    with upload.open() as file:
         if file.read(2) != b"PK":
             return
         with zipfile.ZipFile(file) as archive:

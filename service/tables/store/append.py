@@ -1,8 +1,7 @@
 """A table with predictions after its own columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from models.names import caseless
-from service.tables.reader import Progress
 from service.tables.store import files
-from service.tables.store.naming import warn_of_renaming
+from service.tables.store.naming import free_names, warn_of_renaming
 from service.tables.store.profile import Profile
 from service.tables.store.table import StoredTable
-from service.tables.store.writer import PartWriter
-from service.tables.types.cells import Reading
+from service.tables.store.writer import TableWriter
 
 NewColumns = Mapping[str, NDArray[Any] | Sequence[Any]]
 """Columns of numbers, booleans, text or lists of text, each as an array or a list."""
@@ -27,26 +23,22 @@ def append_columns(
     table: StoredTable,
     folder: Path,
     new_columns: Iterable[NewColumns],
-    progress: Progress | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> Profile:
     """Stores `table`'s columns and then `new_columns`, which come for each of its `ranges` in turn.
 
     A new column whose name is taken gets a suffix, with a warning.
     """
-    files.clear_parts(folder)
     old = table.profile.columns
     fields = [*map(files.field_name, range(len(old))), files.LINE]
     with ThreadPoolExecutor(1) as helper:
         writer, given = None, list[str]()
         for (start, stop), computed in zip(table.ranges(), new_columns, strict=True):
             given = given or list(computed)
-            added = [to_series(computed[name]) for name in given]
-            if writer is None:
-                readings = [Reading(column.type, size=column.size) for column in old]
-                keep = partial(files.write_part, folder)
-                writer = PartWriter([*readings, *map(_reading_of, added)], keep, helper)
             *columns, lines = table.frame(fields, start, stop).get_columns()
-            writer.add([*columns, *added], lines)
+            columns += [to_series(computed[name]) for name in given]
+            writer = writer or TableWriter([column.dtype for column in columns], folder, helper)
+            writer.add(columns, lines)
             if progress:
                 progress(stop / max(table.rows, 1))
     assert writer is not None  # Every table has a part.
@@ -58,21 +50,6 @@ def append_columns(
     profile = table.profile.model_copy(update=changes)
     files.write_manifest(folder, writer.part_rows, profile)
     return profile
-
-
-def free_names(wanted: Sequence[str], existing: Sequence[str]) -> list[str]:
-    """`wanted`, with `_2` after any that an existing name has in any letter case."""
-    existing_keys = set(map(caseless, existing))
-    taken = existing_keys | set(map(caseless, wanted))
-    names = []
-    for stem in wanted:
-        name, number = stem, 1
-        while caseless(stem) in existing_keys and caseless(name) in taken:
-            number += 1
-            name = f"{stem}_{number}"
-        taken.add(caseless(name))
-        names.append(name)
-    return names
 
 
 def to_series(values: NDArray[Any] | Sequence[Any]) -> pl.Series:
@@ -87,11 +64,3 @@ def to_series(values: NDArray[Any] | Sequence[Any]) -> pl.Series:
         return column
     numbers = column.cast(pl.Float64)
     return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite().fill_null(True), None)
-
-
-def _reading_of(column: pl.Series) -> Reading:
-    if column.dtype == pl.List:
-        return Reading("list")
-    return Reading(
-        "text" if column.dtype == pl.String else "boolean" if column.dtype == pl.Boolean else "number"
-    )

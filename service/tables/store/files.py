@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from service.tables.errors import StoredTableError
 from service.tables.store.profile import Profile
@@ -84,7 +84,7 @@ def read_manifest(folder: Path) -> Manifest:
                 "The dataset was stored by a newer release of fitserve. Upgrade to read it."
             )
         return Manifest.model_validate(content)
-    except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise _unreadable() from error
 
 

@@ -1,11 +1,10 @@
 """Giving every column a name of its own."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from models.errors import UnknownColumnError
-from models.names import caseless, quote, quote_all, suggest
-from models.notices import Notice
-from models.table import ColumnType
+from models.names import NameIndex, caseless, quote, quote_all, suggest
+from models.notices import Notice, warn
 from service.tables.notices import TableWarning
 from service.tables.types.cells import SPACES
 
@@ -27,38 +26,35 @@ def settle_names(given: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def free_names(wanted: Sequence[str], existing: Sequence[str]) -> list[str]:
+    """`wanted`, with `_2` after any that an existing name has in any letter case."""
+    existing_keys = set(map(caseless, existing))
+    taken = existing_keys | set(map(caseless, wanted))
+    names = []
+    for stem in wanted:
+        name, number = stem, 1
+        while caseless(stem) in existing_keys and caseless(name) in taken:
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(caseless(name))
+        names.append(name)
+    return names
+
+
 def warn_of_renaming(pairs: Iterable[tuple[str, str]]) -> list[Notice]:
     changed = [(old, new) for old, new in pairs if old != new]
     if not changed:
         return []
     shown = ", ".join(f"{quote(old)} is now {quote(new)}" for old, new in changed[:10])
     message = f"Renamed columns whose names were empty, padded or repeated: {shown}."
-    columns = [new for _, new in changed]
-    code = TableWarning.COLUMN_RENAMED
-    return [Notice(code=code, message=message, column=columns[0], columns=columns, count=len(columns))]
+    return [warn(TableWarning.COLUMN_RENAMED, message, (new for _, new in changed), len(changed))]
 
 
-class NameIndex:
-    """`match_name` for many look-ups among many names."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._exact = {name: index for index, name in enumerate(names)}
-        self._caseless: dict[str, int | None] = {}
-        for index, key in enumerate(map(caseless, names)):
-            self._caseless[key] = None if key in self._caseless else index
-
-    def find(self, name: str) -> int | None:
-        return self._exact[name] if name in self._exact else self._caseless.get(caseless(name))
-
-    def require(self, name: str, where: str = "") -> int:
-        index = self.find(name)
-        if index is None:
-            raise UnknownColumnError(
-                f"The table has no column {quote(name)}{where}.{suggest(name, self._names)} "
-                f"Its columns are {quote_all(self._names)}."
-            )
-        return index
-
-    def place_types(self, types: Mapping[str, ColumnType]) -> dict[int, ColumnType]:
-        return {index: kind for name, kind in types.items() if (index := self.find(name)) is not None}
+def require_column(names: NameIndex, name: str, where: str = "") -> int:
+    position = names.position(name)
+    if position is None:
+        raise UnknownColumnError(
+            f"The table has no column {quote(name)}{where}.{suggest(name, names.names)} "
+            f"Its columns are {quote_all(names.names)}."
+        )
+    return position

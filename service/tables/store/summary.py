@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from models.table import EXACT_DISTINCT, ColumnType
+from models.table import EXACT_DISTINCT
 from service.tables.store.profile import ColumnProfile, ValueCount
+from service.tables.types.conversion import type_of
 from service.tables.types.dates import date_text
 from service.tables.types.lists import value_text
 
@@ -47,14 +48,14 @@ class Distinct:
 
 
 class Summary:
-    def __init__(self, kind: ColumnType, size: int | None) -> None:
-        self._kind = kind
-        self._size = size
+    def __init__(self, dtype: pl.DataType) -> None:
+        self._kind = type_of(dtype)
+        self._size = dtype.size if isinstance(dtype, pl.Array) else None
         self._missing = self._present = 0
         self._distinct = Distinct()
         self._counts: Counter[str] = Counter()
         self._low, self._high, self._mean = np.inf, -np.inf, 0.0
-        self._may_be_key = kind == "number"
+        self._may_be_key = self._kind == "number"
         self._sample: str | None = None
         self.checksum = 0
         """Of the values in order, however they were cut into parts."""

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from models.names import NameIndex
 from models.table import Cells, Coded, CodedLists, Column
-from service.tables.formats.columnar import to_raw
 from service.tables.store import files
 from service.tables.store.files import LINE, field_name
-from service.tables.store.naming import NameIndex
+from service.tables.store.naming import require_column
 from service.tables.store.profile import Profile
+from service.tables.types.batch import to_raw
 from service.tables.types.dates import DAY
 from service.tables.types.numerals import EXACT_WHOLE
 
@@ -31,10 +32,6 @@ class TypedTable(ABC):
     @abstractmethod
     def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame: ...
 
-    @abstractmethod
-    def scan(self) -> pl.LazyFrame:
-        """Every row, with the fields of `files`."""
-
     @property
     def rows(self) -> int:
         return self.profile.rows
@@ -44,11 +41,11 @@ class TypedTable(ABC):
         return self._columns
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Mapping[str, Cells]:
-        """The cells of rows `start` to `stop`, under the names given, which `match_name` resolves."""
+        """The cells of rows `start` to `stop`, under the names given, which `names` resolves."""
         return dict(zip(names, map(to_cells, self.series(names, start, stop)), strict=True))
 
     def series(self, names: Sequence[str], start: int, stop: int) -> list[pl.Series]:
-        fields = [field_name(self.names.require(name)) for name in names]
+        fields = [field_name(require_column(self.names, name)) for name in names]
         if not fields:
             return []
         frame = self.frame(list(dict.fromkeys(fields)), start, stop)
@@ -92,9 +89,6 @@ class MemoryTable(TypedTable):
     def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:
         return pl.DataFrame([self._parts[part].get_column(field) for field in fields])
 
-    def scan(self) -> pl.LazyFrame:
-        return pl.concat(self._parts).lazy()
-
 
 class StoredTable(TypedTable):
     """A folder that `store_table` wrote. Pickled as its path."""
@@ -111,6 +105,7 @@ class StoredTable(TypedTable):
         return files.read_part(self.folder, part, fields)
 
     def scan(self) -> pl.LazyFrame:
+        """Every row, with the fields that `files` describes."""
         paths = [files.part_path(self.folder, part) for part in range(len(self._starts) - 1)]
         return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
 

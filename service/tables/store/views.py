@@ -6,17 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from models.table import Cells, Column, ColumnType, Table
-from service.tables.formats.columnar import to_raw
-from service.tables.formats.source import Batch
 from service.tables.store.files import LINE
 from service.tables.store.table import TypedTable, to_cells
-from service.tables.types.cells import Markers, Reading
+from service.tables.types.batch import Batch, to_raw
 from service.tables.types.conversion import convert
-from service.tables.types.guess import Habits, decide
-from service.tables.types.tally import Survey
-
-# Whatever was a marker in the file is null by now.
-_NO_MARKERS = Markers(frozenset(), frozenset())
+from service.tables.types.guess import Locale, guess_reading
+from service.tables.types.reading import Reading
+from service.tables.types.tally import TableTally
 
 
 def view_as(table: TypedTable, expected: Mapping[str, ColumnType]) -> Table:
@@ -34,23 +30,23 @@ class _View:
         self.rows = table.rows
         self.columns: list[Column] = []
         for name, kind in expected.items():
-            if (index := table.names.find(name)) is None:
+            if (index := table.names.position(name)) is None:
                 continue
             column = replace(table.columns[index], name=name, strays=())
             if column.type != kind:
-                reading = self._readings[name] = self._decide(name, kind)
+                reading = self._readings[name] = self._guess_reading(name, kind)
                 column = replace(column, type=kind, size=reading.size)
             self.columns.append(column)
 
-    def _decide(self, name: str, kind: ColumnType) -> Reading:
-        """Surveys the whole column, so that no row's value depends on the range that it is read in."""
-        survey = Survey(_NO_MARKERS)
+    def _guess_reading(self, name: str, kind: ColumnType) -> Reading:
+        """From the whole column, so that no value depends on its range. The file's markers are null by now."""
         if kind not in ("number", "date", "vector"):
-            return Reading(kind)
+            return Reading(kind, missing_values=())
+        tally = TableTally(missing_values=())
         for start, stop in self._table.ranges():
-            survey.add(Batch([to_raw(self._table.series([name], start, stop)[0])], stop - start))
-        read = self._table.profile.read
-        return decide(survey.tallies, Habits.of(survey.tallies, read, read.delimiter), {0: kind})[0]
+            tally.add(Batch([to_raw(self._table.series([name], start, stop)[0])], stop - start))
+        read = self._table.profile.read.model_copy(update={"missing_values": []})
+        return guess_reading(tally.columns[0], Locale.of(tally.columns, read, read.delimiter), kind)
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Mapping[str, Cells]:
         columns = dict(zip(names, self._table.series(names, start, stop), strict=True))
@@ -59,5 +55,5 @@ class _View:
             raw = [to_raw(columns[name]) for name in changed]
             batch = Batch(raw, len(lines), None if lines.has_nulls() else lines.to_numpy())
             readings = [self._readings[name] for name in changed]
-            columns |= zip(changed, convert(batch, start, changed, readings, _NO_MARKERS), strict=True)
+            columns |= zip(changed, convert(batch, start, changed, readings), strict=True)
         return {name: to_cells(column) for name, column in columns.items()}

@@ -8,40 +8,49 @@ import polars as pl
 
 from models.errors import MOST_FAULTS, Fault
 from models.names import number_text, quote
+from models.table import ColumnType
 from service.tables.errors import InvalidCellError
-from service.tables.formats.source import Batch
-from service.tables.types.cells import WANTED, Markers, Reading, parse_cell
+from service.tables.types.batch import Batch
 from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
+from service.tables.types.reading import WANTED, Reading, parse_markers
 from service.tables.types.warnings import place_of
 
 _VALUE = pl.col("value")
 _REMEDIES = {"number": "'decimal' or 'missing_values'", "date": "'day_first' or 'missing_values'"}
+_DTYPES: dict[ColumnType, pl.DataType] = {
+    "number": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "text": pl.String(),
+    "date": pl.Datetime("us"),
+    "list": pl.List(pl.String),
+}
 
 
 def dtype_of(reading: Reading) -> pl.DataType:
     """How a column is held, in memory and on disk."""
-    if reading.type == "vector":
-        return pl.Array(pl.Float64, reading.size or 1)
-    simple = {"number": pl.Float64(), "boolean": pl.Boolean(), "text": pl.String(), "date": pl.Datetime("us")}
-    return simple.get(reading.type, pl.List(pl.String))
+    return _DTYPES.get(reading.type) or pl.Array(pl.Float64, reading.size or 1)
+
+
+def type_of(dtype: pl.DataType) -> ColumnType:
+    return next((kind for kind, held in _DTYPES.items() if held == dtype), "vector")
 
 
 def convert(
-    batch: Batch, first_row: int, names: Sequence[str], readings: Sequence[Reading], markers: Markers
+    batch: Batch, first_row: int, names: Sequence[str], readings: Sequence[Reading]
 ) -> list[pl.Series]:
     """The batch's columns as `readings` say. Raises `InvalidCellError` for the cells that don't fit."""
     columns = list(batch.columns)
     alike = defaultdict(list)
     for index, reading in enumerate(readings):
         if columns[index].dtype == pl.Float64 and reading.type != "number":
-            columns[index] = number_texts(columns[index])
+            columns[index] = _number_texts(columns[index])
         if columns[index].dtype == pl.String:
             alike[reading].append(index)
     raw = Batch(list(columns), batch.rows)
     faults: list[tuple[Fault, Reading]] = []
     for reading, group in alike.items():
         for indices, cells in stack(raw, group):
-            values, misfits = _convert_cells(cells, reading, markers)
+            values, misfits = _convert_cells(cells, reading)
             for place, index in enumerate(indices):
                 columns[index] = values.slice(place * batch.rows, batch.rows)
             for position, text in misfits:
@@ -51,23 +60,21 @@ def convert(
                 faults.append((batch.locate(row, first_row, names[indices[place]], message), reading))
     if faults:
         raise _refuse(faults)
-    if markers.numbers:
-        gone = dict.fromkeys(markers.numbers)
-        return [column.replace(gone) if column.dtype == pl.Float64 else column for column in columns]
+    for index, reading in enumerate(readings):
+        if reading.type == "number" and (missing := parse_markers(reading.missing_values).numbers):
+            columns[index] = columns[index].replace(dict.fromkeys(missing))
     return columns
 
 
-def number_texts(numbers: pl.Series) -> pl.Series:
+def _number_texts(numbers: pl.Series) -> pl.Series:
     distinct = numbers.drop_nulls().unique()
     texts = pl.Series([number_text(number) for number in distinct], dtype=pl.String)
     return numbers.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
 
 
-def _convert_cells(
-    cells: pl.DataFrame, reading: Reading, markers: Markers
-) -> tuple[pl.Series, list[tuple[int, str]]]:
+def _convert_cells(cells: pl.DataFrame, reading: Reading) -> tuple[pl.Series, list[tuple[int, str]]]:
     """The values, and the place and text of the first cells that have none."""
-    cells = cells.select(pl.when(~is_marker(markers)).then(TEXT))
+    cells = cells.select(pl.when(~is_marker(reading.missing_values)).then(TEXT))
     if reading.type == "text":
         return cells["text"], []
     dtype = dtype_of(reading)
@@ -80,22 +87,14 @@ def _convert_cells(
     if not rest.height:
         return cells["value"], []
     texts = rest["text"].unique()
-    parsed = [parse_cell(text, reading) for text in texts.to_list()]
+    parsed = [reading.parse(text) for text in texts.to_list()]
     if None in parsed:
         bad = texts.filter([value is None for value in parsed])
         misfits = rest.filter(TEXT.is_in(bad.implode())).select("index", "text").head(MOST_FAULTS)
         return cells["value"], misfits.rows()
-    found = pl.DataFrame({"text": texts, "found": _to_series(parsed, dtype)})
-    joined = cells.join(found, on="text", how="left", maintain_order="left")
-    return joined["found"] if dtype.is_nested() else joined.select(_VALUE.fill_null(pl.col("found")))[
-        "value"
-    ], []
-
-
-def _to_series(values: Sequence[object], dtype: pl.DataType) -> pl.Series:
-    if isinstance(dtype, pl.Array):
-        return pl.Series(np.array(values, dtype=np.float64))
-    return pl.Series(values, dtype=dtype)
+    found = pl.Series(np.array(parsed, np.float64)) if reading.size else pl.Series(parsed, dtype=dtype)
+    joined = cells.join(pl.DataFrame({"text": texts, "found": found}), "text", "left", maintain_order="left")
+    return joined["found"] if dtype.is_nested() else joined["value"].fill_null(joined["found"]), []
 
 
 def _refuse(found: list[tuple[Fault, Reading]]) -> InvalidCellError:

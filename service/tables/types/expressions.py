@@ -1,11 +1,12 @@
-"""Text columns end to end, so that one Polars call serves any number of them."""
+"""The quick way through text cells: Polars expressions, over many columns laid end to end."""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from service.tables.formats.source import BATCH_CELLS, Batch
-from service.tables.types.cells import GAPS, SPACES, Markers
+from service.tables.types.batch import BATCH_CELLS, Batch
+from service.tables.types.cells import GAPS, SPACES
+from service.tables.types.reading import parse_markers
 
 TEXT = pl.col("text")
 IS_GAP = TEXT.str.to_lowercase().is_in(sorted(GAPS))
@@ -20,8 +21,8 @@ def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int],
         yield some, cells.select(TEXT.str.strip_chars(SPACES)).select(pl.when(TEXT != "").then(TEXT))
 
 
-def is_marker(markers: Markers) -> pl.Expr:
-    return TEXT.is_in(pl.Series(sorted(markers.texts), dtype=pl.String).implode())
+def is_marker(missing_values: tuple[str, ...]) -> pl.Expr:
+    return TEXT.is_in(pl.Series(sorted(parse_markers(missing_values).texts), dtype=pl.String).implode())
 
 
 def bare_number(decimal: str) -> pl.Expr:

@@ -1,11 +1,10 @@
 """From the kinds of cell in a column to the way that it is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.table import ColumnType
-from service.tables.options import ReadOptions
-from service.tables.types.cells import Reading
+from service.tables.types.reading import CellOptions, Reading, missing_values_of
 from service.tables.types.tally import Kind, Tally
 
 FRACTIONS = (Kind.POINT, Kind.COMMA, Kind.LONE_POINT, Kind.LONE_COMMA)
@@ -14,17 +13,17 @@ DATES = (Kind.DATE, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
 
 
 @dataclass(frozen=True)
-class Habits:
-    """What the file as a whole suggests, for a column whose own cells leave a doubt."""
+class Locale:
+    """What the file as a whole suggests, for a column whose own cells leave it open."""
 
-    options: ReadOptions
+    options: CellOptions
     decimal: str
     day_first: bool | None
     semicolons: bool
     shows_point: bool
 
     @classmethod
-    def of(cls, tallies: Sequence[Tally], options: ReadOptions, delimiter: str | None) -> "Habits":
+    def of(cls, tallies: Sequence[Tally], options: CellOptions, delimiter: str | None) -> "Locale":
         numeric = [tally for tally in tallies if tally.count(*NUMBERS) > tally.count(Kind.WORD)]
         points = sum(tally.count(Kind.POINT) for tally in numeric)
         commas = sum(tally.count(Kind.COMMA) for tally in numeric)
@@ -57,26 +56,23 @@ class Habits:
         return dotted if self.day_first is None else self.day_first
 
 
-def decide(tallies: Sequence[Tally], habits: Habits, fixed: Mapping[int, ColumnType]) -> list[Reading]:
-    """A reading for each column; `fixed` has the types that are not to be guessed."""
-    readings = []
-    for index, tally in enumerate(tallies):
-        match kind := fixed.get(index) or _guess_type(tally, habits):
-            case "number":
-                readings.append(Reading(kind, decimal=habits.decimal_for(tally)))
-            case "date":
-                readings.append(Reading(kind, day_first=habits.day_first_for(tally)))
-            case "vector":
-                sizes = [int(trait) for trait, _ in tally.traits.most_common() if trait.isdecimal()]
-                readings.append(Reading(kind, size=sizes[0] if sizes else 1))
-            case _:
-                readings.append(Reading(kind))
-    return readings
+def guess_reading(tally: Tally, locale: Locale, declared: ColumnType | None) -> Reading:
+    """A `declared` type is believed, and only the rest of the reading is guessed."""
+    kind, missing = declared or _guess_type(tally, locale), missing_values_of(locale.options)
+    match kind:
+        case "number":
+            return Reading(kind, missing, decimal=locale.decimal_for(tally))
+        case "date":
+            return Reading(kind, missing, day_first=locale.day_first_for(tally))
+        case "vector":
+            sizes = [int(trait) for trait, _ in tally.traits.most_common() if trait.isdecimal()]
+            return Reading(kind, missing, size=sizes[0] if sizes else 1)
+    return Reading(kind, missing)
 
 
-def misfits(tally: Tally, habits: Habits) -> list[Kind]:
+def non_numeric_kinds(tally: Tally, locale: Locale) -> list[Kind]:
     """The kinds of cell that keep a column from being one of numbers."""
-    other_mark = Kind.COMMA if habits.decimal_for(tally) == "." else Kind.POINT
+    other_mark = Kind.COMMA if locale.decimal_for(tally) == "." else Kind.POINT
     fitting = {Kind.MARKER, Kind.GAP, *NUMBERS} - {other_mark}
     return [kind for kind in tally.counts if kind not in fitting]
 
@@ -86,18 +82,18 @@ def holds_codes(tally: Tally) -> bool:
     return bool(tally.count(Kind.CODE)) and not tally.count(*FRACTIONS)
 
 
-def _guess_type(tally: Tally, habits: Habits) -> ColumnType:
+def _guess_type(tally: Tally, locale: Locale) -> ColumnType:
     kinds = set(tally.counts) - {Kind.MARKER, Kind.GAP}
     if not kinds:
         return "text" if tally.count(Kind.GAP) else "number"
-    if not misfits(tally, habits):
+    if not non_numeric_kinds(tally, locale):
         return "text" if holds_codes(tally) else "number"
     if kinds == {Kind.BOOLEAN}:
         return "boolean"
     if kinds <= set(DATES):
         # An order that was asked for is enforced cell by cell; one that was guessed must fit them all.
         both = {Kind.DAY_FIRST, Kind.MONTH_FIRST} <= kinds
-        return "text" if both and habits.options.day_first is None else "date"
+        return "text" if both and locale.options.day_first is None else "date"
     if kinds == {Kind.VECTOR} and len(tally.traits) == 1:
         return "vector"
     return "list" if kinds <= {Kind.VECTOR, Kind.LIST} else "text"

@@ -7,8 +7,7 @@ from enum import StrEnum, auto
 import polars as pl
 
 from models.errors import Fault
-from service.tables.formats.source import Batch
-from service.tables.types.cells import Markers
+from service.tables.types.batch import Batch
 from service.tables.types.dates import parse_date
 from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
 from service.tables.types.lists import parse_list, parse_vector
@@ -58,25 +57,25 @@ class Tally:
         return sum([count for kind, count in self.counts.items() if kind in kinds])
 
 
-class Survey:
-    def __init__(self, markers: Markers) -> None:
-        self._markers = markers
-        self.tallies: list[Tally] = []
+class TableTally:
+    def __init__(self, missing_values: tuple[str, ...]) -> None:
+        self._is_marker = is_marker(missing_values)
+        self.columns: list[Tally] = []
         self.rows = 0
 
     def add(self, batch: Batch) -> None:
-        self.tallies += [Tally() for _ in range(len(batch.columns) - len(self.tallies))]
+        self.columns += [Tally() for _ in range(len(batch.columns) - len(self.columns))]
         texts = []
         for index, column in enumerate(batch.columns):
             if column.dtype == pl.String:
                 texts.append(index)
             elif present := batch.rows - column.null_count():
-                self.tallies[index].counts[Kind.FLOAT] += present
+                self.columns[index].counts[Kind.FLOAT] += present
         for indices, cells in stack(batch, texts):
             for place, kind, trait, count, rows, examples in self._count(cells, batch.rows):
                 index = indices[place]
                 kind = Kind.POINT if kind == Kind.LONE_POINT and index in batch.pointed else Kind(kind)
-                tally = self.tallies[index]
+                tally = self.columns[index]
                 tally.counts[kind] += count
                 tally.has_typed_fractions |= index in batch.pointed
                 if trait is not None:
@@ -92,7 +91,7 @@ class Survey:
         self, cells: pl.DataFrame, rows: int
     ) -> list[tuple[int, str, str | None, int, list[int], list[str]]]:
         cells = cells.with_row_index().drop_nulls().with_columns(number=bare_number("."))
-        is_bare = (pl.col("number").abs() < EXACT_WHOLE).fill_null(False) & ~is_marker(self._markers)
+        is_bare = (pl.col("number").abs() < EXACT_WHOLE).fill_null(False) & ~self._is_marker
         bare = cells.filter(is_bare).select(
             "index", "text", kind=_bare_kind("."), trait=pl.lit(None, pl.String)
         )
@@ -106,7 +105,7 @@ class Survey:
 
     def _classify(self, distinct: pl.DataFrame) -> pl.DataFrame:
         kind = (
-            pl.when(is_marker(self._markers))
+            pl.when(self._is_marker)
             .then(_name(Kind.MARKER))
             .when(IS_GAP)
             .then(_name(Kind.GAP))
@@ -121,7 +120,9 @@ class Survey:
         )
         quick = distinct.with_columns(kind=kind, trait=pl.lit(None, pl.String))
         rest = quick.filter(pl.col("kind").is_null())["text"].to_list()
-        slow = pl.DataFrame([(text, *classify(text)) for text in rest], schema=quick.schema, orient="row")
+        slow = pl.DataFrame(
+            [(text, *_classify_text(text)) for text in rest], schema=quick.schema, orient="row"
+        )
         return pl.concat([quick.drop_nulls("kind"), slow])
 
 
@@ -130,7 +131,7 @@ def _name(kind: Kind) -> pl.Expr:
 
 
 def _bare_kind(decimal: str) -> pl.Expr:
-    """What `classify` gives for a cell that `bare_number` reads."""
+    """What `_classify_text` gives for a cell that `bare_number` reads."""
     sure, lone = (Kind.POINT, Kind.LONE_POINT) if decimal == "." else (Kind.COMMA, Kind.LONE_COMMA)
     return (
         pl.when(TEXT.str.contains(rf"^[+-]?[1-9][0-9]{{0,2}}[{decimal}][0-9]{{3}}$"))
@@ -143,7 +144,7 @@ def _bare_kind(decimal: str) -> pl.Expr:
     )
 
 
-def classify(text: str) -> tuple[str, str | None]:
+def _classify_text(text: str) -> tuple[str, str | None]:
     """The kind of a cell that isn't missing, and its trait."""
     if numeral := parse_numeral(text):
         if numeral.is_code or numeral.point == numeral.comma:

@@ -6,9 +6,9 @@ from models.errors import Fault
 from models.names import quote, quote_all
 from models.notices import Notice
 from service.tables.notices import TableWarning
-from service.tables.types.cells import Reading, parse_cell
 from service.tables.types.dates import date_text
-from service.tables.types.guess import NUMBERS, Habits, holds_codes, misfits
+from service.tables.types.guess import NUMBERS, Locale, holds_codes, non_numeric_kinds
+from service.tables.types.reading import Reading
 from service.tables.types.tally import MOST_EXAMPLES, Kind, Tally
 
 
@@ -16,9 +16,9 @@ def place_of(fault: Fault) -> str:
     return f"row {fault.row}" if fault.line is None else f"line {fault.line}"
 
 
-def find_strays(name: str, tally: Tally, habits: Habits, distinct: int) -> list[Fault]:
+def find_strays(name: str, tally: Tally, locale: Locale, distinct: int) -> list[Fault]:
     """In a text column of many distinct numbers and a few other cells, the first of those."""
-    kinds = misfits(tally, habits)
+    kinds = non_numeric_kinds(tally, locale)
     cells = sorted((cell for kind in kinds for cell in tally.examples[kind]), key=lambda cell: cell.row or 0)
     numbers = tally.count(*(kind for kind in NUMBERS if kind not in kinds))
     if not cells or not numbers or holds_codes(tally):
@@ -36,7 +36,8 @@ def find_strays(name: str, tally: Tally, habits: Habits, distinct: int) -> list[
     ]
 
 
-def warn_of_strays(name: str, strays: list[Fault], count: int) -> Notice:
+def warn_of_strays(name: str, strays: list[Fault], tally: Tally, locale: Locale) -> Notice:
+    count = tally.count(*non_numeric_kinds(tally, locale))
     message = (
         f"Column {quote(name)} is mostly numbers, but is read as text because of {count:,} of its cells. "
         f"On {place_of(strays[0])}, {strays[0].message} Mend those cells, list them in the read option "
@@ -46,21 +47,21 @@ def warn_of_strays(name: str, strays: list[Fault], count: int) -> Notice:
     return Notice(code=TableWarning.MOSTLY_NUMBERS, message=message, column=name, count=count, rows=rows)
 
 
-def warn_of_doubts(name: str, tally: Tally, reading: Reading, habits: Habits) -> Iterator[Notice]:
+def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale) -> Iterator[Notice]:
     def notice(code: TableWarning, kind: Kind, outcome: str) -> Notice:
         cells = tally.examples[kind]
         message = f"In column {quote(name)}, {quote(cells[0].message)} on {place_of(cells[0])} {outcome}"
         rows = [cell.row for cell in cells if cell.row is not None]
         return Notice(code=code, message=message, column=name, count=tally.count(kind), rows=rows)
 
-    options = habits.options
+    options = locale.options
     if reading.type == "text" and tally.count(Kind.MARKER) and options.missing_values is None:
         outcome = (
             "is read as missing. If it is a value, list the real markers in the read option 'missing_values'."
         )
         yield notice(TableWarning.MARKER_READ_AS_MISSING, Kind.MARKER, outcome)
-    if reading.type == "number" and (kind := _doubtful_numbers(tally, reading, habits)):
-        value = parse_cell(tally.examples[kind][0].message, reading)
+    if reading.type == "number" and (kind := _ambiguous_numbers(tally, reading, locale)):
+        value = reading.parse(tally.examples[kind][0].message)
         other = "," if reading.decimal == "." else "."
         outcome = f"is read as {value:.15g}. If the decimal mark is {other!r}, set the read option 'decimal'."
         yield notice(TableWarning.AMBIGUOUS_NUMBERS, kind, outcome)
@@ -72,7 +73,7 @@ def warn_of_doubts(name: str, tally: Tally, reading: Reading, habits: Habits) ->
         yield Notice(code=TableWarning.MIXED_UNITS, message=message, column=name)
     settled = options.day_first is not None or tally.count(Kind.DAY_FIRST, Kind.MONTH_FIRST)
     if reading.type == "date" and tally.count(Kind.SWAPPABLE) and not settled:
-        moment = parse_cell(tally.examples[Kind.SWAPPABLE][0].message, reading)
+        moment = reading.parse(tally.examples[Kind.SWAPPABLE][0].message)
         outcome = (
             f"is read as {date_text(moment) if isinstance(moment, int) else moment}, but day and month could "
             "be swapped in every cell. If so, set the read option "
@@ -81,13 +82,13 @@ def warn_of_doubts(name: str, tally: Tally, reading: Reading, habits: Habits) ->
         yield notice(TableWarning.AMBIGUOUS_DATES, Kind.SWAPPABLE, outcome)
 
 
-def _doubtful_numbers(tally: Tally, reading: Reading, habits: Habits) -> Kind | None:
-    if habits.options.decimal or tally.count(Kind.POINT, Kind.COMMA):
+def _ambiguous_numbers(tally: Tally, reading: Reading, locale: Locale) -> Kind | None:
+    if locale.options.decimal or tally.count(Kind.POINT, Kind.COMMA):
         return None
     if tally.count(Kind.LONE_COMMA):
         return Kind.LONE_COMMA
     # 1.234 is what it seems, except in a file with European habits.
-    unsure = reading.decimal == "," or (habits.semicolons and not habits.shows_point)
+    unsure = reading.decimal == "," or (locale.semicolons and not locale.shows_point)
     return Kind.LONE_POINT if tally.count(Kind.LONE_POINT) and unsure else None
 
 

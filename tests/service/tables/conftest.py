@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from service.tables import ReadLimits, ReadOptions, StoredTable, read_table, store_table
-from service.tables.formats import text
+from service.tables.formats import upload
 from service.tables.formats.csv import source as csv_source
 from service.tables.store import writer
 
@@ -49,6 +49,6 @@ def warned():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few hundred rows take the path of a large one."""
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(upload, "BLOCK_BYTES", 1024)
     monkeypatch.setattr(csv_source, "SMALL_BYTES", 64)
     monkeypatch.setattr(writer, "PART_ROWS", 128)

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from models.errors import Fault
-from models.names import caseless
+from models.names import NameIndex
 from service.tables.errors import QuoteError
 from service.tables.formats.layout import Record
 from service.tables.types.cells import is_gap, is_value
@@ -56,9 +55,8 @@ class Dialect:
 
 
 def unclosed_quote(line: int) -> QuoteError:
-    message = f"A quote on line {line} opens a cell and does not close it."
     remedy = 'Close the quote or remove it; inside a quoted cell, write a quote twice ("").'
-    return QuoteError(f"{message} {remedy}", [Fault(message, line=line)])
+    return QuoteError.at(line, f"A quote on line {line} opens a cell and does not close it.", remedy)
 
 
 def _quotes_pair_up(record: str, delimiter: str) -> bool:
@@ -97,7 +95,7 @@ def _is_one_column(lines: list[str], expected: Collection[str]) -> bool:
     """Whether a lone name heads whole-line values, such as `1,5` or `1 Mar 2024`."""
     if not lines or any(mark in lines[0] for mark in ",;\t|"):
         return False
-    if caseless(lines[0].strip('"')) in map(caseless, expected):
+    if any(map(NameIndex([lines[0].strip('"')]).find, expected)):
         return True
     return len(lines) > 1 and "  " not in lines[0] and all(is_gap(x) or is_value(x) for x in lines[1:])
 

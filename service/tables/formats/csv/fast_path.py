@@ -5,14 +5,14 @@ Polars pads short rows, cuts an empty extra cell, makes rows of blank lines, and
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from service.tables.formats.source import Batch
+from service.tables.types.batch import Batch
 from service.tables.types.numerals import EXACT_WHOLE
 
 _QUOTE, _LF, _CR, _ZERO = b'"\n\r0'
@@ -21,17 +21,20 @@ _Bytes = NDArray[np.uint8]
 _Positions = NDArray[np.intp]
 
 
-class Regular(NamedTuple):
+class ParsedBlock(NamedTuple):
     batch: Batch
     size: int
     """The bytes used: all but a last record whose quote is still open."""
     line_count: int
 
 
-def read_regular(
-    block: bytes, first_line: int, delimiter: str, width: int, plain: Collection[int], markers: list[str]
-) -> Regular | None:
-    """The block's rows of `width` cells, with the `plain` columns as floats where that loses nothing."""
+def parse_block(
+    block: bytes, first_line: int, delimiter: str, width: int, plain: Collection[int], na: bool
+) -> ParsedBlock | None:
+    """The block's rows of `width` cells, with the `plain` columns as floats where that loses nothing.
+
+    With `na`, the cell `NA` is null in those columns.
+    """
     data = np.frombuffer(block, dtype=np.uint8)
     if b"\r" in block and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
         return None
@@ -43,7 +46,7 @@ def read_regular(
         if not len(last_lines) or not _quotes_are_regular(data, quotes, ord(delimiter)):
             return None
         size = int(line_ends[last_lines[-1]]) + 1
-    columns = _read_columns(block[:size], delimiter, width, plain, markers)
+    columns = _read_columns(block[:size], delimiter, width, plain, na)
     if columns is None:
         return None
     rows = len(columns[0])
@@ -55,7 +58,7 @@ def read_regular(
     if rows != len(last_lines) or _has_blank_row(columns):
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
-    return Regular(Batch(columns, rows, lines), size, int(last_lines[-1]) + 1)
+    return ParsedBlock(Batch(columns, rows, lines), size, int(last_lines[-1]) + 1)
 
 
 def _count(data: _Bytes, byte: int) -> int:
@@ -98,12 +101,12 @@ def _has_blank_row(columns: list[pl.Series]) -> bool:
 
 
 def _read_columns(
-    block: bytes, delimiter: str, width: int, plain: Collection[int], markers: list[str]
+    block: bytes, delimiter: str, width: int, plain: Collection[int], na: bool
 ) -> list[pl.Series] | None:
     floats = set(plain)
-    columns = _parse(block, delimiter, width, floats, markers)
+    columns = _parse(block, delimiter, width, floats, na)
     if columns is None:
-        return _parse(block, delimiter, width, set(), markers) if floats else None
+        return _parse(block, delimiter, width, set(), na) if floats else None
     whole, doubtful = set(), set()
     for index in floats:
         low, high = columns[index].min(), columns[index].max()
@@ -115,7 +118,7 @@ def _read_columns(
                 whole.add(index)
     if whole and _has_leading_zero(block, ord(delimiter)):
         doubtful |= whole
-    return _parse(block, delimiter, width, floats - doubtful, markers) if doubtful else columns
+    return _parse(block, delimiter, width, floats - doubtful, na) if doubtful else columns
 
 
 def _has_leading_zero(block: bytes, delimiter: int) -> bool:
@@ -130,26 +133,17 @@ def _has_leading_zero(block: bytes, delimiter: int) -> bool:
     return block[:1] == b"0" and block[1:2].isdigit()
 
 
-def _parse(
-    block: bytes, delimiter: str, width: int, floats: set[int], markers: list[str]
-) -> list[pl.Series] | None:
-    if not block[:1].isascii() or block.startswith((b"x", b"(", b"\x1f")):
-        # Polars would take some first bytes for a byte-order mark, or for the start of a compressed file.
-        block, skip = b"\n" + block, 1
-    else:
-        skip = 0
-    schema: Mapping[str, type[pl.DataType]] = {
-        str(index): pl.Float64 if index in floats else pl.String for index in range(width)
-    }
+def _parse(block: bytes, delimiter: str, width: int, floats: set[int], na: bool) -> list[pl.Series] | None:
+    # Polars would take some first bytes for a byte-order mark, or for the start of a compressed file.
+    padded = not block[:1].isascii() or block.startswith((b"x", b"(", b"\x1f"))
     try:
-        frame = pl.read_csv(
-            block,
+        return pl.read_csv(
+            b"\n" + block if padded else block,
             has_header=False,
             separator=delimiter,
-            schema=schema,
-            skip_lines=skip,
-            null_values={str(index): markers[0] for index in floats} if markers and floats else None,
-        )
+            schema={str(index): pl.Float64 if index in floats else pl.String for index in range(width)},
+            skip_lines=int(padded),
+            null_values={str(index): "NA" for index in floats} if na and floats else None,
+        ).get_columns()
     except pl.exceptions.PolarsError:
         return None
-    return frame.get_columns()

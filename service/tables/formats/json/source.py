@@ -1,18 +1,21 @@
-"""JSON and JSON Lines."""
+"""Finding the rows of a table in JSON."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from models.errors import Fault
 from models.names import caseless, quote
 from service.tables.errors import RaggedRowError, TableShapeError
 from service.tables.formats.json.stream import JsonStream
 from service.tables.formats.layout import Record, find_layout
-from service.tables.formats.source import BATCH_CELLS, Batch, Findings, batch_values, check_width
-from service.tables.formats.text import TextFile, check_unpacked
-from service.tables.options import ReadLimits, ReadOptions
+from service.tables.formats.limits import check_unpacked, check_width
+from service.tables.formats.source import Findings
+from service.tables.formats.upload import Upload
+from service.tables.types.batch import BATCH_CELLS, Batch, batch_values
 from service.tables.types.lists import value_text
+
+JSON_START = re.compile(r'(?:\s*(?://|```).*\n)*\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[{\]]|$)|\[[^\]]*\]\s*$)')
 
 _Rows = Iterator[tuple[int | None, Any]]
 _BATCH_CHARACTERS = 2**23
@@ -22,22 +25,15 @@ _SHAPES = 'Send [{"x": 1}, ...], {"rows": [{"x": 1}, ...]} or {"columns": ["x"],
 class JsonSource:
     """Rows are objects, whose keys may differ from row to row, or arrays."""
 
-    def __init__(
-        self, file: TextFile, options: ReadOptions, limits: ReadLimits, expected: Collection[str] | None
-    ) -> None:
-        self._file = file
-        self._options = options
-        self._limits = limits
-        self._expected = expected or ()
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        self._limits = upload.limits
         self._places: dict[str, int] = {}
         self._caseless: dict[str, int] = {}
-        self.findings = Findings({"format": options.format or "json"})
-
-    def fraction_read(self) -> float:
-        return self._file.fraction_read
+        self.findings = Findings()
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
-        stream = JsonStream(self._file, self._limits)
+        stream = JsonStream(self._upload)
         rows: list[list[Any]] = []
         lines: list[int | None] = []
         consumed = 0
@@ -63,14 +59,11 @@ class JsonSource:
         return batch_values(columns, len(rows), known if telling else None)
 
     def _rows(self, stream: JsonStream) -> _Rows:
-        if self._options.format == "jsonl":
-            yield from self._name_arrays(_read_lines(stream))
-        elif stream.peek() == "[":
-            yield from self._name_arrays(stream.items(0))
-        elif stream.peek() == "{":
-            yield from self._object_rows(stream)
-        else:
-            raise TableShapeError(f"The JSON is neither an array nor an object. {_SHAPES}")
+        if stream.peek() == "[":
+            return self._name_arrays(stream.items(0))
+        if stream.peek() == "{":
+            return self._object_rows(stream)
+        raise TableShapeError(f"The JSON is neither an array nor an object. {_SHAPES}")
 
     def _object_rows(self, stream: JsonStream) -> _Rows:
         line, members, streamed = stream.line, dict[str, Any](), False
@@ -109,7 +102,7 @@ class JsonSource:
             self.findings.names = [value_text(name) for name in names]
         elif head and all(isinstance(row, list) for _, row in head):
             records = [Record(number, row) for number, (_, row) in enumerate(head, 1)]
-            layout = find_layout(records, self._options.header, self._expected)
+            layout = find_layout(records, self._upload.header, self._upload.expected or ())
             self.findings.has_header = layout.header == 1
             self.findings.names = layout.names if layout.header == 1 else [""] * len(head[0][1])
             self.findings.notices = layout.notices
@@ -126,9 +119,9 @@ class JsonSource:
                 return row
             message = f"Row {index} has {len(row)} cells, but the table has {len(names)} columns."
             remedy = "Give every row one cell a column, with null for a missing one."
-            raise RaggedRowError(f"{message} {remedy}", [Fault(message, row=index, line=line)])
+            raise RaggedRowError.at(line, message, remedy, index)
         message = f"Row {index} is {quote(value_text(row) or 'null')}, which is not a row of this table."
-        raise TableShapeError(f"{message} {_SHAPES}", [Fault(message, row=index, line=line)])
+        raise TableShapeError.at(line, message, _SHAPES, index)
 
     def _place(self, row: dict[str, Any]) -> list[Any]:
         names = self.findings.names
@@ -145,6 +138,11 @@ class JsonSource:
                     check_width(len(names), self._limits)
             cells[place] = value
         return [cells.get(place) for place in range(len(names))]
+
+
+class JsonLinesSource(JsonSource):
+    def _rows(self, stream: JsonStream) -> _Rows:
+        return self._name_arrays(_read_lines(stream))
 
 
 def _read_lines(stream: JsonStream) -> _Rows:

@@ -7,8 +7,8 @@ from typing import Any
 
 from models.errors import Fault
 from service.tables.errors import DamagedFileError, NestedTooDeepError
-from service.tables.formats.text import TextFile, check_unpacked
-from service.tables.options import ReadLimits
+from service.tables.formats.limits import check_unpacked
+from service.tables.formats.upload import Upload
 
 _CONTENT = re.compile(r"[^ \t\r\n]")
 _ASIDE = re.compile(r"(?://|```).*\n")
@@ -18,11 +18,11 @@ _MARGIN = 16
 
 
 class JsonStream:
-    """The standard decoder reads each value, since it alone takes NaN and whole numbers of any size."""
+    """The standard decoder reads each value: ijson refuses NaN, and gives no line for a value or a fault."""
 
-    def __init__(self, file: TextFile, limits: ReadLimits) -> None:
-        self._chunks = file.chunks(_CHUNK_BYTES)
-        self._limits = limits
+    def __init__(self, upload: Upload) -> None:
+        self._chunks = upload.chunks(_CHUNK_BYTES)
+        self._limits = upload.limits
         self._decoder = json.JSONDecoder(strict=False)
         self._text = ""
         self._at = 0
@@ -90,9 +90,8 @@ class JsonStream:
             yield key
 
     def damaged(self, reason: str) -> DamagedFileError:
-        message = f"The JSON is not valid on line {self.line}: {reason}."
         remedy = "Mend it there, or set the read option 'format' if this is not JSON."
-        return DamagedFileError(f"{message} {remedy}", [Fault(message, line=self.line)])
+        return DamagedFileError.at(self.line, f"The JSON is not valid on line {self.line}: {reason}.", remedy)
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)

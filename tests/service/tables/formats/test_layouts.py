@@ -210,5 +210,5 @@ def test_the_csv_spectrum_pairs(reference, read):
 )
 def test_the_reference_tables(reference, store, name, rows, column, kind, missing):
     table = store((reference / "tables" / f"{name}.csv").read_bytes())
-    found = table.columns[table.names.require(column)]
+    found = table.columns[table.names.position(column)]
     assert (table.rows, found.type, found.missing) == (rows, kind, missing)

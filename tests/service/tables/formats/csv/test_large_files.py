@@ -48,10 +48,10 @@ def test_blocks_agree_with_rows(request, read, store, cells, middle, end):
 
 @pytest.mark.usefixtures("small_blocks")
 def test_a_regular_file_is_read_by_the_block(store, monkeypatch):
-    found, real = [], source.read_regular
-    monkeypatch.setattr(source, "read_regular", lambda *given: found.append(real(*given)) or found[-1])
+    found, real = [], source.parse_block
+    monkeypatch.setattr(source, "parse_block", lambda *given: found.append(real(*given)) or found[-1])
     store(file_with('7,NA,"a,b"'))
-    assert sum(regular.batch.rows for regular in found) > 500
+    assert sum(parsed.batch.rows for parsed in found) > 500
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -1,65 +1,67 @@
-"""A file's bytes, unpacked and decoded, in blocks of whole lines."""
+"""A file that was sent: its bytes, or its text, unpacked and decoded."""
 
 import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
-from models.errors import Fault
-from service.tables.errors import DamagedFileError, EncodingError, UnpackedTooLargeError
-from service.tables.options import ReadLimits
+from service.tables.errors import DamagedFileError, EncodingError
+from service.tables.formats.limits import ReadLimits, check_unpacked
 
 BLOCK_BYTES = 16 * 2**20
-GZIP = b"\x1f\x8b"
 
 
-def open_bytes(source: bytes | Path) -> BinaryIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+@dataclass
+class Upload:
+    """The content, with the read options that say where its cells are. Text may be gzipped."""
 
+    content: bytes | Path
+    limits: ReadLimits
+    expected: Collection[str] | None
+    """The names of a model's columns, if the file is read for one."""
+    encoding: str
+    delimiter: str | None
+    header: int | Literal[False] | None
+    sheet: str | int | None
+    na_is_missing: bool
+    """Whether `NA` may be taken for an empty cell, which keeps R's numbers on the fast path."""
+    fraction_read: float = 0.0
+    """Reading the text sets it; a format that reads the bytes sets it itself."""
 
-def check_unpacked(size: int, limit: int, what: str = "The file") -> None:
-    if size > limit:
-        raise UnpackedTooLargeError(
-            f"{what} unpacks to more than the limit of {limit:,} bytes. Send fewer rows or columns."
-        )
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
 
-
-class TextFile:
-    """Plain or gzipped text."""
-
-    def __init__(self, source: bytes | Path, encoding: str, limits: ReadLimits) -> None:
-        self._source = source
-        self._encoding = encoding
-        self._limits = limits
-        self._size = len(source) if isinstance(source, bytes) else source.stat().st_size
-        self.fraction_read = 0.0
+    def is_gzipped(self) -> bool:
+        with self.open() as file:
+            return file.read(2) == b"\x1f\x8b"
 
     def unpack(self, size: int) -> Iterator[bytes]:
         """The bytes, about `size` at a time."""
-        with open_bytes(self._source) as file:
-            packed = file.read(2) == GZIP
+        with self.open() as file:
+            packed, end = self.is_gzipped(), file.seek(0, io.SEEK_END)
             file.seek(0)
             stream = gzip.GzipFile(fileobj=file) if packed else file
             total = 0
             try:
                 while chunk := stream.read(size if packed else _size_to_line_end(file, size)):
                     total += len(chunk)
-                    check_unpacked(total, self._limits.unpacked_bytes)
-                    self.fraction_read = file.tell() / self._size
+                    check_unpacked(total, self.limits.unpacked_bytes)
+                    self.fraction_read = file.tell() / end
                     yield chunk
             except (gzip.BadGzipFile, EOFError, zlib.error):
                 raise DamagedFileError("The gzip file is damaged or cut short. Send it again.") from None
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """The text as UTF-8 without a byte-order mark, cut between any two characters."""
-        decoder = codecs.getincrementaldecoder(self._encoding)()
+        decoder = codecs.getincrementaldecoder(self.encoding)()
         size = size or BLOCK_BYTES
         for index, chunk in enumerate(self.unpack(size)):
             # Checking for ASCII is ten times as fast as decoding it.
-            if not (self._encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]):
+            if not (self.encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]):
                 chunk = self._decode(decoder, chunk, index, size)
             yield chunk.removeprefix(codecs.BOM_UTF8) if index == 0 else chunk
         self._decode(decoder, b"", -1, size)
@@ -78,7 +80,7 @@ class TextFile:
                 yield chunk if whole else b"".join([*pending, memoryview(chunk)[:cut]])
                 pending = []
             pending.append(chunk[cut:])
-            check_unpacked(sum(map(len, pending)), self._limits.row_bytes, "One line")
+            check_unpacked(sum(map(len, pending)), self.limits.row_bytes, "One line")
         # Old DOS programs end a file with Ctrl-Z.
         if last := b"".join(pending).rstrip(b"\x1a\0"):
             yield last + b"\n"
@@ -93,11 +95,11 @@ class TextFile:
             if number == index:
                 break
             line += _count_lines(earlier)
-        message = f"Line {line} is not {self._encoding} text."
-        raise EncodingError(
-            f"{message} Save the file as UTF-8, or name its encoding with the read option 'encoding', such "
+        raise EncodingError.at(
+            line,
+            f"Line {line} is not {self.encoding} text.",
+            "Save the file as UTF-8, or name its encoding with the read option 'encoding', such "
             "as encoding=cp1252 for a CSV file from Excel, or encoding=utf-16 for its Unicode text.",
-            [Fault(message, line=line)],
         )
 
 

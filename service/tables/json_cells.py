@@ -1,0 +1,61 @@
+"""A value of a JSON request, read as a cell of a file would be."""
+
+import math
+
+from models.names import quote
+from models.table import ColumnType
+from service.tables.errors import InvalidCellError
+from service.tables.options import ReadOptions
+from service.tables.types.cells import SPACES, is_gap
+from service.tables.types.dates import DAY
+from service.tables.types.lists import value_text
+from service.tables.types.reading import WANTED, Cell, Reading, missing_values_of, parse_markers
+
+_NO_OPTIONS = ReadOptions()
+
+
+def convert_cell(value: object, kind: ColumnType, options: ReadOptions = _NO_OPTIONS) -> Cell:
+    """A JSON `value` as a file's cell in a `kind` column would be read; None if it is missing.
+
+    A number, a boolean (0 or 1) and a date (days since 1970) come as a float, text as a str, a vector as
+    a list of floats and a list as a list of str. Raises `InvalidCellError`, whose `detail` says what is
+    wrong with the value and names no row or column. Where a file would get a warning, as for `01/02/2024`,
+    a lone cell is refused unless `options` settle it.
+    """
+    text = _json_text(value, kind).strip(SPACES)
+    markers = parse_markers(missing_values_of(options))
+    if not text or text in markers.texts or (kind != "text" and is_gap(text)):
+        return None
+    if kind == "number" and not isinstance(value, str):
+        readings = [Reading(kind)]
+    elif kind == "number":
+        readings = [Reading(kind, decimal=mark) for mark in options.decimal or ".,"]
+    else:
+        orders = [True, False] if kind == "date" and options.day_first is None else [bool(options.day_first)]
+        readings = [Reading(kind, day_first=order) for order in orders]
+    cells = [cell for reading in readings if (cell := reading.parse(text)) is not None]
+    if not cells:
+        raise InvalidCellError(f"{quote(text)} is not {WANTED[kind]}.")
+    cell = cells[0]
+    # In JSON a lone point is the decimal mark, so only "1,234" is in doubt.
+    if cell != cells[-1] and (kind == "date" or "," in text):
+        remedy = "as year-month-day" if kind == "date" else "as a JSON number"
+        raise InvalidCellError(f"{quote(text)} can be read in two ways. Send it {remedy}.")
+    if not isinstance(cell, int | float):
+        return cell
+    if kind == "number" and cell in markers.numbers:
+        return None
+    return cell / DAY if kind == "date" else float(cell)
+
+
+def _json_text(value: object, kind: ColumnType) -> str:
+    infinite = isinstance(value, float) and math.isinf(value)
+    if infinite or isinstance(value, dict) or (isinstance(value, list) and kind not in ("vector", "list")):
+        found = "Infinity" if infinite else "An object" if isinstance(value, dict) else "A list"
+        raise InvalidCellError(f"{found} is not {WANTED[kind]}.")
+    try:
+        text = value_text(value)
+        text.encode()
+    except (ValueError, RecursionError, TypeError):  # Half a surrogate pair, endless digits, deep nesting.
+        raise InvalidCellError(f"The value is not {WANTED[kind]}.") from None
+    return text

@@ -1,0 +1,75 @@
+"""What every format is turned into before its types are decided: batches of raw cells."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from models.errors import Fault
+from service.tables.types.lists import value_text
+from service.tables.types.numerals import EXACT_WHOLE
+
+BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows. Each column is String, or Float64 that is finite or null."""
+
+    columns: Sequence[pl.Series]
+    rows: int
+    lines: NDArray[np.int64] | None = None
+    pointed: Collection[int] = ()
+    """String columns in which we wrote typed fractions as text, so that a point there is a decimal mark."""
+
+    def locate(self, index: int, first_row: int, column: str, message: str) -> Fault:
+        line = None if self.lines is None else int(self.lines[index])
+        return Fault(message, column, first_row + index, line)
+
+
+def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[int] | None) -> Batch:
+    """A batch of Python values, given by column."""
+    series, pointed = [], set()
+    for index, values in enumerate(columns):
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds <= {str}:
+            series.append(pl.Series(values=values, dtype=pl.String))
+        elif kinds <= {int, float} and (numbers := _exact_floats(values)) is not None:
+            series.append(numbers)
+        else:
+            series.append(pl.Series(values=[value_text(value) for value in values], dtype=pl.String))
+            if float in kinds and any(type(value) is float and not value.is_integer() for value in values):
+                pointed.add(index)
+    return Batch(series, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed)
+
+
+def _exact_floats(values: Sequence[float | None]) -> pl.Series | None:
+    try:
+        numbers = np.array(values, dtype=np.float64)
+    except OverflowError:
+        return None
+    return None if (np.abs(numbers) >= EXACT_WHOLE).any() else pl.Series(values=numbers, nan_to_null=True)
+
+
+def to_raw(column: pl.Series) -> pl.Series:
+    """A column of any type as raw cells: finite Float64 if that holds it exactly, else String."""
+    column = column.alias("cell")
+    dtype = column.dtype
+    if dtype.is_numeric():
+        numbers = column.cast(pl.Float64).fill_nan(None)
+        if (numbers.is_finite() if dtype.is_float() else numbers.abs() < EXACT_WHOLE).all():
+            return numbers
+        return (numbers if dtype.is_float() else column).cast(pl.String)
+    if isinstance(dtype, pl.Datetime):
+        moments = column.dt.convert_time_zone("UTC") if dtype.time_zone else column
+        return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00")
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if dtype.is_nested():
+        return pl.Series("cell", [value_text(value) for value in column.to_list()], pl.String).replace(
+            "", None
+        )
+    return column.cast(pl.String)

@@ -1,0 +1,86 @@
+"""What a column's cell means, in files and JSON requests alike."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from models.table import ColumnType
+from service.tables.types.cells import MARKERS, SPACES
+from service.tables.types.dates import parse_date
+from service.tables.types.lists import parse_list, parse_vector
+from service.tables.types.numerals import parse_numeral
+
+Cell = float | str | list[float] | list[str] | None
+
+_TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
+}
+WANTED: dict[ColumnType, str] = {
+    "number": "a finite number",
+    "boolean": "true or false",
+    "text": "text",
+    "date": "a date, such as 2024-03-01",
+    "vector": "a list of finite numbers",
+    "list": 'a list, such as ["a", "b"]',
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that decides the value of a column's cell. It is plain data, and refers to no file."""
+
+    type: ColumnType
+    missing_values: tuple[str, ...] = MARKERS
+    decimal: str = "."
+    day_first: bool = False
+    size: int | None = None
+    """A vector's length."""
+
+    def parse(self, text: str) -> Cell:
+        """The value of trimmed text that isn't missing, or None if it doesn't fit. Dates are microseconds."""
+        match self.type:
+            case "number":
+                numeral = parse_numeral(text)
+                return None if numeral is None else numeral.point if self.decimal == "." else numeral.comma
+            case "date":
+                moment = parse_date(text)
+                return None if moment is None else moment.day_first if self.day_first else moment.month_first
+            case "boolean":
+                return _TRUTHS.get(text.lower())
+            case "vector":
+                vector = parse_vector(text)
+                return vector if vector and self.size in (None, len(vector)) else None
+            case "list":
+                return parse_list(text) if text.startswith("[") else [text]
+            case "text":
+                return text
+
+
+class CellOptions(Protocol):
+    """The read options that bear on a reading. What they leave open is guessed."""
+
+    @property
+    def missing_values(self) -> list[str] | None: ...
+    @property
+    def decimal(self) -> str | None: ...
+    @property
+    def day_first(self) -> bool | None: ...
+
+
+def missing_values_of(options: CellOptions) -> tuple[str, ...]:
+    return MARKERS if options.missing_values is None else tuple(options.missing_values)
+
+
+class Markers(NamedTuple):
+    """Missing values, ready for matching. A number among them matches however it is spelt."""
+
+    texts: frozenset[str]
+    numbers: frozenset[float]
+
+
+@lru_cache(maxsize=64)
+def parse_markers(missing_values: tuple[str, ...]) -> Markers:
+    texts = frozenset(text.strip(SPACES) for text in missing_values) - {""}
+    numerals = filter(None, map(parse_numeral, texts))
+    return Markers(texts, frozenset(numeral.point for numeral in numerals if numeral.point is not None))
