@@ -47,7 +47,7 @@ def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         following = asyncio.create_task(services.cache.follow_catalog())
-        with services.waiting.listening():
+        with services.waiter.listening():
             yield
         following.cancel()
         services.pool.close()
@@ -66,25 +66,14 @@ def create_app(services: Services) -> FastAPI:
         middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
     )
     app.state.services = services
-    for resource in (
-        datasets,
-        jobs,
-        predict,
-        evaluation,
-        models,
-        aliases,
-        exports,
-        protocols,
-        health,
-        metrics,
-        pages,
-    ):
+    native = (datasets, jobs, predict, evaluation, models, aliases, exports)
+    for resource in (*native, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app
 
 
-def _wrap(app: ASGIApp, services: Services) -> ASGIApp:
+def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
     """Outside FastAPI, so that a prediction pays for none of its layers. One with nothing to do is left out."""
     settings = services.settings
     has_request_ids = settings.access_log or settings.log_format == "json"
@@ -114,11 +103,11 @@ def serve(
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            services.waiting.close()
+            services.waiter.close()
             await super().shutdown(sockets)
 
     config = uvicorn.Config(
-        _wrap(create_app(services), services),
+        with_middleware(create_app(services), services),
         lifespan="on",
         ws="none",
         log_config=None,

@@ -84,21 +84,21 @@ def backup(
 ) -> None:
     """Copy a home as of one moment, and verify the copy. A server may be running."""
     from service.registry.backup import back_up
-    from service.registry.verify import visit
+    from service.registry.verify import open_home
 
     target = target.expanduser().resolve()
     with _configured(home=home) as settings:
-        with visit(settings) as catalog:
+        with open_home(settings) as catalog:
             back_up(catalog, target)
         typer.echo(f"Copied {settings.home} to {target}.")
         _report_on(settings.model_copy(update={"home": target, "database_url": None}))
 
 
 def _report_on(settings: "Settings") -> None:
-    from service.registry.verify import inspect_home, visit
+    from service.registry.verify import open_home, verify_home
 
-    with visit(settings) as catalog:
-        findings = inspect_home(catalog)
+    with open_home(settings) as catalog:
+        findings = verify_home(catalog)
     for path in findings.leftovers:
         typer.echo(f"{path} is not in the catalog. A server will remove it.")
     for fault in findings.faults:

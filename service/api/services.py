@@ -7,7 +7,7 @@ from anyio import CapacityLimiter, to_thread
 
 from service.api.uploads import Uploads
 from service.jobs.queue import Queue
-from service.jobs.waiting import Waiting
+from service.jobs.waiting import JobWaiter
 from service.registry.aliases import Aliases
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
@@ -30,7 +30,7 @@ class Services:
         self.versions = Versions(catalog)
         self.aliases = Aliases(catalog)
         self.queue = Queue(catalog, settings.max_queued_jobs)
-        self.waiting = Waiting(self.queue, bell)
+        self.waiter = JobWaiter(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)
         self.pool = ProcessPool(settings)
         self.uploads = Uploads(settings, self.datasets, self.queue, self.pool)

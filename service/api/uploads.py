@@ -1,4 +1,4 @@
-"""Taking in the table of a request: to store it, to queue a job on it, or to evaluate on it."""
+"""What is done with a request's table: it is stored, given to a job, or evaluated on."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass

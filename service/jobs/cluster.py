@@ -93,7 +93,7 @@ class ClusterWorkers:
     def hold(self, chunks: Sequence[Chunk], room: int) -> Held:
         self.cluster.traffic.passes += 1
         loading = [(cloudpickle.dumps(own),) for own in self._share(chunks)]
-        return HeldThere(self, self.cluster.submit(load_shard, loading))
+        return HeldShards(self, self.cluster.submit(load_shard, loading))
 
     def run(self, task: Callable[..., bytes], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """The results of the tasks, in order. Only so many run ahead, so that results don't pile up."""
@@ -133,7 +133,7 @@ class ClusterWorkers:
 
 
 @dataclass(frozen=True)
-class HeldThere:
+class HeldShards:
     workers: ClusterWorkers
     shards: list[Any]
     """Futures. Dask frees the blocks when these go."""

@@ -75,7 +75,7 @@ class Lease:
     def fail(self, error: FitserveError) -> None:
         with self.catalog.write() as transaction:
             if job := transaction.db.execute(select(jobs).where(self._held)).first():
-                abandon(self.catalog, transaction, job, error)
+                abandon(transaction, job, error)
 
     @property
     def _held(self) -> ColumnElement[bool]:
@@ -91,7 +91,7 @@ def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int
     with catalog.write() as transaction:
         db = transaction.db
         for silent in db.execute(select(jobs).where(expired)).all():
-            _hand_back(catalog, transaction, silent, "stopped answering", max_attempts)
+            _hand_back(transaction, silent, "stopped answering", max_attempts)
         job = db.execute(select(jobs).filter_by(status="queued").order_by(jobs.c.number).limit(1)).first()
         if job is None:
             return None
@@ -137,12 +137,12 @@ def release(
     with catalog.write() as transaction:
         for job in transaction.db.execute(select(jobs).where(_held_by(worker))).all():
             if verdict and verdict.error and verdict.number == job.number:
-                abandon(catalog, transaction, job, verdict.error)
+                abandon(transaction, job, verdict.error)
             else:
-                _hand_back(catalog, transaction, job, None if verdict else cause, max_attempts)
+                _hand_back(transaction, job, None if verdict else cause, max_attempts)
 
 
-def abandon(catalog: Catalog, transaction: Transaction, job: AnyRow, error: FitserveError | None) -> None:
+def abandon(transaction: Transaction, job: AnyRow, error: FitserveError | None) -> None:
     """End a job as failed, or with no `error` as cancelled, and drop a table that came only for it."""
     failure = error and Failure.of(error).model_dump(mode="json")
     _end(transaction, job.id, "failed" if error else "cancelled", error=failure)
@@ -151,18 +151,16 @@ def abandon(catalog: Catalog, transaction: Transaction, job: AnyRow, error: Fits
     )
     if job.owns_dataset and not transaction.db.scalar(users):
         transaction.db.execute(delete(datasets).filter_by(id=job.dataset))
-        transaction.on_commit.insert(0, partial(remove, catalog.home.dataset(job.dataset)))
+        transaction.on_commit.insert(0, partial(remove, transaction.home.dataset(job.dataset)))
 
 
-def _hand_back(
-    catalog: Catalog, transaction: Transaction, job: AnyRow, cause: str | None, max_attempts: int
-) -> None:
+def _hand_back(transaction: Transaction, job: AnyRow, cause: str | None, max_attempts: int) -> None:
     if cause and job.attempts >= max_attempts:
         detail = (
             f"The job lost its worker on attempt {job.attempts} of {max_attempts}: the worker {cause}. "
             "The usual cause is lack of memory. Use fewer rows or terms, or give the server more memory."
         )
-        abandon(catalog, transaction, job, WorkerDiedError(detail))
+        abandon(transaction, job, WorkerDiedError(detail))
         return
     attempts = job.attempts if cause else job.attempts - 1
     _update(

@@ -21,7 +21,7 @@ from service.errors import (
 from service.failures import Failure
 from service.jobs.leases import JobKind, abandon
 from service.registry.catalog import Catalog
-from service.registry.datasets import Dataset, Datasets, DatasetSummary, NewDataset, read_dataset
+from service.registry.datasets import Dataset, DatasetSummary, NewDataset, read_dataset
 from service.registry.documents import Version, VersionSummary
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
@@ -98,7 +98,7 @@ class Queue:
             if new.version is not None:
                 resolve(db, new.model, str(new.version))
             if isinstance(new.table, NewDataset):
-                Datasets(self._catalog).record(transaction, new.table)
+                new.table.record(transaction)
                 dataset = new.table.dataset
             else:
                 dataset = read_dataset(db, new.table)
@@ -142,7 +142,7 @@ class Queue:
                     f"Job {job_id} has already {job.status}, so there is nothing to cancel."
                 )
             if job.status != "cancelled":
-                abandon(self._catalog, transaction, job, None)
+                abandon(transaction, job, None)
         return self.get(job_id)
 
     def count_active(self) -> dict[str, int]:

@@ -26,8 +26,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
     options = ScoreOptions(**lease.options)
     file = Versions(catalog).find_file(lease.model, str(lease.version))
     served = Served(file, load_model(catalog.home, file))
-    datasets = Datasets(catalog)
-    dataset, table = datasets.open(lease.dataset)
+    dataset, table = Datasets(catalog).open(lease.dataset)
     view = served.reader_for(options).view(table)
     warnings: list[Notice] = []
 
@@ -49,7 +48,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"
         scored = NewDataset.of(folder, profile, name)
         with lease.publishing() as transaction:
-            datasets.record(transaction, scored)
+            scored.record(transaction)
             lease.succeed(transaction, scored.dataset.summary())
 
 

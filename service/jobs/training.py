@@ -15,7 +15,7 @@ from service.registry.datasets import Datasets
 from service.registry.documents import Version
 from service.registry.model_files import save_model
 from service.registry.schema import now
-from service.registry.versions import Versions
+from service.registry.versions import record_version, take_number
 from service.settings import Settings
 
 
@@ -28,7 +28,6 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
     progress("saving", 1.0)
     # Someone who trains straight from a file sees no dataset, so a doubtful reading must show here.
     warnings = [*dataset.warnings, *fitted.report.warnings]
-    versions = Versions(lease.catalog)
     with lease.catalog.home.aside() as folder:
         checksum = save_model(fitted.model, folder)
         with lease.publishing() as transaction:
@@ -38,13 +37,13 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
             version = Version(
                 **dict(fitted.report, warnings=warnings),
                 model=lease.model,
-                version=versions.take_number(transaction, lease.model),
+                version=take_number(transaction, lease.model),
                 created_at=now(),
                 dataset=dataset.id,
                 description=options.description,
                 tags=options.tags,
             )
-            versions.record(transaction, version, folder, checksum, dataset.fingerprint)
+            record_version(transaction, version, folder, checksum, dataset.fingerprint)
             if alias:
                 move(transaction, lease.model, alias, version.version)
             lease.succeed(transaction, version.summary())

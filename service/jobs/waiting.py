@@ -10,7 +10,7 @@ from service.jobs.queue import Job, Queue
 from service.runtime.signals import RECHECK_SECONDS, Bell
 
 
-class Waiting:
+class JobWaiter:
     def __init__(self, queue: Queue, bell: Bell) -> None:
         self._queue = queue
         self._bell = bell

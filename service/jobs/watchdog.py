@@ -24,15 +24,15 @@ class Watchdog:
     """Kills a worker whose job passes a limit, or is cancelled and goes on. `verdict` then says why."""
 
     def __init__(
-        self, settings: Settings, catalog: Catalog, worker: str, pid: int, duty: ctypes.c_int64
+        self, settings: Settings, catalog: Catalog, worker: str, pid: int, job_number: ctypes.c_int64
     ) -> None:
-        """`duty` is shared memory in which the worker keeps the number of its job, or 0."""
+        """`job_number` is shared memory in which the worker keeps the number of its job, or 0."""
         self.verdict: Verdict | None = None
         self._settings = settings
         self._catalog = catalog
         self._worker = worker
         self._process = psutil.Process(pid)
-        self._duty = duty
+        self._job_number = job_number
         self._memory_limit = memory_limit(settings)
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -40,7 +40,7 @@ class Watchdog:
         with suppress(psutil.NoSuchProcess):
             while self.verdict is None and self._process.is_running():
                 time.sleep(WATCH_SECONDS)
-                if number := self._duty.value:
+                if number := self._job_number.value:
                     self.verdict = self._follow(number)
             self._process.kill()
 
@@ -48,7 +48,7 @@ class Watchdog:
         """Until the worker leaves this job, or must be made to."""
         started = held = vouched = time.monotonic()
         cpu_seconds = self._cpu_seconds()
-        while self._duty.value == number:
+        while self._job_number.value == number:
             now = time.monotonic()
             if now - started > self._settings.max_job_seconds:
                 return Verdict(number, self._timed_out())

@@ -19,9 +19,9 @@ logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, settings: Settings, catalog: Catalog, bell: Bell, duty: ctypes.c_int64) -> None:
-        """`duty` tells the worker's `Watchdog` which job it has."""
-        self._duty = duty
+    def __init__(self, settings: Settings, catalog: Catalog, bell: Bell, job_number: ctypes.c_int64) -> None:
+        """`job_number` tells the worker's `Watchdog` which job it has."""
+        self._job_number = job_number
         self._settings = settings
         self._catalog = catalog
         self._bell = bell
@@ -40,7 +40,7 @@ class Worker:
             self._bell.wait()
 
     def _do(self, lease: Lease) -> None:
-        self._duty.value = lease.number
+        self._job_number.value = lease.number
         job_id.set(lease.id)
         try:
             with Heartbeat(lease, self._bell) as heartbeat:
@@ -51,5 +51,5 @@ class Worker:
                 raise  # Its lease runs out, and it runs again once the catalog is back.
             lease.fail(explain(error))
         finally:
-            self._duty.value = 0
+            self._job_number.value = 0
             job_id.set(None)

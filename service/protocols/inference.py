@@ -12,7 +12,7 @@ from service.errors import validate
 from service.protocols.inputs import count_rows, instance_records, tensor_records
 from service.protocols.outputs import as_tensors, as_text, write_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
-from service.protocols.tensors import JSON_LENGTH, share_out, split_body
+from service.protocols.tensors import JSON_LENGTH, split_body, to_tensors
 from service.serving.options import ScoreOptions
 from service.serving.outputs import as_fields
 from service.serving.replies import Reply, check_size
@@ -31,7 +31,7 @@ def answer_tensors(body: bytes, served: Served, settings: Settings, json_length:
     head, binary = split_body(body, json_length)
     request = InferRequest.parse(head, f"If binary tensors follow it, give its length in {JSON_LENGTH}.")
     options = validate(ScoreOptions, request.parameters or {})
-    tensors = share_out(request.inputs, binary)
+    tensors = to_tensors(request.inputs, binary)
     check_size(rows := count_rows(tensors), served.model, options, settings)
     reader = served.reader_for(options)
     records = tensor_records(tensors, reader, settings.max_predict_values)

@@ -124,7 +124,7 @@ def split_body(body: bytes, header_length: str | None) -> tuple[bytes, memoryvie
     return body[:length], memoryview(body)[length:]
 
 
-def share_out(inputs: Sequence[InputTensor], binary: memoryview) -> list[Tensor]:
+def to_tensors(inputs: Sequence[InputTensor], binary: memoryview) -> list[Tensor]:
     """Give each input its `data`, or the next of the `binary` bytes."""
     tensors, taken = [], 0
     for given in inputs:

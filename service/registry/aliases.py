@@ -50,10 +50,8 @@ class Aliases:
                 needed := new_inputs(db, model, alias, read_version(db, model, version).features)
             ):
                 raise NewInputsError(
-                    f"Version {version} needs {quote_all(needed)}, which version {current} "
-                    "doesn't take in that "
-                    f"form, so requests to {alias!r} would start to fail. "
-                    "Update its callers, then set `force`."
+                    f"Version {version} needs {quote_all(needed)}, which version {current} doesn't take in that "
+                    f"form, so requests to {alias!r} would start to fail. Update its callers, then set `force`."
                 )
             if version != current:
                 move(transaction, model, alias, version)
@@ -103,7 +101,6 @@ def new_inputs(db: Connection, model: str, alias: str, features: list[Feature]) 
     if current is None:
         return []
     old = {feature.name: feature for feature in read_version(db, model, current).features}
-
     names = NameIndex(old)
 
     def is_satisfied(feature: Feature) -> bool:

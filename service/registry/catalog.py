@@ -35,15 +35,15 @@ _POSTGRES_TIMEOUTS = select(
 @dataclass
 class Transaction:
     db: Connection
+    home: Home
     signals: Signals
     on_commit: list[Callable[[], None]] = field(default_factory=list)
 
     def registry_changed(self) -> None:
         """Have every server look up aliases and versions afresh."""
         self.db.execute(update(state).values(generation=state.c.generation + 1))
-        self.on_commit.insert(
-            0, self.signals.registry_changed
-        )  # Before any client hears that its job is done.
+        # First, before any client hears that its job is done.
+        self.on_commit.insert(0, self.signals.registry_changed)
 
     def jobs_changed(self) -> None:
         """Wake idle workers, and requests that wait for a job."""
@@ -82,7 +82,7 @@ class Catalog:
                 db.execute(_POSTGRES_TIMEOUTS)
             # Locks the one row on PostgreSQL, and the whole file on SQLite.
             db.execute(update(state).values(generation=state.c.generation))
-            transaction = Transaction(db, self.signals)
+            transaction = Transaction(db, self.home, self.signals)
             yield transaction
         for action in transaction.on_commit:
             action()

@@ -53,6 +53,19 @@ class NewDataset:
         dataset = Dataset(id=new_id("ds"), name=name, created_at=now(), **dict(profile))
         return cls(dataset, folder, checksum.result())
 
+    def record(self, transaction: Transaction) -> None:
+        dataset = self.dataset
+        transaction.db.execute(
+            insert(datasets).values(
+                id=dataset.id,
+                created_at=dataset.created_at,
+                checksum=self.checksum,
+                summary=dataset.summary().model_dump(mode="json"),
+                profile=dataset.model_dump(mode="json"),
+            )
+        )
+        place(self.folder, transaction.home.dataset(dataset.id))
+
 
 class Datasets:
     def __init__(self, catalog: Catalog) -> None:
@@ -60,21 +73,8 @@ class Datasets:
 
     def add(self, new: NewDataset) -> Dataset:
         with self._catalog.write() as transaction:
-            self.record(transaction, new)
+            new.record(transaction)
         return new.dataset
-
-    def record(self, transaction: Transaction, new: NewDataset) -> None:
-        dataset = new.dataset
-        transaction.db.execute(
-            insert(datasets).values(
-                id=dataset.id,
-                created_at=dataset.created_at,
-                checksum=new.checksum,
-                summary=dataset.summary().model_dump(mode="json"),
-                profile=dataset.model_dump(mode="json"),
-            )
-        )
-        place(new.folder, self._catalog.home.dataset(dataset.id))
 
     def get(self, dataset_id: str) -> Dataset:
         with self._catalog.read() as db:

@@ -11,26 +11,25 @@ from service.registry.catalog import Catalog
 from service.registry.documents import Version
 from service.registry.model_files import save_model
 from service.registry.schema import now
-from service.registry.versions import Versions
+from service.registry.versions import record_version, take_number
 from service.runtime.process_pool import ProcessPool
 
 
 def import_version(catalog: Catalog, pool: ProcessPool, model: str, export: Path, limits: Limits) -> Version:
     """A large export is read by a reader process. One that is refused leaves nothing stored."""
-    versions = Versions(catalog)
     with catalog.home.aside() as folder:
         report, source, checksum = pool.run(export, partial(_store, folder, limits))
         with catalog.write() as transaction:
             version = Version(
                 **dict(report),
                 model=model,
-                version=versions.take_number(transaction, model),
+                version=take_number(transaction, model),
                 created_at=now(),
                 dataset=None,
                 description=source.description,
                 tags=source.tags,
             )
-            versions.record(transaction, version, folder, checksum, source.table_fingerprint)
+            record_version(transaction, version, folder, checksum, source.table_fingerprint)
     return version
 
 

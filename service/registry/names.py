@@ -12,7 +12,6 @@ ID_PATTERN = "^[a-z]+_[0-9a-f]{16}$"
 
 LATEST = "latest"
 PRODUCTION = "production"
-MOST_VERSIONS = 999_999_999
 
 
 def new_id(prefix: str) -> str:

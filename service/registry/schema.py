@@ -27,7 +27,7 @@ AnyRow = Row[*tuple[Any, ...]]
 IDEMPOTENCY_WINDOW = timedelta(hours=24)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC. SQLite stores no zone, so it is put back on reading."""
 
     impl = DateTime(timezone=True)
@@ -59,7 +59,7 @@ datasets = Table(
     Column("number", Integer, primary_key=True),
     Column("id", Text, nullable=False),
     Column("summary", JSON, nullable=False),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
     Column("checksum", Text, nullable=False),
     Column("profile", JSON, nullable=False),
     Index("ix_datasets_id", "id", unique=True),
@@ -79,7 +79,7 @@ versions = Table(
     metadata,
     Column("model", Text, ForeignKey("models.name"), primary_key=True),
     Column("version", Integer, primary_key=True),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
     Column("checksum", Text, nullable=False),
     Column("table_fingerprint", Text),
     Column("summary", JSON, nullable=False),
@@ -103,7 +103,7 @@ alias_moves = Table(
     Column("alias", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("action", Text, nullable=False),
-    Column("moved_at", Moment, nullable=False),
+    Column("moved_at", UtcDateTime, nullable=False),
     ForeignKeyConstraint(["model", "alias"], ["aliases.model", "aliases.alias"], ondelete="CASCADE"),
     Index("ix_alias_moves_alias", "model", "alias"),
     sqlite_autoincrement=True,
@@ -124,12 +124,12 @@ jobs = Table(
     Column("owns_dataset", Boolean, nullable=False),
     Column("stage", Text, nullable=False),
     Column("fraction", Double, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("started_at", Moment),
-    Column("finished_at", Moment),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("started_at", UtcDateTime),
+    Column("finished_at", UtcDateTime),
     Column("attempts", Integer, nullable=False),
     Column("worker", Text),
-    Column("lease_expires_at", Moment),
+    Column("lease_expires_at", UtcDateTime),
     Column("idempotency_key", Text),
     Column("request_digest", Text),
     Column("options", JSON, nullable=False),

@@ -1,6 +1,8 @@
 """Making a home ready to serve: migrating its catalog, and clearing what a crash left behind."""
 
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -9,12 +11,15 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock
 from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, remove
 from service.registry.names import ID_PATTERN
 from service.registry.schema import datasets, state, versions
+from service.runtime.signals import Signals
+from service.settings import Settings
 
 MIGRATION_LOCK = int.from_bytes(b"fitserve")
 
@@ -23,6 +28,20 @@ def prepare(catalog: Catalog) -> None:
     """The caller holds the `start_lock`, so that servers which start together migrate once."""
     _migrate(catalog)
     sweep(catalog)
+
+
+def open_catalog(settings: Settings) -> closing[Catalog]:
+    """For a process that doesn't occupy the home. Nothing is made, migrated or swept."""
+    return closing(Catalog(settings, Home(settings.home, "visitor"), Signals()))
+
+
+@contextmanager
+def reporting(failure: str, ending: str = "") -> Iterator[None]:
+    """A fault of the disk or the database stops the command, with its cause after `failure`."""
+    try:
+        yield
+    except (OSError, SQLAlchemyError, ImportError) as error:
+        raise StartupError(f"{failure}: {getattr(error, 'orig', error)}{ending}") from None
 
 
 def read_revision(catalog: Catalog) -> str | None:

@@ -5,19 +5,16 @@ everything stored since for leftovers, and remove it.
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, func, insert, inspect, select
-from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
-from service.registry.catalog import Catalog
 from service.registry.home import Home, sync_one
 from service.registry.schema import metadata, state
-from service.registry.startup import start_lock, upgrade
-from service.registry.verify import visit
-from service.runtime.signals import Signals
+from service.registry.startup import open_catalog, reporting, start_lock, upgrade
+from service.registry.verify import open_home
 from service.settings import Settings
 
 BATCH = 200
@@ -31,7 +28,12 @@ def move_catalog(settings: Settings) -> dict[str, int]:
         raise StartupError(f"{home.root} has no SQLite catalog to move. Name a home with --home.")
     if not settings.database_url:
         raise StartupError("Name the PostgreSQL database to move to, in FITSERVE_DATABASE_URL.")
-    with start_lock(home), _connected(settings, home) as db:
+    with (
+        start_lock(home),
+        reporting("Can't move the catalog", ". Mend that, and run this again."),
+        open_catalog(settings) as catalog,
+        catalog.read() as db,
+    ):
         if home.live_runs():
             raise StartupError(f"A server is using {home.root}. Stop it first.")
         if set(inspect(db).get_table_names()) & set(metadata.tables):
@@ -47,19 +49,9 @@ def move_catalog(settings: Settings) -> dict[str, int]:
 
 
 @contextmanager
-def _connected(settings: Settings, home: Home) -> Iterator[Connection]:
-    try:
-        with closing(Catalog(settings, home, Signals())) as catalog, catalog.read() as db:
-            yield db
-    except (OSError, SQLAlchemyError) as error:
-        cause = getattr(error, "orig", error)
-        raise StartupError(f"Can't move the catalog: {cause}. Mend that, and run this again.") from None
-
-
-@contextmanager
 def _opened(settings: Settings) -> Iterator[Connection]:
     """The SQLite catalog, brought up to this release and into one file."""
-    with visit(settings.model_copy(update={"database_url": None})) as catalog, catalog.read() as source:
+    with open_home(settings.model_copy(update={"database_url": None})) as catalog, catalog.read() as source:
         source.exec_driver_sql("PRAGMA journal_mode=DELETE")
         source.exec_driver_sql("BEGIN IMMEDIATE")
         upgrade(source)

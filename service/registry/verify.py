@@ -6,21 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 
 from models.errors import FitserveError
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, checksum_folder
 from service.registry.model_files import ModelFile, load_model
-from service.registry.schema import datasets, state, versions
-from service.registry.startup import foreign_files, present_folders, read_revision, recorded_folders
-from service.runtime.signals import Signals
+from service.registry.schema import datasets, state
+from service.registry.startup import (
+    foreign_files,
+    open_catalog,
+    present_folders,
+    read_revision,
+    recorded_folders,
+    reporting,
+)
+from service.registry.versions import MODEL_FILES
 from service.settings import Settings
 
 
 @dataclass(frozen=True)
-class Findings:
+class Verification:
     datasets: int
     versions: int
     faults: list[str]
@@ -29,39 +35,32 @@ class Findings:
 
 
 @contextmanager
-def visit(settings: Settings) -> Iterator[Catalog]:
+def open_home(settings: Settings) -> Iterator[Catalog]:
     """The catalog of a home that exists, neither migrated nor swept."""
     home = Home(settings.home, "visitor")
     if not (home.root / "catalog.id").is_file():
         raise StartupError(f"{home.root} is not a fitserve home. Name one with --home.")
-    try:
-        catalog = Catalog(settings, home, Signals())
-        try:
-            if read_revision(catalog) is None:
+    failure = f"Can't finish with the home {home.root} and its catalog"
+    with reporting(failure, "."), open_catalog(settings) as catalog:
+        if read_revision(catalog) is None:
+            raise foreign_files(home)
+        with catalog.read() as db:
+            if db.scalar(select(state.c.catalog_id)) != (home.root / "catalog.id").read_text().strip():
                 raise foreign_files(home)
-            with catalog.read() as db:
-                if db.scalar(select(state.c.catalog_id)) != (home.root / "catalog.id").read_text().strip():
-                    raise foreign_files(home)
-            yield catalog
-        finally:
-            catalog.close()
-    except (OSError, SQLAlchemyError, ImportError) as error:
-        cause = getattr(error, "orig", error)
-        raise StartupError(f"Can't finish with the home {home.root} and its catalog: {cause}.") from None
+        yield catalog
 
 
-def inspect_home(catalog: Catalog) -> Findings:
+def verify_home(catalog: Catalog) -> Verification:
     home = catalog.home
     present = present_folders(home)
-    file_columns = (versions.c.model, versions.c.version, versions.c.checksum, versions.c.table_fingerprint)
     with catalog.read() as db:
         tables = db.execute(select(datasets.c.id, datasets.c.checksum)).all()
-        files = [ModelFile(*row) for row in db.execute(select(*file_columns))]
+        files = [ModelFile(*row) for row in db.execute(MODEL_FILES)]
     faults = {home.dataset(id): _dataset_fault(home, id, checksum) for id, checksum in tables}
     faults |= {home.version(file.model, file.version): _version_fault(home, file) for file in files}
     with catalog.read() as db:
         recorded = recorded_folders(home, db)  # What was deleted meanwhile is not damaged.
-    return Findings(
+    return Verification(
         len(tables),
         len(files),
         [*_catalog_faults(catalog), *(fault for path, fault in faults.items() if fault and path in recorded)],

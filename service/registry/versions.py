@@ -17,6 +17,7 @@ from service.registry.paging import Page, Paging
 from service.registry.refs import aliases_of, latest_version, resolve
 from service.registry.schema import AnyRow, aliases, job_is_active, jobs, models, versions
 
+MODEL_FILES = select(versions.c.model, versions.c.version, versions.c.checksum, versions.c.table_fingerprint)
 _SPANS = (
     select(
         versions.c.model,
@@ -45,52 +46,15 @@ class Versions:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
-    def take_number(self, transaction: Transaction, model: str) -> int:
-        last: int | None = transaction.db.scalar(select(models.c.last_version).filter_by(name=model))
-        number = (last or 0) + 1
-        counter = insert(models).values(name=model) if last is None else update(models).filter_by(name=model)
-        transaction.db.execute(counter.values(last_version=number))
-        return number
-
-    def record(
-        self,
-        transaction: Transaction,
-        version: Version,
-        folder: Path,
-        checksum: str,
-        table_fingerprint: str | None,
-    ) -> None:
-        target = self._catalog.home.version(version.model, version.version)
-        # Looked for first: if the insert then succeeds, this was no other writer's, but left by a crash.
-        is_leftover = target.exists()
-        transaction.db.execute(
-            insert(versions).values(
-                model=version.model,
-                version=version.version,
-                created_at=version.created_at,
-                checksum=checksum,
-                table_fingerprint=table_fingerprint,
-                summary=version.summary().model_dump(mode="json"),
-                document=version.model_dump(mode="json", by_alias=True),
-            )
-        )
-        if is_leftover:
-            remove(target)
-        place(folder, target)
-        transaction.registry_changed()
-
     def get(self, model: str, ref: str | None) -> Version:
         with self._catalog.read() as db:
             return read_version(db, model, resolve(db, model, ref))
 
     def find_file(self, model: str, ref: str | None) -> ModelFile:
-        query = select(
-            versions.c.model, versions.c.version, versions.c.checksum, versions.c.table_fingerprint
-        )
         with self._catalog.read() as db:
             # Between the two reads, an alias can move on and its old version be deleted.
             while not (
-                row := db.execute(query.filter_by(model=model, version=resolve(db, model, ref))).first()
+                row := db.execute(MODEL_FILES.filter_by(model=model, version=resolve(db, model, ref))).first()
             ):
                 continue
             return ModelFile(*row)
@@ -138,6 +102,37 @@ class Versions:
         db.execute(delete(versions).filter_by(model=model, **only))
         transaction.registry_changed()
         transaction.on_commit += [partial(remove, self._catalog.home.version(model, n)) for n in numbers]
+
+
+def take_number(transaction: Transaction, model: str) -> int:
+    last: int | None = transaction.db.scalar(select(models.c.last_version).filter_by(name=model))
+    number = (last or 0) + 1
+    counter = insert(models).values(name=model) if last is None else update(models).filter_by(name=model)
+    transaction.db.execute(counter.values(last_version=number))
+    return number
+
+
+def record_version(
+    transaction: Transaction, version: Version, folder: Path, checksum: str, table_fingerprint: str | None
+) -> None:
+    target = transaction.home.version(version.model, version.version)
+    # Looked for first: if the insert then succeeds, this was no other writer's, but left by a crash.
+    is_leftover = target.exists()
+    transaction.db.execute(
+        insert(versions).values(
+            model=version.model,
+            version=version.version,
+            created_at=version.created_at,
+            checksum=checksum,
+            table_fingerprint=table_fingerprint,
+            summary=version.summary().model_dump(mode="json"),
+            document=version.model_dump(mode="json", by_alias=True),
+        )
+    )
+    if is_leftover:
+        remove(target)
+    place(folder, target)
+    transaction.registry_changed()
 
 
 def read_version(db: Connection, model: str, version: int) -> Version:

@@ -1,4 +1,4 @@
-"""Where uploads are parsed: apart from the training workers, so that they never wait behind a fit."""
+"""The reader processes, which parse uploads apart from the training workers, so that they never wait behind a fit."""
 
 import multiprocessing
 import os

@@ -22,7 +22,7 @@ BATCH = 500
 """Rows to a transaction, so that other writers never wait long."""
 
 
-def keep_house(settings: Settings, catalog: Catalog) -> None:
+def run_housekeeping(settings: Settings, catalog: Catalog) -> None:
     """Runs for ever. Any number of servers may do it on one home."""
     retention = timedelta(days=settings.retention_days) if settings.retention_days else None
     while True:

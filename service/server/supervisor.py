@@ -24,12 +24,12 @@ from service.jobs import leases
 from service.jobs.watchdog import Watchdog
 from service.registry.catalog import Catalog
 from service.registry.home import Home, occupy, remove
-from service.registry.startup import prepare, read_revision, start_lock
+from service.registry.startup import open_catalog, prepare, read_revision, reporting, start_lock
 from service.runtime.logs import configure_logging
 from service.runtime.processes import SPAWN, become_child, lower_priority
 from service.runtime.signals import Bell, Signals
 from service.server.banner import banner, worker_banner
-from service.server.housekeeping import keep_house
+from service.server.housekeeping import run_housekeeping
 from service.settings import Settings, misspelt_variables
 
 logger = logging.getLogger(__name__)
@@ -48,8 +48,9 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings)) if with_api else None
         signals = Signals([Bell() for _ in range(settings.workers * with_api + settings.train_workers)])
-        try:
-            _refuse_newer_home(settings)
+        with reporting(f"Can't open the home {settings.home} and its catalog"):
+            with open_catalog(settings) as found:
+                read_revision(found)  # Refuses a newer home before anything in it is made, locked or swept.
             home = stack.enter_context(occupy(settings.home))
             # The last connection to close folds SQLite's log into the one file.
             catalog = stack.enter_context(closing(Catalog(settings, home, signals)))
@@ -57,9 +58,6 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
                 prepare(catalog)
                 made_key = _make_key(settings, home) if with_api else None
             home.metrics.mkdir(mode=0o700)
-        except (OSError, SQLAlchemyError, ImportError) as error:
-            cause = getattr(error, "orig", error)
-            raise StartupError(f"Can't open the home {settings.home} and its catalog: {cause}") from None
         # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
         # BLAS would start a thread for each core of the host, whatever a container allows.
@@ -69,17 +67,8 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
         )
         if made_key:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
-        threading.Thread(target=keep_house, args=(settings, catalog), daemon=True).start()
+        threading.Thread(target=run_housekeeping, args=(settings, catalog), daemon=True).start()
         Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
-
-
-def _refuse_newer_home(settings: Settings) -> None:
-    """Before anything in it is made, locked or swept."""
-    catalog = Catalog(settings, Home(settings.home, "visitor"), Signals())
-    try:
-        read_revision(catalog)
-    finally:
-        catalog.close()
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -148,9 +137,9 @@ class Supervisor:
 
     def _start(self, bell: Bell, *, is_worker: bool) -> None:
         home = replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
-        duty = RawValue(ctypes.c_int64)
+        job_number = RawValue(ctypes.c_int64)
         target = (
-            partial(_run_worker, duty=duty)
+            partial(_run_worker, job_number=job_number)
             if is_worker or not self._listener
             else partial(_run_api, listener=self._listener, ready=self._ready)
         )
@@ -160,7 +149,7 @@ class Supervisor:
         if is_worker and process.pid:
             with suppress(ProcessLookupError):
                 lower_priority(process.pid)
-            watchdog = Watchdog(self._settings, self._catalog, home.run, process.pid, duty)
+            watchdog = Watchdog(self._settings, self._catalog, home.run, process.pid, job_number)
         self._children.append(Child(process, home, bell, watchdog))
 
     def _restart(self, child: Child) -> None:
@@ -217,9 +206,9 @@ def _run_api(
 
 
 def _run_worker(
-    settings: Settings, home: Home, signals: Signals, bell: Bell, *, duty: ctypes.c_int64
+    settings: Settings, home: Home, signals: Signals, bell: Bell, *, job_number: ctypes.c_int64
 ) -> None:
     become_child(settings)
     from service.jobs.worker import Worker
 
-    Worker(settings, Catalog(settings, home, signals), bell, duty).run()
+    Worker(settings, Catalog(settings, home, signals), bell, job_number).run()

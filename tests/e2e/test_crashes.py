@@ -15,7 +15,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-from service.registry.verify import inspect_home, visit
+from service.registry.verify import open_home, verify_home
 from service.settings import Settings
 from tests.support.calls import API, MODELS, job_of, line, ok, slope_of
 from tests.support.servers import Server, is_gone, until
@@ -202,8 +202,8 @@ def act_until_killed(server, actors, chance, tally):
 def verify(server, actors, database_url):
     for actor in actors:
         actor.verify(server.client)
-    with visit(Settings(home=server.home, database_url=database_url)) as catalog:
-        findings = inspect_home(catalog)
+    with open_home(Settings(home=server.home, database_url=database_url)) as catalog:
+        findings = verify_home(catalog)
     assert (findings.faults, findings.leftovers) == ([], [])
     assert len([path for path in server.home.glob("scratch/run-*") if path.is_dir()]) == 1
     until(lambda: not list(server.home.glob("scratch/run-*/*/*")))

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from fitserve.cli import app as command
 from service.api.services import Services
-from service.app import _wrap, create_app
+from service.app import create_app, with_middleware
 from service.jobs.leases import release
 from service.jobs.worker import Worker
 from service.registry.catalog import Catalog
@@ -60,7 +60,7 @@ def call_command(*arguments, **settings):
 
 @contextmanager
 def _serving(services):
-    app = _wrap(create_app(services), services)
+    app = with_middleware(create_app(services), services)
     # The client must be the one to close an idle connection, or its next request could meet the closing.
     config = uvicorn.Config(
         app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_keep_alive=3600
@@ -75,7 +75,7 @@ def _serving(services):
         try:
             yield url
         finally:
-            services.waiting.close()
+            services.waiter.close()
             server.should_exit = True
             until(lambda: not thread.is_alive())
 

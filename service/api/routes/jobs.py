@@ -65,9 +65,8 @@ async def train_model(
         def parse_options(columns: Collection[str]) -> TrainOptions:
             return TrainOptions.parse(training_values(submission.fields, columns) | submission.values)
 
-        parse_options(
-            submission.fields.get("target", ())
-        )  # A bad option need not wait for the table to be parsed.
+        # A bad option need not wait for the table to be parsed.
+        parse_options(submission.fields.get("target", ()))
         job = await services.work_on_table(
             partial(services.uploads.train, name, source, parse_options, idempotency)
         )
@@ -105,7 +104,7 @@ def list_jobs(query: Annotated[JobsQuery, Query()], services: Injected) -> Page[
 @router.get("/jobs/{id}")
 async def get_job(id: JobId, query: Annotated[Waited, Query()], request: Request, services: Injected) -> Job:
     """With `wait`, answers as soon as the job ends."""
-    return await services.waiting.wait(id, query.wait, request.is_disconnected)
+    return await services.waiter.wait(id, query.wait, request.is_disconnected)
 
 
 @router.post("/jobs/{id}/cancel", dependencies=NO_QUERY)
@@ -117,7 +116,7 @@ def cancel_job(id: JobId, services: Injected) -> Job:
 async def _answer(job: Job, wait_seconds: float, request: Request, services: Services) -> Response:
     headers = {"Location": f"{PREFIX}/jobs/{job.id}"}
     if wait_seconds:
-        job = await services.waiting.wait(job.id, wait_seconds, request.is_disconnected)
+        job = await services.waiter.wait(job.id, wait_seconds, request.is_disconnected)
         if job.error:
             return problem_reply(job.error, headers)
         if job.status == "cancelled":
