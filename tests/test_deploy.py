@@ -34,6 +34,7 @@ def test_a_manifest_fits_the_kubernetes_schema(resource):
 
 
 def test_every_pod_is_confined_and_mounts_what_it_has():
+    assert PODS
     for pod in PODS:
         [container] = pod["containers"]
         assert (

@@ -13,7 +13,7 @@ from pytest import approx
 
 from tests.conftest import lacking
 from tests.support.calls import MODELS, ROOT, endless, example, line, ok, predict, train
-from tests.support.servers import Server
+from tests.support.in_process import InProcessServer
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 
@@ -31,7 +31,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("console")) as server:
+    with InProcessServer(tmp_path_factory.mktemp("console")) as server:
         yield server
 
 
@@ -209,7 +209,7 @@ def test_names_and_cells_stay_text(page, running):
 
 
 def test_a_key_is_asked_for_and_kept_out_of_the_command(page, tmp_path):
-    with Server(tmp_path, admin_keys="open-sesame", train_workers=1) as server:
+    with InProcessServer(tmp_path, admin_keys="open-sesame") as server:
         server.client.headers["Authorization"] = "Bearer open-sesame"
         train(server.client, "line", **line(2))
         page.goto(f"{server.url}/#/models/line/versions/1/predict")

@@ -13,6 +13,7 @@ from pytest import approx
 
 from tests.e2e.relay import Relay
 from tests.support.calls import API, MODELS, job_of, line, ok, refused, train
+from tests.support.in_process import InProcessServer
 from tests.support.servers import Server, until
 
 ROWS = 70_000
@@ -183,6 +184,6 @@ def test_a_cluster_with_no_worker_is_a_clear_error(tmp_path):
     options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None, "processes": False}
     with distributed.LocalCluster(protocol="tcp://", **options) as empty:
         settings = {"dask_scheduler": empty.scheduler_address, "dask_timeout_seconds": 2, "dask_min_rows": 0}
-        with Server(tmp_path, train_workers=1, **settings) as server:
+        with InProcessServer(tmp_path, **settings) as server:
             reply = server.client.post(f"{MODELS}/m/train?wait=100", json=line(1))
     assert "no worker" in refused(reply, 503, "cluster_unavailable")["detail"]

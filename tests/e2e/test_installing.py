@@ -17,7 +17,7 @@ def run(*command):
 
 
 def check_serves(folder, command):
-    server = Server(folder, command=command)
+    server = Server(folder, command=command, train_workers=1)
     server.start_seconds = 900  # `make run` first downloads and installs every dependency.
     with server:
         train(server.client, "line", **line(2))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.calls import example, line, predict, train
-from tests.support.servers import Server
+from tests.support.in_process import InProcessServer
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 
@@ -63,16 +63,18 @@ CASES = [
 @pytest.fixture(scope="module")
 def clients_python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clients")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     install = ["install", "--quiet", "--no-compile", "--requirement", FOLDER / "requirements.txt"]
-    subprocess.run([folder / "bin" / "pip", *install], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "--python", folder, *install], check=True)
     return folder / "bin" / "python"
 
 
 @pytest.fixture(scope="module")
 def asked(clients_python, tmp_path_factory):
     """What the clients received with a predict key, and the native replies to the same rows."""
-    with Server(tmp_path_factory.mktemp("server"), admin_keys="admin", predict_keys="caller") as server:
+    with InProcessServer(
+        tmp_path_factory.mktemp("server"), admin_keys="admin", predict_keys="caller"
+    ) as server:
         client = server.client
         client.headers["Authorization"] = "Bearer admin"
         train(client, "houses", example("houses"), target="price")

@@ -10,6 +10,7 @@ from sqlalchemy import make_url
 from tests.e2e.flipping import flip_under_load, train_twenty_at_once
 from tests.e2e.relay import Relay
 from tests.support.calls import API, MODELS, endless, job_of, line, ok, predict, refused, slope_of, train
+from tests.support.in_process import InProcessServer, call_command
 from tests.support.servers import Server, Worker, run_command, until
 
 
@@ -55,7 +56,7 @@ def test_replicas_that_start_together_are_one_service(tmp_path, shared):
 @pytest.mark.parametrize("fate", ["killed", "stalled", "stalled in a transaction"])
 def test_a_lost_workers_job_is_taken_over_and_published_once(tmp_path, shared, fate):
     with (
-        Server(tmp_path, train_workers=0, **shared) as server,
+        InProcessServer(tmp_path, train_workers=0, **shared) as server,
         Worker(tmp_path / "first", **shared) as first,
         psycopg.connect(shared["database_url"]) as db,
     ):
@@ -76,7 +77,7 @@ def test_a_lost_workers_job_is_taken_over_and_published_once(tmp_path, shared, f
         if fate != "killed":
             train(server.client, "line", **line(2))  # So the first worker is done with the job that it lost.
         assert versions_of(server.client, "long") == [1]
-        assert run_command("check", **shared).returncode == 0
+        assert call_command("check", **shared).exit_code == 0
 
 
 def test_without_the_database_loaded_models_predict_and_all_recovers(tmp_path, shared):
@@ -110,7 +111,7 @@ def test_migrate_moves_the_whole_catalog_once(tmp_path, shared):
         shared["home"],
         ["jobs", "datasets", "models", "models/line/versions/2", "models/line/aliases/a"],
     )
-    with Server(tmp_path, home=home, train_workers=1) as server:
+    with InProcessServer(tmp_path, home=home) as server:
         for slope in (1, 2, 3):
             train(server.client, "line", **line(slope), alias="a", description="é\0")
         ok(server.client.post(f"{MODELS}/line/aliases/a/rollback"))
@@ -119,12 +120,12 @@ def test_migrate_moves_the_whole_catalog_once(tmp_path, shared):
         assert "Stop it first" in run_command("migrate", **shared).stderr
     assert "fitserve migrate" in run_command("serve", port=0, **shared).stderr
     (home / "catalog.db").rename(home / "catalog.db.moving")  # As a crash before the commit leaves it.
-    assert "Versions: 2" in run_command("migrate", **shared).stdout
+    assert "Versions: 2" in call_command("migrate", **shared).stdout
 
-    with Server(tmp_path, train_workers=1, **shared) as server:
+    with InProcessServer(tmp_path, **shared) as server:
         assert [ok(server.client.get(f"{API}/{path}")) for path in paths] == before
         assert train(server.client, "line", **line(4), alias="a")["version"] == 4
         assert [slope_of(server.client, "line", version=v) for v in (1, 2, "a")] == [1, 2, 4]
-    assert run_command("migrate", **shared).returncode == 1
+    assert call_command("migrate", **shared).exit_code == 1
     assert "FITSERVE_DATABASE_URL" in run_command("serve", port=0, home=home).stderr
-    assert "Faults: 0" in run_command("check", **shared).stdout
+    assert "Faults: 0" in call_command("check", **shared).stdout

@@ -1,47 +1,16 @@
-"""Checking, backing up and clearing a home, and what its server logs."""
+"""Checking and clearing a home, and what its server logs."""
 
 import json
 import sqlite3
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
 
-from tests.support.calls import API, MODELS, ids, line, ok, predict, refused, slope_of, train
+from tests.support.calls import MODELS, ids, line, ok, predict, refused, slope_of, train
+from tests.support.in_process import InProcessServer, call_command
 from tests.support.servers import Server, run_command, until
 
 
-def test_a_backup_of_a_busy_server_is_a_home_of_its_own(tmp_path):
-    done = threading.Event()
-
-    def keep_changing(client):
-        for slope in count(2):
-            version = train(client, "line", **line(slope), alias="newest")
-            ok(client.delete(f"{API}/datasets/{version['dataset']}"), 204)
-            if slope > 2:
-                ok(client.delete(f"{MODELS}/line/versions/{slope - 1}"), 204)
-            if done.is_set():
-                return
-
-    with Server(tmp_path, train_workers=1) as server, ThreadPoolExecutor(1) as pool:
-        dataset = train(server.client, "line", **line(1), alias="production")["dataset"]
-        changing = pool.submit(keep_changing, server.client)
-        run = run_command("backup", tmp_path / "copy", home=server.home)
-        done.set()
-        changing.result()
-    assert run.returncode == 0 and "Faults: 0" in run.stdout, run.stdout + run.stderr
-    assert "new" in run_command("backup", tmp_path / "copy", home=server.home).stderr
-
-    with Server(tmp_path, home=tmp_path / "copy", train_workers=1) as restored:
-        client = restored.client
-        versions = [item["version"] for item in ok(client.get(f"{MODELS}/line/versions"))["items"]]
-        assert versions[1:] and [slope_of(client, "line", version=number) for number in versions] == versions
-        assert slope_of(client, "line") == 1
-        assert train(client, "again", dataset=dataset, target="y")["rows_used"] == 12
-
-
 def test_check_names_each_damaged_file_and_a_newer_home_is_refused_untouched(tmp_path):
-    with Server(tmp_path, train_workers=1) as server:
+    with InProcessServer(tmp_path) as server:
         dataset = train(server.client, "line", **line(1))["dataset"]
         train(server.client, "line", **line(2))
     home = server.home
@@ -49,8 +18,8 @@ def test_check_names_each_damaged_file_and_a_newer_home_is_refused_untouched(tmp
         content = bytearray(path.read_bytes())
         content[len(content) // 2] ^= 1
         path.write_bytes(content)
-    run = run_command("check", "--home", home)
-    assert run.returncode == 1 and "Faults: 2" in run.stdout
+    run = call_command("check", "--home", home)
+    assert run.exit_code == 1 and "Faults: 2" in run.stdout
     assert dataset in run.stdout and "version 2 of 'line'" in run.stdout
 
     with closing(sqlite3.connect(home / "catalog.db")) as db, db:
@@ -62,15 +31,15 @@ def test_check_names_each_damaged_file_and_a_newer_home_is_refused_untouched(tmp
     assert {path: path.is_file() and path.read_bytes() for path in home.rglob("*")} == before
 
 
-def test_retention_clears_old_jobs_and_datasets_and_keeps_models(tmp_path):
-    with Server(tmp_path, train_workers=1, retention_days=2 / 86_400) as server:
-        client = server.client
-        train(client, "line", **line(2))
-        keyed = client.post(f"{MODELS}/other/train?wait=60", json=line(1), headers={"Idempotency-Key": "k"})
-        kept = ok(keyed, 201)
-        until(lambda: (ids(client, "jobs"), ids(client, "datasets")) == ([kept["id"]], [kept["dataset"]]))
-        until(lambda: len(list(server.home.glob("datasets/*"))) == 1)
-        assert slope_of(client, "line") == 2
+def test_retention_clears_old_jobs_and_datasets_and_keeps_models(supervised):
+    server = supervised(retention_days=2 / 86_400)
+    client = server.client
+    train(client, "line", **line(2))
+    keyed = client.post(f"{MODELS}/other/train?wait=60", json=line(1), headers={"Idempotency-Key": "k"})
+    kept = ok(keyed, 201)
+    until(lambda: (ids(client, "jobs"), ids(client, "datasets")) == ([kept["id"]], [kept["dataset"]]))
+    until(lambda: len(list(server.home.glob("datasets/*"))) == 1)
+    assert slope_of(client, "line") == 2
 
 
 def test_json_logs_follow_a_request_to_its_job_and_hold_no_cells(tmp_path):

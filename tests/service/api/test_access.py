@@ -71,7 +71,7 @@ def allowed_with(server, routes, key):
     [(None, OPEN), ("wrong", OPEN), ("predictor", OPEN | PREDICT), ("reader", OPEN | PREDICT | READ)],
 )
 def test_a_key_opens_just_its_own_routes(locked, routes, key, expected):
-    assert allowed_with(locked, routes, key) == expected & routes
+    assert allowed_with(locked, routes, key) == expected
 
 
 def test_an_admin_key_opens_every_route_and_stays_out_of_the_log(locked, routes, caplog):

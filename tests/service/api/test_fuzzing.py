@@ -98,12 +98,11 @@ def test_a_body_with_any_value_changed_is_answered(fuzzed, path, document):
     check()
 
 
-@thoroughly
-@given(data=st.data())
-def test_any_small_table_with_any_options_trains_or_is_refused(fuzzed, data):
+@st.composite
+def training_requests(draw):
     numbers = st.sampled_from([0, 1, 2, 3, -1.5, 1e-9, 1e9, 1e100, 1e-300, None])
     kinds = st.sampled_from([numbers, numbers, st.sampled_from(["a", "b", "A", "a|c", None]), st.booleans()])
-    rows = st.fixed_dictionaries({name: data.draw(kinds) for name in "xzy"})
+    rows = st.fixed_dictionaries({name: draw(kinds) for name in "xzy"})
     choices = {
         "type": ["linear", "polynomial", "ridge", "logistic", "softmax", "multilabel"],
         "degree": [3, "auto"],
@@ -122,19 +121,33 @@ def test_any_small_table_with_any_options_trains_or_is_refused(fuzzed, data):
         "threshold": ["f1"],
         "class_weight": ["balanced"],
     }
-    names = data.draw(st.lists(st.sampled_from(list(choices)), max_size=4, unique=True))
-    options = {name: data.draw(st.sampled_from(choices[name])) for name in names}
-    request = {"target": "y", "rows": data.draw(st.lists(rows, min_size=4, max_size=12)), **options}
-    reply = send(fuzzed, f"{MODELS}/any/train?wait=60", request)
-    if reply.is_success:
-        send(fuzzed, f"{MODELS}/any/predict?explain=true", reply.json()["result"]["example"])
-        exported = fuzzed.client.get(f"{MODELS}/any/versions/latest/export")
-        if exported.status_code != 422:
-            ok(send(fuzzed, f"{MODELS}/copy/import", exported.content), 201)
+    names = draw(st.lists(st.sampled_from(list(choices)), max_size=4, unique=True))
+    options = {name: draw(st.sampled_from(choices[name])) for name in names}
+    return {"target": "y", "rows": draw(st.lists(rows, min_size=4, max_size=12)), **options}
+
+
+def test_any_small_table_with_any_options_trains_or_is_refused(fuzzed):
+    fitted, imported = [], []
+
+    @thoroughly
+    @given(training_requests())
+    def check(request):
+        reply = send(fuzzed, f"{MODELS}/any/train?wait=60", request)
+        fitted.append(reply.is_success)
+        if reply.is_success:
+            send(fuzzed, f"{MODELS}/any/predict?explain=true", reply.json()["result"]["example"])
+            exported = fuzzed.client.get(f"{MODELS}/any/versions/latest/export")
+            if exported.status_code != 422:
+                imported.append(ok(send(fuzzed, f"{MODELS}/copy/import", exported.content), 201))
+
+    check()
+    # About half are fitted. Refusals alone would pass all of the above.
+    assert sum(fitted) > len(fitted) / 10 and len(imported) > sum(fitted) / 2
 
 
 def test_an_export_with_any_value_changed_is_refused_or_serves(fuzzed):
     document = ok(fuzzed.client.get(f"{MODELS}/price/versions/1/export")) | {"checksum": None}
+    ok(send(fuzzed, f"{MODELS}/copy/import", document), 201)
 
     @thoroughly
     @given(mutations(document["model"]).map(lambda model: document | {"model": model}) | mutations(document))
@@ -151,10 +164,16 @@ FORM = (
 )
 
 
-@thoroughly
-@given(splices(FORM))
-def test_a_damaged_form_is_answered(fuzzed, form):
-    send(fuzzed, f"{API}/datasets", form, headers={"Content-Type": "multipart/form-data; boundary=b"})
+def test_a_damaged_form_is_answered(fuzzed):
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    ok(send(fuzzed, f"{API}/datasets", FORM, headers=headers), 201)
+
+    @thoroughly
+    @given(splices(FORM))
+    def check(form):
+        send(fuzzed, f"{API}/datasets", form, headers=headers)
+
+    check()
 
 
 @thoroughly
