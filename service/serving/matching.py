@@ -14,7 +14,7 @@ MOST_COMPARED = 1000
 def match_names(wanted: Sequence[str], sent: list[str]) -> dict[str, str]:
     """Those of `wanted` that are among `sent`, each with its spelling there."""
     counts = Counter(sent)
-    if repeated := [name for name in wanted if counts[name] > 1]:
+    if len(counts) < len(sent) and (repeated := [name for name in wanted if counts[name] > 1]):
         raise InvalidRequestError(
             f"`columns` lists {quote_all(repeated)} more than once. List each column once."
         )

@@ -52,6 +52,8 @@ class RowReader:
     def match(self, sent: list[str], row: int | None = None) -> dict[str, str]:
         """The name under which each input was sent. An absent feature is an error, never a filled-in mean."""
         found = match_names(self.names, sent)
+        if list(found) == self.names:
+            return found
         if absent := [feature.name for feature in self.features if feature.name not in found]:
             raise lacking(absent, set(sent) - set(found.values()), row)
         return {name: found[name] for name in self.names if name in found}

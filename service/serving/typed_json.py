@@ -34,13 +34,13 @@ class TypedDecoder:
             request: Any = self._decode(body)
         except (ValueError, RecursionError):
             return None
-        kinds, rows = set(map(type, request.rows)), request.rows
-        if request.columns is None and kinds == {self._row}:
-            rows = map(astuple, rows)
-        elif request.columns != self._names or kinds != {tuple}:
+        kinds, rows, names = set(map(type, request.rows)), request.rows, request.columns
+        if names is None and kinds == {self._row}:
+            rows, names = map(astuple, rows), self._names
+        elif names is None or len(names) != len(self._names) or kinds != {tuple}:
             return None
         if self._pack is None:
-            return Records(self._names, list(rows))
+            return Records(names, list(rows))
         # The decoder has let through only finite floats.
         numbers = np.frombuffer(b"".join(starmap(self._pack, rows)))
-        return Records(self._names, numbers.reshape(-1, len(self._names)))
+        return Records(names, numbers.reshape(-1, len(names)))
