@@ -20,7 +20,7 @@ from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, store_
 
 
 @dataclass(frozen=True)
-class Upload:
+class UploadedFile:
     """A file in a scratch folder of its own, which the caller removes."""
 
     path: Path
@@ -35,7 +35,7 @@ class Upload:
         return self.path.with_name("table")
 
 
-Source = Upload | str
+Source = UploadedFile | str
 """A new file, or the id of a dataset."""
 
 
@@ -53,7 +53,7 @@ class Uploads:
             json_depth=settings.max_json_depth,
         )
 
-    def store(self, upload: Upload) -> Dataset:
+    def store(self, upload: UploadedFile) -> Dataset:
         return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))
 
     def train(
@@ -97,7 +97,7 @@ class Uploads:
         self._read(source, expected)
         return StoredTable(source.folder)
 
-    def _read(self, upload: Upload, expected: Mapping[str, ColumnType] | None = None) -> Profile:
+    def _read(self, upload: UploadedFile, expected: Mapping[str, ColumnType] | None = None) -> Profile:
         store = partial(
             store_table, folder=upload.folder, options=upload.read, limits=self._limits, expected=expected
         )

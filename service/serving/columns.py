@@ -13,7 +13,7 @@ from models.table import Cells
 from service.serving.cells import plain_numbers
 
 
-class Columns(Protocol):
+class SentColumns(Protocol):
     """Cells under the names that they were sent with."""
 
     @property

@@ -47,7 +47,7 @@ class FeatureTable:
 
 @dataclass(slots=True)
 class TableRange:
-    """Some neighbouring rows. Implements `Columns`."""
+    """Some neighbouring rows. Implements `SentColumns`."""
 
     table: FeatureTable
     start: int

@@ -9,7 +9,7 @@ from models.prediction import Rows
 from models.report import Feature
 from models.table import ColumnType
 from service.serving.cells import to_cells
-from service.serving.columns import Columns
+from service.serving.columns import SentColumns
 from service.serving.feature_table import FeatureTable
 from service.serving.matching import lacking, match_names
 from service.tables import TypedTable
@@ -30,7 +30,7 @@ class RowReader:
         self.types: dict[str, ColumnType] = {name: own.type for name, own in self._inputs.items()}
         self.all_numbers = not with_weights and set(self.types.values()) == {"number"}
 
-    def read(self, columns: Columns) -> Rows:
+    def read(self, columns: SentColumns) -> Rows:
         """Match the names, convert the cells, and refuse what doesn't fit."""
         names = sent = self.names
         if columns.names != names:

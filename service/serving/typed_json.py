@@ -39,6 +39,8 @@ class TypedDecoder:
             rows, names = map(astuple, rows), self._names
         elif names is None or len(names) != len(self._names) or kinds != {tuple}:
             return None
+        elif names == self._names:
+            names = self._names  # The very same strings, which are quicker to compare again.
         if self._pack is None:
             return Records(names, list(rows))
         # The decoder has let through only finite floats.

@@ -21,7 +21,7 @@ from service.api.bodies.multipart import Form, is_multipart
 from service.api.fields import Fields, only_value
 from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.api.services import Services
-from service.api.uploads import Source, Upload
+from service.api.uploads import Source, UploadedFile
 from service.errors import BodyTooLargeError, InvalidRequestError, Parsed
 from service.jobs.queue import Idempotency
 from service.tables import ReadOptions
@@ -80,11 +80,11 @@ class Submission:
             )
         return dataset
 
-    def take_upload(self, ways: str, name: str | None = None) -> Upload:
+    def take_upload(self, ways: str, name: str | None = None) -> UploadedFile:
         if not self.has_table:
             raise InvalidRequestError(f"The request has no table. Send {ways}.")
         name = name or self.file_name
-        return Upload(
+        return UploadedFile(
             self.path,
             name and name[:LONGEST_NAME],
             take_read_options(self.fields, self.values),
