@@ -12,9 +12,9 @@ from distributed import LocalCluster
 from benchmarks.beyond_memory import TARGETS
 from benchmarks.data import write_csv
 from benchmarks.timing import median_seconds, print_table
-from models.fit import fit
-from models.options import Options
-from models.workers import Resources
+from models.compute.workers import Resources
+from models.fitting.fit import fit
+from models.spec.options import Options
 from service.jobs.cluster import Traffic, connect
 from service.tables import ReadLimits, ReadOptions, StoredTable, store_table
 

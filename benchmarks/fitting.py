@@ -12,11 +12,14 @@ import numpy as np
 from benchmarks.fit_cases import CASES, Case, ridge_at
 from benchmarks.timing import median_seconds, print_table, seconds_of
 from models.arrays import Array
-from models.design.units import conversion_matrix
-from models.options import Limits, Options
-from models.plan import make_plan
-from models.training import Progress, Training
-from models.workers import Resources, start_workers
+from models.compute.progress import Progress
+from models.compute.workers import Resources, start_workers
+from models.fitting.choice import choose_estimate
+from models.fitting.data import TrainingData
+from models.spec.options import Options
+from models.spec.resolve import resolve_spec
+from models.spec.spec import Limits
+from models.terms.units import conversion_matrix
 
 AGREEMENT = 1e-8
 TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
@@ -33,14 +36,13 @@ HEADER = [
 
 
 def our_coefficients(case: Case) -> tuple[Array, float]:
-    """What `models.fit.fit` does before it turns to metrics and standard errors. Also gives alpha."""
+    """What `fit` does before it turns to metrics and standard errors. Also gives alpha."""
     table, resources = case.table, Resources()
-    plan = make_plan(Options.parse({"folds": 0, **case.options}), table.columns, table.rows, Limits())
+    spec = resolve_spec(Options.parse({"folds": 0, **case.options}), table.columns, table.rows, Limits())
     with start_workers(resources) as workers:
-        trained = Training(table, plan, workers, resources.memory_bytes, Progress(None)).run()
-    learner, estimate = trained.learner, trained.estimate
-    conversion = conversion_matrix(estimate.terms, learner.encoding.scaling)
-    return (conversion @ learner.coefficients(estimate).T).T, estimate.alpha
+        choice = choose_estimate(TrainingData(table, spec, workers, resources.memory_bytes), Progress(None))
+    conversion = conversion_matrix(choice.estimate.basis, choice.estimator.design.scaling)
+    return (conversion @ choice.estimate.coef.T).T, choice.estimate.alpha
 
 
 def fastest_peer(case: Case, alpha: float, least: float) -> tuple[str, Callable[[], Array]]:

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from models.errors import Fault, FitserveError
-from models.report import only_where_it_applies
+from models.shapes import only_where_it_applies
 
 
 class Place(BaseModel):

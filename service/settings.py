@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from models.options import Limits
+from models.spec.spec import Limits
 from service.errors import StartupError
 
 DEFAULT_PORT = 8000

@@ -1,4 +1,4 @@
-"""A model as the arithmetic that takes raw cells to scores. ONNX and SQL are both written from this.
+"""A model as the arithmetic that takes raw cells to scores, as its terms give it. Its family gives the rest.
 
     z[e]  = (x[e] - centre[e]) * reciprocal[e], after any logarithm; `fill[e]` if x is missing
     score = intercept + sum(weight * product of z) + sum(mark if missing) + sum(lookup[codes] * (z or 1))
@@ -7,15 +7,17 @@ It stays in the centred basis, because the powers of raw values cancel. NaN stan
 would refuse the row, so that a refusal spreads to the score by arithmetic alone.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from models.arrays import Array
-from models.design.encoding import Encoding, Input, RunLayout
-from models.design.levels import Levels, Value
-from models.model import Model
+from models.fitted.model import Model
+from models.terms.design import Design
+from models.terms.inputs import Input
+from models.terms.levels import Levels, Value
+from models.terms.term import Lookup
 
 MOST_EXPONENT = 709.782712893384
 """The largest x whose exp(x) is finite."""
@@ -46,7 +48,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Category:
+class CategoryCodes:
     """Codes count the levels from 0. Then comes one for an unseen level, and one for a missing value."""
 
     feature: Input
@@ -63,20 +65,10 @@ class Category:
 
 
 @dataclass(frozen=True)
-class Lookup:
-    """A weight that is chosen by the codes of one or two categories, perhaps to multiply an element."""
-
-    categories: tuple[int, ...]
-    element: int | None
-    weights: Array
-    """`[scores, codes]`. Two codes combine as `first * size of the second + second`."""
-
-
-@dataclass(frozen=True)
 class Formula:
     measures: dict[int, Measure]
     """By feature, in the order of their elements: numbers and dates, and then vectors."""
-    categories: dict[int, Category]
+    categories: dict[int, CategoryCodes]
     intercept: Array
     """`[scores]`"""
     products: dict[tuple[int, ...], Array]
@@ -86,35 +78,33 @@ class Formula:
     """The name of the prediction, and then of each probability."""
 
     @classmethod
+    @np.errstate(over="ignore")
     def of(cls, model: Model, conventions: Conventions) -> "Formula":
-        encoding = model.encoding
-        alone = {(e,): 1 + e for e in range(encoding.inputs.width)}
+        design, addends = model.design, model.design.express(model.slots)
+        categories = {
+            f: CategoryCodes(design.features[f], _list_codes(design.features[f], own, conventions), len(own))
+            for f, own in design.layout.categories.items()
+        }
         wanted = ["prediction", *(f"probability_{key}" for key in model.class_keys)]
         return cls(
-            measures=dict(_list_measures(model)),
-            categories={
-                f: Category(
-                    encoding.features[f], _list_codes(encoding.features[f], own, conventions), len(own)
-                )
-                for f, own in encoding.inputs.categories.items()
-            },
+            measures=dict(_list_measures(model, addends.marks)),
+            categories=categories,
             intercept=model.slots[:, 0],
-            products={key: model.slots[:, slot] for key, slot in (alone | encoding.products).items()},
-            lookups=[_make_lookup(encoding, run, model.slots) for run in encoding.runs],
-            outputs=conventions.free_names(wanted, [feature.name for feature in encoding.features]),
+            products=addends.products,
+            lookups=[_with_refusals(design, lookup) for lookup in addends.lookups],
+            outputs=conventions.free_names(wanted, [feature.name for feature in design.features]),
         )
 
 
-def _list_measures(model: Model) -> Iterator[tuple[int, Measure]]:
-    encoding, scaling = model.encoding, model.encoding.scaling
-    with np.errstate(over="ignore"):
-        fill = (scaling.mean - scaling.centre) / scaling.scale
-    if not model.allows_missing:
-        fill[:] = np.nan
-    for f, span in encoding.inputs.elements.items():
-        mark = model.slots[:, encoding.marks[f]] if f in encoding.marks else None
+def _list_measures(model: Model, marks: Mapping[int, Array]) -> Iterator[tuple[int, Measure]]:
+    design, scaling = model.design, model.design.scaling
+    fill = scaling.fill if model.allows_missing else np.full_like(scaling.fill, np.nan)
+    for f, span in design.layout.elements.items():
         elements, reciprocal = range(span.start, span.stop), 1 / scaling.scale[span]
-        yield f, Measure(encoding.features[f], elements, scaling.centre[span], reciprocal, fill[span], mark)
+        yield (
+            f,
+            Measure(design.features[f], elements, scaling.centre[span], reciprocal, fill[span], marks.get(f)),
+        )
 
 
 def _list_codes(feature: Input, levels: Levels, conventions: Conventions) -> dict[Value, int]:
@@ -127,13 +117,12 @@ def _list_codes(feature: Input, levels: Levels, conventions: Conventions) -> dic
     return codes | {text: level for text in known if (level := levels.find(text)) >= 0}
 
 
-def _make_lookup(encoding: Encoding, run: RunLayout, slots: Array) -> Lookup:
-    alone = len(run.features) == 1 and run.element is None
-    index, refused = np.zeros(1, dtype=np.intp), np.zeros(1, dtype=bool)
-    for f in run.features:
-        count = len(encoding.inputs.categories[f])
-        own = np.array([*range(count + 1), count + alone])
-        index = np.add.outer(index * (count + 1), own).ravel()
-        own_refused = [False] * count + [encoding.unseen == "error", encoding.missing == "error"]
-        refused = np.logical_or.outer(refused, own_refused).ravel()
-    return Lookup(run.features, run.element, np.where(refused, np.nan, slots[:, run.start + index]))
+def _with_refusals(design: Design, lookup: Lookup) -> Lookup:
+    refused = np.zeros(1, dtype=bool)
+    for f in lookup.categories:
+        own = [False] * len(design.layout.categories[f]) + [
+            design.unseen == "error",
+            design.missing == "error",
+        ]
+        refused = np.logical_or.outer(refused, own).ravel()
+    return replace(lookup, weights=np.where(refused, np.nan, lookup.weights))

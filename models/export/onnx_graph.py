@@ -10,8 +10,8 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from models.export.errors import CannotExportError
-from models.export.formula import MOST_EXPONENT, Category, Conventions, Formula, Measure
-from models.model import Model
+from models.export.formula import MOST_EXPONENT, CategoryCodes, Conventions, Formula, Measure
+from models.fitted.model import Model
 from models.names import quote
 
 OPSETS = {"": 18, "ai.onnx.ml": 4}
@@ -21,7 +21,7 @@ ROWS = "n"
 
 def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str]) -> bytes:
     """`about` goes into the file's metadata."""
-    formula, features = Formula.of(model, conventions), model.encoding.features
+    formula, features = Formula.of(model, conventions), model.design.features
     names = [*(feature.name for feature in features), *formula.outputs]
     if unfit := next((name for name in names if "\0" in name), None):
         raise CannotExportError(
@@ -44,7 +44,7 @@ def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str])
         ir_version=IR_VERSION,
         producer_name="fitserve",
     )
-    helper.set_model_props(proto, {**about, "type": model.type, "classes": dumps(model.classes)})
+    helper.set_model_props(proto, {**about, "type": model.family.type, "classes": dumps(model.classes)})
     return bytes(proto.SerializeToString())
 
 
@@ -143,7 +143,7 @@ def _add_scaled(graph: _Graph, measures: Sequence[Measure], absent: Sequence[str
     return graph.add("Where", graph.join([graph.add("IsNaN", ones), *absent]), fill, z)
 
 
-def _add_codes(graph: _Graph, category: Category) -> str:
+def _add_codes(graph: _Graph, category: CategoryCodes) -> str:
     name, is_text = category.feature.name, category.feature.type == "text"
     codes = graph.add(
         "LabelEncoder",
@@ -160,7 +160,7 @@ def _add_codes(graph: _Graph, category: Category) -> str:
     return graph.add("Where", graph.add("IsNaN", name), graph.constant(category.missing, np.int64), codes)
 
 
-def _add_misfits(graph: _Graph, category: Category) -> str:
+def _add_misfits(graph: _Graph, category: CategoryCodes) -> str:
     """The cells that are not of the feature's type, and so can't count as an unseen level."""
     name = category.feature.name
     if category.feature.type == "number":
@@ -169,47 +169,61 @@ def _add_misfits(graph: _Graph, category: Category) -> str:
     return graph.add("Not", graph.any_in_row(fits))
 
 
+class _Arithmetic:
+    """On `[n, columns]` tensors. `refused` marks the rows that have no answer."""
+
+    def __init__(self, graph: _Graph, refused: str) -> None:
+        self._graph, self._add, self.refused = graph, graph.add, refused
+
+    def exp(self, x: str) -> str:
+        overflows = self._graph.any_in_row(self._add("Greater", x, self._graph.constant(MOST_EXPONENT)))
+        self.refused = self._add("Or", self.refused, overflows)
+        return self._add("Exp", x)
+
+    def logistic(self, x: str) -> str:
+        # onnxruntime's Sigmoid need not keep small probabilities exact.
+        odds_against = self._add("Exp", self._add("Neg", x))
+        return self._add("Reciprocal", self._add("Add", odds_against, self._graph.constant(1)))
+
+    def softmax(self, x: str) -> str:
+        return self._add("Softmax", x, axis=1)
+
+    def both_signs(self, x: str, positive: int) -> str:
+        return self._graph.join([self._add("Neg", x), x] if positive else [x, self._add("Neg", x)])
+
+    def argmax(self, x: str) -> str:
+        return self._add("ArgMax", x, axis=1)
+
+    def either(self, x: str, positive: int, threshold: float) -> str:
+        called = self.above(self._graph.pick(x, [positive]), [threshold])
+        return self._add("Cast", called if positive else self._add("Not", called), to=TensorProto.INT64)
+
+    def above(self, x: str, thresholds: Sequence[float]) -> str:
+        return self._add("Greater", x, self._graph.constant(thresholds))
+
+
 def _add_answers(graph: _Graph, model: Model, score: str, refused: str) -> list[tuple[str, int, int]]:
     """Each output's value, element type and width."""
+    arithmetic, classes = _Arithmetic(graph, refused), model.family.classes
+    answer = model.family.answer(arithmetic, score, model.thresholds)
 
-    def unless_refused(values: str) -> str:
-        return graph.add("Where", refused, graph.constant(np.nan), values)
+    def unless_refused(values: str, width: int = 1) -> tuple[str, int, int]:
+        return (
+            graph.add("Where", arithmetic.refused, graph.constant(np.nan), values),
+            TensorProto.DOUBLE,
+            width,
+        )
 
-    def logistic(negated: str) -> str:
-        # onnxruntime's Sigmoid need not keep small probabilities exact.
-        return graph.add("Reciprocal", graph.add("Add", graph.add("Exp", negated), graph.constant(1)))
-
-    if model.target.is_regression:
-        if model.target.log:
-            refused = graph.add("Or", refused, graph.add("Greater", score, graph.constant(MOST_EXPONENT)))
-            score = graph.add("Exp", score)
-        return [(unless_refused(score), TensorProto.DOUBLE, 1)]
-    classes = model.target.classes
-    if model.type == "softmax":
-        probabilities = graph.add("Softmax", score, axis=1)
-        chosen = graph.add("ArgMax", score, axis=1)
-    else:
-        probabilities = logistic(graph.add("Neg", score))
-        called = graph.add("Greater", probabilities, graph.constant(model.thresholds))
-        if model.type == "logistic":
-            positive, both = model.target.positives[0], [logistic(score), probabilities]
-            probabilities = graph.join(both if positive else both[::-1])
-            chosen = graph.add("Cast", called if positive else graph.add("Not", called), to=TensorProto.INT64)
-    prediction: tuple[str, int, int]
-    if model.type == "multilabel":
-        flags = graph.add("Cast", called, to=TensorProto.DOUBLE)
-        prediction = unless_refused(flags), TensorProto.DOUBLE, len(classes)
-    else:
+    results = [unless_refused(answer.values)] if answer.values else []
+    if answer.labels:
+        results.append(unless_refused(graph.add("Cast", answer.labels, to=TensorProto.DOUBLE), len(classes)))
+    if answer.chosen:
         is_text = isinstance(classes[0], str)
         labels = graph.constant([*classes, ""], object) if is_text else graph.constant([*classes, np.nan])
-        index = graph.add("Where", refused, graph.constant(len(classes), np.int64), chosen)
-        prediction = (
-            graph.add("Gather", labels, index),
-            TensorProto.STRING if is_text else TensorProto.DOUBLE,
-            1,
+        index = graph.add("Where", arithmetic.refused, graph.constant(len(classes), np.int64), answer.chosen)
+        results.append(
+            (graph.add("Gather", labels, index), TensorProto.STRING if is_text else TensorProto.DOUBLE, 1)
         )
-    probabilities = unless_refused(probabilities)
-    return [
-        prediction,
-        *((graph.pick(probabilities, [k]), TensorProto.DOUBLE, 1) for k in range(len(classes))),
-    ]
+    if answer.probabilities:
+        results += [unless_refused(graph.pick(answer.probabilities, [k])) for k in range(len(classes))]
+    return results

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import linalg, sparse
 
 from models.arrays import Array, Integers
-from models.block import Block, Run
-from models.design.terms import Terms
-from models.engine import Engine, add_each
-from models.gram import Gram
-from models.losses.protocol import Loss
-from models.objective import Objective, Outcome
+from models.compute.basis import Basis
+from models.compute.block import Block, Run
+from models.compute.engine import Engine, add_each
+from models.compute.gram import Gram
+from models.compute.loss import Loss
+from models.compute.objective import Objective, Outcome
 
 Solve = Callable[[Array], Array]
 """Multiplies one problem's gradient, `[outputs, terms]`, by an inverse Hessian."""
@@ -65,7 +65,7 @@ def exact_hessian(objective: Objective, position: int, coef: Array) -> Cholesky:
     outputs, count = coef.shape
     hessian = np.empty((outputs, count, outputs, count))
     for a, b, gram in zip(*np.triu_indices(outputs), _curved_grams(objective, position, coef), strict=True):
-        hessian[a, :, b] = hessian[b, :, a] = objective.terms.restrict(gram.to_dense())
+        hessian[a, :, b] = hessian[b, :, a] = objective.basis.restrict(gram.to_dense())
     matrix = hessian.reshape(outputs * count, outputs * count) / objective.weight[position]
     matrix.flat[:: len(matrix) + 1] += np.tile(objective.ridge, outputs)
     return Cholesky.of(matrix)
@@ -73,19 +73,19 @@ def exact_hessian(objective: Objective, position: int, coef: Array) -> Cholesky:
 
 def close_hessian(objective: Objective, position: int, coef: Array) -> Solve:
     """The exact Hessian, or for a long category one that is exact but for its missing values."""
-    if objective.loss.outputs > 1 or not has_long_run(objective.terms):
+    if objective.loss.outputs > 1 or not has_long_run(objective.basis):
         return exact_hessian(objective, position, coef).solve
     (gram,) = _curved_grams(objective, position, coef)
-    return Split.of(gram, objective.terms).factor(1 / objective.weight[position], objective.ridge)
+    return SchurGram.of(gram, objective.basis).factor(1 / objective.weight[position], objective.ridge)
 
 
 def has_close_hessian(objective: Objective) -> bool:
-    terms, outputs = objective.terms, objective.loss.outputs
-    return _can_split(terms) if outputs == 1 else has_exact_hessian(len(terms), outputs)
+    basis, outputs = objective.basis, objective.loss.outputs
+    return _can_split(basis) if outputs == 1 else has_exact_hessian(len(basis), outputs)
 
 
-def has_long_run(terms: Terms) -> bool:
-    return len(terms.longest_run) > LONG_RUN_TERMS
+def has_long_run(basis: Basis) -> bool:
+    return len(basis.longest_run) > LONG_RUN_TERMS
 
 
 class RoughHessians:
@@ -93,7 +93,7 @@ class RoughHessians:
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        self._split = _split_gram(objective.engine, objective.terms)
+        self._split = _split_gram(objective.engine, objective.basis)
         self._factors: dict[int, Solve] = {}
 
     def at(self, coef: Array) -> list[Solve]:
@@ -123,7 +123,7 @@ class RoughHessians:
 
 
 @dataclass(frozen=True)
-class Split:
+class SchurGram:
     """A Gram matrix over terms whose block for the terms `apart` is diagonal, or is taken to be."""
 
     rest: Integers
@@ -134,16 +134,16 @@ class Split:
     diagonal: Array
 
     @classmethod
-    def of(cls, gram: Gram, terms: Terms) -> "Split":
-        everything = np.arange(len(terms))
-        if not has_long_run(terms):
-            square = terms.restrict(gram.to_dense())
+    def of(cls, gram: Gram, basis: Basis) -> "SchurGram":
+        everything = np.arange(len(basis))
+        if not has_long_run(basis):
+            square = basis.restrict(gram.to_dense())
             return cls(everything, everything[:0], square, square[:, :0], np.empty(0))
-        apart = terms.longest_run
+        apart = basis.longest_run
         rest = np.setdiff1d(everything, apart)
         # The long run's terms are given their own slots only, without their share of the average level.
-        mixed = terms.matrix[:, rest]
-        own = terms.own_slots[apart]
+        mixed = basis.matrix[:, rest]
+        own = basis.own_slots[apart]
         full = gram.to_sparse()
         crossed = sparse.csr_array(mixed.T @ full)
         return cls(rest, apart, (crossed @ mixed).toarray(), crossed[:, own].toarray(), full.diagonal()[own])
@@ -169,18 +169,18 @@ class Split:
         return solve
 
 
-def _can_split(terms: Terms) -> bool:
-    apart = len(terms.longest_run) if has_long_run(terms) else 0
-    rest = len(terms) - apart
+def _can_split(basis: Basis) -> bool:
+    apart = len(basis.longest_run) if has_long_run(basis) else 0
+    rest = len(basis) - apart
     return rest <= MOST_DENSE_TERMS and rest * apart <= MOST_CROSS_CELLS
 
 
-def _split_gram(engine: Engine, terms: Terms) -> Split:
-    if _can_split(terms):
-        return Split.of(engine.reduce(_plain_gram), terms)
-    everything = np.arange(len(terms))
-    diagonal = engine.reduce(_sum_squares)[terms.own_slots]
-    return Split(everything[:0], everything, np.empty((0, 0)), np.empty((0, len(terms))), diagonal)
+def _split_gram(engine: Engine, basis: Basis) -> SchurGram:
+    if _can_split(basis):
+        return SchurGram.of(engine.reduce(_plain_gram), basis)
+    everything = np.arange(len(basis))
+    diagonal = engine.reduce(_sum_squares)[basis.own_slots]
+    return SchurGram(everything[:0], everything, np.empty((0, 0)), np.empty((0, len(basis))), diagonal)
 
 
 def _plain_gram(block: Block) -> Gram:

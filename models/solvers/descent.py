@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Array
-from models.objective import Objective
+from models.compute.objective import Objective
 from models.solvers.solution import Solution
 
 Direction = Callable[[Array, Array], Array]

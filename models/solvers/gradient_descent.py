@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from models.arrays import Array
-from models.block import Block
+from models.compute.block import Block
+from models.compute.objective import Objective
 from models.errors import DivergedError
-from models.objective import Objective
 from models.solvers.curvature import RoughHessians
 from models.solvers.descent import NEGLIGIBLE_SHARE
 from models.solvers.solution import Solution
@@ -47,11 +47,11 @@ def solve_gradient_descent(
 
 def _safe_rate(objective: Objective) -> float:
     """One over the largest curvature that the objective can have, found by power iteration."""
-    terms = objective.terms
-    direction, size = np.random.default_rng(0).normal(size=(1, len(terms))), 0.0
+    basis = objective.basis
+    direction, size = np.random.default_rng(0).normal(size=(1, len(basis))), 0.0
     for _ in range(POWER_STEPS):
         direction /= np.linalg.norm(direction) or 1
-        direction = terms.from_slots(objective.engine.reduce(partial(_apply_gram, terms.to_slots(direction))))
+        direction = basis.from_slots(objective.engine.reduce(partial(_apply_gram, basis.to_slots(direction))))
         size = float(np.linalg.norm(direction))
     class_weights = objective.outcome.class_weights
     heaviest = 1.0 if class_weights is None else class_weights.max()

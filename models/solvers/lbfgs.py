@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from models.arrays import Array
-from models.objective import Objective
+from models.compute.objective import Objective
 from models.solvers.curvature import RoughHessians, Solve, close_hessian, has_close_hessian
 from models.solvers.descent import descend
 from models.solvers.solution import Solution
@@ -63,11 +63,11 @@ def solve_lbfgs(
     objective: Objective, start: Array | None, *, tol: float | None, max_iter: int | None
 ) -> Solution:
     """With no `start`, it begins at the solution for a sample of the rows."""
-    engine = objective.engine.sample(max(FEWEST_SAMPLE_ROWS, SAMPLE_ROWS_A_TERM * len(objective.terms)))
+    engine = objective.engine.sample(max(FEWEST_SAMPLE_ROWS, SAMPLE_ROWS_A_TERM * len(objective.basis)))
     sample, warm = objective, start is not None
     if engine.rows < objective.engine.rows:
         # A sample may be separable, or lack a level, where the whole table is not and does not.
-        sample = replace(objective, engine=engine, alpha=max(objective.alpha, 0.1 / engine.rows))
+        sample = replace(objective, engine=engine, least_alpha=max(objective.least_alpha, 0.1 / engine.rows))
         if start is None:
             start, warm = solve_lbfgs(sample, None, tol=SAMPLE_TOL, max_iter=30).coef, True
     if start is None:
@@ -88,7 +88,7 @@ def solve_lbfgs(
 def _price_in_passes(objective: Objective, sample: Objective) -> float:
     """Roughly the time of close Hessians on the sample, over that of a gradient on all rows."""
     problems, outputs, terms = objective.shape
-    width = max(10, terms - len(objective.terms.longest_run))
+    width = max(10, terms - len(objective.basis.longest_run))
     grams = problems * outputs * (outputs + 1) / 2
     side = width if outputs == 1 else terms * outputs
     hessians = sample.engine.rows * grams * width * (width + 30) + problems * side**3 / 3

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import linalg
 
 from models.arrays import Array, Integers
-from models.block import Block
-from models.design.terms import Terms
-from models.engine import Engine, add_by_key
-from models.gram import Gram
+from models.compute.basis import Basis
+from models.compute.block import Block
+from models.compute.engine import Engine, add_by_key
+from models.compute.gram import Gram
 from models.solvers.curvature import MOST_DENSE_TERMS
 from models.solvers.rank import independent_columns, independent_terms
 
@@ -30,6 +30,9 @@ WORST_CONDITION_WHEN_CHEAP = 1e5
 CHEAP_QR_WORK = 1e9
 MOST_QR_WORK = 3e11
 MOST_WIDE_CELLS = 50_000_000
+
+Folds = frozenset[int] | None
+"""Those whose rows are fitted. None is all of them, for the served model, which gets the most digits."""
 
 
 @dataclass(frozen=True)
@@ -107,39 +110,37 @@ class LeastSquares:
     def __init__(self, engine: Engine, shift: float) -> None:
         """`shift`, about the mean of y, is taken off it to keep the sums small. It needs an intercept."""
         self._engine, self._shift = engine, shift
-        self._last: tuple[Terms, dict[int | None, tuple[Array, Array]]] | None = None
+        self._last: tuple[Basis, dict[Folds, tuple[Array, Array]]] | None = None
 
-    def can_factor(self, terms: Terms) -> bool:
+    def can_factor(self, basis: Basis) -> bool:
         rows = self._engine.rows
-        return len(terms) <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / len(terms))
+        return len(basis) <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / len(basis))
 
-    def weight(self, held_out: int | None) -> float:
-        return sum(weight for fold, weight in self.fold_weights.items() if fold != held_out)
-
-    def factor(self, terms: Terms, alpha: float, held_out: int | None, *, least: float = COLLINEAR) -> Factor:
-        """Of the rows outside the fold `held_out`."""
-        ridge = alpha * self.weight(held_out) * terms.penalty
+    def factor(self, basis: Basis, alpha: float, folds: Folds, *, least: float = COLLINEAR) -> Factor:
+        """Of the rows of `folds`."""
+        weight = sum(own for fold, own in self.fold_weights.items() if folds is None or fold in folds)
+        ridge = alpha * weight * basis.penalty
         rows = self._engine.rows
-        if len(terms) > MOST_DENSE_TERMS or (alpha == 0 and rows <= len(terms)):
-            return self._factor_root(terms, ridge, held_out, least)
-        gram, moment = self._normal_equations(terms, held_out)
+        if len(basis) > MOST_DENSE_TERMS or (alpha == 0 and rows <= len(basis)):
+            return self._factor_root(basis, ridge, folds, least)
+        gram, moment = self._normal_equations(basis, folds)
         gram = gram + np.diag(ridge)
         lengths = np.sqrt(gram.diagonal())
         scale = np.where(lengths > 0, lengths, 1)
         scaled = gram / scale / scale[:, None]
         kept, upper = independent_terms(scaled, COLLINEAR_IN_GRAM)
-        work = rows * terms.matrix.shape[0] ** 2
-        worst = WORST_CONDITION_WHEN_CHEAP if held_out is None and work <= CHEAP_QR_WORK else WORST_CONDITION
+        work = rows * basis.matrix.shape[0] ** 2
+        worst = WORST_CONDITION_WHEN_CHEAP if folds is None and work <= CHEAP_QR_WORK else WORST_CONDITION
         condition = _condition(scaled, upper)
         if work <= MOST_QR_WORK and (len(kept) < np.count_nonzero(lengths) or condition > worst):
-            return self._factor_root(terms, ridge, held_out, least)
-        dropped = np.setdiff1d(np.arange(len(terms)), kept) if len(kept) < len(terms) else kept[:0]
+            return self._factor_root(basis, ridge, folds, least)
+        dropped = np.setdiff1d(np.arange(len(basis)), kept) if len(kept) < len(basis) else kept[:0]
         sides = np.column_stack([moment[kept], gram[np.ix_(kept, dropped)]])
         upper = upper * scale[kept]
         solved = linalg.cho_solve((upper, False), sides, check_finite=False)
         factor = self._assemble(kept, dropped, upper, solved, lengths, by_qr=False)
-        if held_out is None and work > CHEAP_QR_WORK and condition < BEST_CONDITION:
-            total, coef = _without(self._products, None).squares, solved[:, 0]
+        if folds is None and work > CHEAP_QR_WORK and condition < BEST_CONDITION:
+            total, coef = _add_up(self._products, None).squares, solved[:, 0]
             left = total - float(coef @ (moment[kept] + ridge[kept] * coef))
             if left > total / BEST_CONDITION:
                 return replace(factor, squared_error=left)
@@ -154,28 +155,28 @@ class LeastSquares:
         own = self._products[fold]
         return max(0.0, own.squares - 2 * float(own.moment @ slots) + own.gram.quadratic(slots))
 
-    def _normal_equations(self, terms: Terms, held_out: int | None) -> tuple[Array, Array]:
+    def _normal_equations(self, basis: Basis, folds: Folds) -> tuple[Array, Array]:
         """Remembered, because a search asks for them again at every alpha."""
-        if self._last is None or self._last[0] is not terms or len(terms) > MOST_DENSE_TERMS // 4:
-            self._last = terms, {}
+        if self._last is None or self._last[0] is not basis or len(basis) > MOST_DENSE_TERMS // 4:
+            self._last = basis, {}
         known = self._last[1]
-        if held_out not in known:
-            total = _without(self._products, held_out)
-            known[held_out] = terms.restrict(total.gram.to_dense()), terms.from_slots(total.moment[None])[0]
-        return known[held_out]
+        if folds not in known:
+            total = _add_up(self._products, folds)
+            known[folds] = basis.restrict(total.gram.to_dense()), basis.from_slots(total.moment[None])[0]
+        return known[folds]
 
-    def _factor_root(self, terms: Terms, ridge: Array, held_out: int | None, least: float) -> Factor:
-        root = _without(self._roots, held_out).matrix
-        X, y = terms.from_slots(root[:, :-1]), root[:, -1]
+    def _factor_root(self, basis: Basis, ridge: Array, folds: Folds, least: float) -> Factor:
+        root = _add_up(self._roots, folds).matrix
+        X, y = basis.from_slots(root[:, :-1]), root[:, -1]
         if ridge.any():
-            X, y = np.vstack([X, np.diag(np.sqrt(ridge))]), np.pad(y, (0, len(terms)))
+            X, y = np.vstack([X, np.diag(np.sqrt(ridge))]), np.pad(y, (0, len(basis)))
         lengths = np.linalg.norm(X, axis=0)
         # A penalty makes every term identifiable, however alike they are.
         kept, _ = independent_columns(X / np.where(lengths > 0, lengths, 1), 1e-14 if ridge.any() else least)
-        dropped = np.setdiff1d(np.arange(len(terms)), kept)
-        basis, upper = np.linalg.qr(X[:, kept])
+        dropped = np.setdiff1d(np.arange(len(basis)), kept)
+        orthogonal, upper = np.linalg.qr(X[:, kept])
         solved = linalg.solve_triangular(
-            upper, basis.T @ np.column_stack([y, X[:, dropped]]), check_finite=False
+            upper, orthogonal.T @ np.column_stack([y, X[:, dropped]]), check_finite=False
         )
         return self._assemble(kept, dropped, upper, solved, lengths, by_qr=True)
 
@@ -210,8 +211,10 @@ def _weigh(block: Block) -> dict[int, float]:
     return {block.fold: float(block.rows if block.weights is None else block.weights.sum())}
 
 
-def _without(summaries: dict[int, Summary], held_out: int | None) -> Summary:
-    return reduce(operator.add, (own for fold, own in sorted(summaries.items()) if fold != held_out))
+def _add_up(summaries: dict[int, Summary], folds: Folds) -> Summary:
+    return reduce(
+        operator.add, (own for fold, own in sorted(summaries.items()) if folds is None or fold in folds)
+    )
 
 
 def _condition(gram: Array, upper: Array) -> float:

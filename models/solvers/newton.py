@@ -3,7 +3,7 @@
 from functools import partial
 
 from models.arrays import Array
-from models.objective import Objective
+from models.compute.objective import Objective
 from models.solvers.curvature import exact_hessian
 from models.solvers.descent import descend
 from models.solvers.solution import Solution

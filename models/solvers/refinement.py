@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from models.arrays import Array
-from models.block import Block
-from models.design.terms import Terms
-from models.engine import Engine, add_each
+from models.compute.basis import Basis
+from models.compute.block import Block
+from models.compute.engine import Engine, add_each
 from models.solvers.compensated import Pair, add_pairs, multiply_exactly, sum_pairs
 from models.solvers.least_squares import Factor
 
@@ -25,22 +25,22 @@ class Refined:
     squared_error: float
 
 
-def refine(engine: Engine, terms: Terms, factor: Factor, ridge: Array) -> Refined:
+def refine(engine: Engine, basis: Basis, factor: Factor, ridge: Array) -> Refined:
     """`ridge` is on the scale of X'WX."""
     if factor.squared_error is not None:
         return Refined(factor.coef, None, factor.squared_error)
-    cells = engine.rows * (len(terms) - len(terms.longest_run) + 1)
+    cells = engine.rows * (len(basis) - len(basis.longest_run) + 1)
     in_pairs = cells <= (MOST_CELLS_IN_PAIRS_IF_NEEDED if factor.by_qr else MOST_CELLS_IN_PAIRS)
     coef, nothing = factor.coef, np.zeros_like(factor.coef)
     remainder = nothing
     for _ in range(2 if in_pairs else 1):
-        slots = terms.to_slots(np.stack([coef, remainder]))
+        slots = basis.to_slots(np.stack([coef, remainder]))
         if in_pairs:
             sums = engine.reduce(partial(_residuals_in_pairs, slots), add_pairs)[0]
             moment, squares = sums[:-1], sums[-1]
         else:
             moment, squares = engine.reduce(partial(_residuals, slots[:1]), add_each)
-        moment = terms.from_slots(moment[None])[0]
+        moment = basis.from_slots(moment[None])[0]
         step = factor.solve(moment - ridge * coef)
         coef, remainder = add_pairs((coef, remainder), (step, nothing))
     # The last step's effect on the error follows from the factor, with no further pass.

@@ -7,7 +7,7 @@ from models.arrays import Array
 
 
 @dataclass(frozen=True)
-class Settings:
+class SolverSettings:
     """None leaves the choice to the solver."""
 
     name: str = "auto"

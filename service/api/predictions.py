@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from models.errors import UnknownColumnError
+from models.fitted.predictions import Predictions
 from models.names import NameIndex, quote, quote_all, suggest
-from models.prediction import Predictions, Rows
+from models.terms.inputs import Rows
 from service.api.bodies.json_body import decode_unless_lines
 from service.api.fields import expand_names
 from service.errors import InvalidRequestError
@@ -107,7 +108,7 @@ class PredictHandler:
         reply = {
             "model": file.model,
             "version": file.version,
-            "type": model.type,
+            "type": model.family.type,
             "warnings": [warning.model_dump() for warning in predictions.warnings],
             "predictions": objects,
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from models.plan import make_plan
+from models.spec.resolve import resolve_spec
 from models.table import ColumnType
 from service.jobs.options import TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
@@ -68,7 +68,7 @@ class Uploads:
             return earlier
         table = self._open(source)
         options = parse_options({column.name for column in table.columns})
-        make_plan(options.for_fit(), table.columns, table.rows, self._settings.model_limits)
+        resolve_spec(options.for_fit(), table.columns, table.rows, self._settings.model_limits)
         given = options.model_dump(mode="json", exclude_unset=True)
         return self._queue.add(NewJob("train", model, self._hold(source, table), given), idempotency)
 

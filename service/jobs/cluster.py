@@ -25,9 +25,9 @@ import cloudpickle
 import distributed
 from distributed.comm import CommClosedError
 
-from models.block import Block
+from models.compute.block import Block
+from models.compute.workers import Chunk, Held, Threads
 from models.errors import FitserveError
-from models.workers import Chunk, Held, Threads
 from service.errors import ClusterUnavailableError
 from service.jobs.cluster_tasks import load_shard, run_on_items, run_on_shard
 

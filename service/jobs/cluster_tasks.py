@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from models.block import Block
+from models.compute.block import Block
 from models.errors import FitserveError
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from models.options import Options
+from models.spec.options import Options
 from service.registry.documents import Tags
 from service.registry.names import LATEST, NAME_PATTERN
 

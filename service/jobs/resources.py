@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import joblib
 
-from models.workers import Resources
+from models.compute.workers import Resources
 from service.jobs.memory import memory_budget
 from service.settings import Settings
 from service.tables import StoredTable

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from models.compute.progress import Progress
+from models.compute.workers import start_workers
 from models.notices import Notice, merge_notices
-from models.training import Progress
-from models.workers import start_workers
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.resources import resources_for

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from models.fit import fit
+from models.fitting.fit import fit
 from models.names import quote_all
 from models.notices import Notice
 from service.failures import locating

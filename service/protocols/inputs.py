@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from models.fitted.report import Feature
 from models.names import count_of, quote, quote_all
-from models.report import Feature
 from service.protocols.requests import InvalidTensorError
 from service.protocols.tensors import Tensor
 from service.serving.columns import Records

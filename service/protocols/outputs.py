@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.model import Model
+from models.fitted.model import Model
+from models.fitted.predictions import Predictions
 from models.names import quote, quote_all
-from models.prediction import Predictions
 from service.protocols.requests import Datatype, InferRequest, InvalidTensorError
 from service.protocols.tensors import pack
 
@@ -50,16 +50,9 @@ def describe_inputs(model: Model) -> list[dict[str, Any]]:
 
 def describe_outputs(model: Model) -> list[dict[str, Any]]:
     """Those that every reply has."""
-    classes = len(model.class_keys)
-    nothing = Predictions(
-        values=None if classes else np.empty(0),
-        probabilities=np.empty((0, classes)) if classes else None,
-        chosen=np.empty(0, np.int8) if classes else None,
-        labels=np.empty((0, classes), bool) if model.type == "multilabel" else None,
-    )
     return [
         {"name": name, "datatype": o.datatype, "shape": [-1, o.array.shape[1]], "parameters": o.parameters}
-        for name, o in as_tensors(model, nothing).items()
+        for name, o in as_tensors(model, model.blank).items()
     ]
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, insert, select, update
 
+from models.fitted.report import Feature
 from models.names import NameIndex, quote_all
-from models.report import Feature
 from service.errors import AliasMovedError, NewInputsError, NoEarlierVersionError
 from service.registry.catalog import Catalog, Transaction
 from service.registry.names import check_alias

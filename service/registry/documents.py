@@ -4,8 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from models.options import Label, ModelType
-from models.report import Report
+from models.fitted.report import Report
+from models.shapes import Label
+from models.spec.presets import ModelType
 
 Tags = dict[str, Label] | list[str]
 

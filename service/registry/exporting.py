@@ -6,12 +6,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from models.export.dialects import DialectName
-from models.export.document import ExportSource
 from models.export.errors import MissingExtraError
 from models.export.formula import Conventions
-from models.export.json_writing import write_json
-from models.export.sql import write_sql
+from models.export.json.document import ExportSource
+from models.export.json.writing import write_json
+from models.export.sql.dialects import DialectName
+from models.export.sql.query import write_sql
 from service.errors import DamagedModelError
 from service.registry.catalog import Catalog
 from service.registry.documents import Version

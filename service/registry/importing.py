@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from models.export.document import ExportSource
-from models.export.json_reading import read_json
-from models.options import Limits
-from models.report import Report
+from models.export.json.document import ExportSource
+from models.export.json.reading import read_json
+from models.fitted.report import Report
+from models.spec.spec import Limits
 from service.registry.catalog import Catalog
 from service.registry.documents import Version
 from service.registry.model_files import save_model

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import joblib
 
-from models.model import Model
+from models.fitted import stored
+from models.fitted.migration import load_format_1
+from models.fitted.model import Model
 from service.errors import DamagedModelError
 from service.registry.home import Home, sync
 
 FILE_NAME = "model.joblib"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class ModelFile:
 
 def save_model(model: Model, folder: Path) -> str:
     """Returns the file's checksum."""
-    joblib.dump({"format": FORMAT, "model": model.to_state()}, folder / FILE_NAME)
+    joblib.dump({"format": FORMAT, "model": stored.dump_model(model)}, folder / FILE_NAME)
     sync(folder)
     return _checksum((folder / FILE_NAME).read_bytes())
 
@@ -49,7 +51,7 @@ def load_model(home: Home, file: ModelFile) -> Model:
     saved = joblib.load(io.BytesIO(content))
     if saved["format"] > FORMAT:
         raise damaged("was written by a newer release of fitserve")
-    return Model.from_state(saved["model"])
+    return (load_format_1 if saved["format"] == 1 else stored.load_model)(saved["model"])
 
 
 def _checksum(content: bytes) -> str:

@@ -33,7 +33,7 @@ class ModelCache:
         self._loading: dict[ModelFile, asyncio.Task[Served]] = {}
         # A model that is larger than the whole cache must still be served.
         self._loaded: LRUCache[ModelFile, Served] = LRUCache(
-            size_bytes, lambda served: min(size_bytes, served.model.nbytes + OVERHEAD_BYTES)
+            size_bytes, lambda served: min(size_bytes, served.nbytes + OVERHEAD_BYTES)
         )
 
     @property

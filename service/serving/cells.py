@@ -13,7 +13,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.errors import MOST_FAULTS, Fault
-from models.report import Feature
+from models.fitted.report import Feature
 from models.table import Cells, Coded
 from service.tables import convert_cell
 from service.tables.errors import InvalidCellError

@@ -1,18 +1,20 @@
 """Judging a version, and perhaps a rival, on a new table."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic import BaseModel, Field
 
+from models.fitted.evaluate import evaluate
+from models.fitted.report import Comparison, Evaluation
 from models.names import caseless, quote
 from models.notices import Notice
-from models.report import Comparison, Evaluation
-from models.statistics.evaluation import evaluate
 from models.table import ColumnType
 from service.errors import InvalidRequestError
 from service.failures import locating
 from service.notices import ServiceWarning
 from service.serving.feature_table import FeatureTable
+from service.serving.options import ScoreOptions
 from service.serving.served import Served
 from service.tables import StoredTable
 
@@ -36,7 +38,7 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
     for served in versions:
         model = served.model
         own: dict[str, ColumnType] = {model.weights_column: "number"} if model.weights_column else {}
-        own |= {**served.reader.types, **model.target_types}
+        own |= {**served.reader.types, **model.family.columns}
         earlier = {caseless(name): kind for name, kind in types.items()}
         for name, kind in own.items():
             if (other := types.get(name) or earlier.get(caseless(name), kind)) != kind:
@@ -52,8 +54,11 @@ def evaluate_versions(versions: Sequence[Served], table: StoredTable) -> Version
     """`versions` is the one to judge, and then the one to compare it against, if any."""
     first, *rivals = versions
     view = FeatureTable(table, column_types(versions), [f for s in versions for f in s.model.features])
+    predictors = [partial(served.predict, options=ScoreOptions()) for served in versions]
     with locating(table.line_of):
-        result = evaluate(first.model, view, against=rivals[0].model if rivals else None)
+        result = evaluate(
+            first.model, view, against=rivals[0].model if rivals else None, predictors=predictors
+        )
     seen = {s.file.version for s in versions if s.file.table_fingerprint == table.profile.fingerprint}
     warnings = [*table.profile.warnings, *map(_trained_on_this_table, sorted(seen)), *result.warnings]
     against = result.against and VersionComparison(**dict(result.against), version=rivals[0].file.version)

@@ -8,8 +8,8 @@ import numpy as np
 
 from models.arrays import Array
 from models.errors import Fault
+from models.fitted.report import Feature
 from models.names import quote
-from models.report import Feature
 from models.table import Cells, ColumnType
 from service.serving.cells import wrong_length
 from service.tables import TypedTable, view_as

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from models.model import Model
-from models.prediction import Explanation, Predictions
+from models.fitted.model import Model
+from models.fitted.predictions import Explanation, Predictions
 from service.serving.objects import object_maker
 from service.tables import NewColumns
 

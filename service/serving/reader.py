@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from models.errors import Fault
-from models.model import Model
+from models.fitted.model import Model
+from models.fitted.report import Feature
 from models.names import quote
-from models.prediction import Rows
-from models.report import Feature
 from models.table import ColumnType
+from models.terms.inputs import Rows
 from service.serving.cells import to_cells
 from service.serving.columns import SentColumns
 from service.serving.feature_table import FeatureTable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.model import Model
+from models.fitted.model import Model
 from models.notices import Notice
 from service.serving.options import ScoreOptions
 from service.settings import Settings

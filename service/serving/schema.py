@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from models.model import Model
-from models.report import Feature
+from models.fitted.model import Model
+from models.fitted.report import Feature
 from service.serving.outputs import BOUNDS
 
 Schema = dict[str, Any]
@@ -31,13 +31,13 @@ def row_schema(model: Model) -> Schema:
 
 
 def prediction_schema(model: Model) -> Schema:
-    if model.classes is None:
+    if model.blank.values is not None:
         always: Schema = {"value": NUMBER}
         on_request: Schema = {name: {"type": ["number", "null"]} for name in BOUNDS}
     else:
-        label = {"enum": list(model.classes)}
+        label = {"enum": model.classes}
         always = (
-            {"labels": {"type": "array", "items": label}} if model.type == "multilabel" else {"label": label}
+            {"labels": {"type": "array", "items": label}} if model.blank.chosen is None else {"label": label}
         )
         always["probabilities"] = _each(model.class_keys or (), {**NUMBER, "minimum": 0, "maximum": 1})
         on_request = {}

@@ -1,7 +1,9 @@
 """A loaded version, with all that can be worked out before a request comes."""
 
-from models.model import Model
-from models.prediction import Predictions, Rows
+from models.fitted.model import Model
+from models.fitted.predictions import Predictions
+from models.fitted.stored import dump_model, estimate_bytes
+from models.terms.inputs import Rows
 from service.registry.model_files import ModelFile
 from service.serving.options import ScoreOptions
 from service.serving.reader import RowReader
@@ -12,6 +14,7 @@ class Served:
     def __init__(self, file: ModelFile, model: Model) -> None:
         self.file = file
         self.model = model
+        self.nbytes = estimate_bytes(dump_model(model))
         self.reader = RowReader(model, with_weights=False)
         self.decoder = TypedDecoder(self.reader)
         self._interval_reader = RowReader(model, with_weights=True) if model.weights_column else self.reader

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.fit import fit
-from models.options import Options
+from models.fitting.fit import fit
+from models.spec.options import Options
 from models.table import Coded, CodedLists, Column
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from models.notices import Notice
-from models.options import Label
+from models.shapes import Label
 from service.api.openapi.document import Json, json_request
 from service.protocols.requests import Datatype, InferRequest, ProtocolRequest
 from service.protocols.tensors import JSON_LENGTH

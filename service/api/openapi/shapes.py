@@ -5,7 +5,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.notices import Notice
-from models.options import Label, ModelType
+from models.shapes import Label
+from models.spec.presets import ModelType
 from service.jobs.options import TrainOptions
 
 _ROWS = "Objects keyed by column, or arrays in the order of `columns`."

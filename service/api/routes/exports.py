@@ -7,8 +7,8 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from models.export.dialects import DialectName
-from models.export.document import ModelExport
+from models.export.json.document import ModelExport
+from models.export.sql.dialects import DialectName
 from models.names import quote_all
 from service.api.bodies.submission import save_body
 from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Parameters

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from models.model import Model
+from models.fitted.model import Model
 from service.api.bodies.json_body import may_be_json, names_a_file, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.submission import add_fields
@@ -143,7 +143,7 @@ async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[P
 async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
     """On the event loop if it will be quick, and else on a thread."""
     model = handler.served.model
-    is_light = not (handler.as_csv or handler.options.explain) and model.nbytes <= INLINE_MODEL_BYTES
+    is_light = not (handler.as_csv or handler.options.explain) and handler.served.nbytes <= INLINE_MODEL_BYTES
     is_small = is_light and is_small_body(body, model)
     rows = None
     if not handler.read.model_fields_set:
@@ -156,7 +156,7 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
     else:
         work = partial(handler.answer_rows, rows)
         # Writing a number costs about as much as scoring ten terms.
-        cells = len(rows.numbers) * (model.encoding.dense_slots + 10 * (len(model.class_keys) or 1))
+        cells = len(rows.numbers) * (model.design.dense_slots + 10 * (len(model.class_keys) or 1))
         is_small = is_light and cells <= INLINE_CELLS
     return work() if is_small else await to_thread.run_sync(work)
 

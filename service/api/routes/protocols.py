@@ -132,5 +132,5 @@ async def _answer(
     served = await services.cache.get(name, ref)
     work, model = partial(answer, body, served, services.settings), served.model
     # The options are inside the body, so one that so much as mentions `explain` leaves the event loop.
-    is_small = is_small_body(body, model) and model.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
+    is_small = is_small_body(body, model) and served.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
     return as_response(*finish(served, work() if is_small else await to_thread.run_sync(work)))

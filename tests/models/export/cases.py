@@ -8,8 +8,8 @@ import numpy as np
 from pytest import approx
 
 from models.errors import ValueRefusedError
-from models.fit import fit
-from models.options import Options
+from models.fitting.fit import fit
+from models.spec.options import Options
 from models.table import Coded
 from service.serving.outputs import as_columns
 from service.tables import convert_cell

@@ -13,7 +13,7 @@ import onnx
 import onnxruntime
 
 from models.export.onnx_graph import write_onnx
-from models.export.sql import write_sql
+from models.export.sql.query import write_sql
 from service.registry.exporting import CONVENTIONS
 
 EPOCH = datetime(1970, 1, 1)

@@ -60,11 +60,11 @@ def test_every_kind_of_model_agrees_on_rows_with_missing_and_unseen_values(engin
     assert len(set(expected["prediction"]) - {None}) > 1
 
 
-def test_the_cases_reach_the_parts_of_the_encoding_that_they_are_meant_to():
-    encoding = fitted_case("linear").model.encoding
-    assert all(feature.marks_missing for feature in encoding.features)
-    assert encoding.features[2].levels.pooled
-    assert [feature.type for feature in encoding.features[4:]] == ["boolean", "date", "vector"]
+def test_the_cases_reach_the_parts_of_the_design_that_they_are_meant_to():
+    design = fitted_case("linear").model.design
+    assert all(feature.marks_missing for feature in design.features)
+    assert design.features[2].levels.pooled
+    assert [feature.type for feature in design.features[4:]] == ["boolean", "date", "vector"]
     assert not fitted_case("pinned class").model.slots[0].any()
     assert fitted_case("logistic").model.thresholds != [0.5]
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from models.export.document import ExportSource
-from models.export.json_reading import read_json
-from models.export.json_writing import write_json
-from models.options import Limits
+from models.export.json.document import ExportSource
+from models.export.json.reading import read_json
+from models.export.json.writing import write_json
+from models.spec.spec import Limits
 from tests.models.export.cases import CASES, fitted_case, new_rows, served
 
 SOURCE = ExportSource(

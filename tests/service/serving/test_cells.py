@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.report import Feature
+from models.fitted.report import Feature
 from service.serving.cells import to_cells
 from service.tables import convert_cell
 from service.tables.errors import InvalidCellError

@@ -1,0 +1,22 @@
+"""What a penalty provides."""
+
+from typing import Protocol
+
+from models.arrays import Array
+from models.compute.basis import Basis
+
+
+class Penalty(Protocol):
+    @property
+    def alpha(self) -> float: ...
+
+    @property
+    def identifies(self) -> bool:
+        """Whether it settles every coefficient, so that a fit needs no baselines and can't be separable."""
+
+    @property
+    def bias(self) -> str | None:
+        """Why a fit under it has no standard errors, if it has none."""
+
+    def curvature(self, basis: Basis) -> Array:
+        """`[parameters]`: its value is `sum(curvature * coef**2) / 2`."""

@@ -1,1 +1,0 @@
-"""Columns to terms: a frozen encoding, learnt once, that training and serving share."""

@@ -1,0 +1,1 @@
+"""What scored rows say of a model: metrics, diagnosis and drift."""

@@ -1,0 +1,98 @@
+"""The metrics that clients receive."""
+
+from pydantic import Field
+
+from models.shapes import Shape, only_where_it_applies
+
+
+class CoverageBand(Shape):
+    """How often 95% prediction intervals held the truth, among predictions from `lower` to `upper`."""
+
+    lower: float
+    upper: float
+    rows: int
+    coverage: float
+
+
+class Coverage(Shape):
+    level: float
+    overall: float
+    by_prediction: list[CoverageBand]
+
+
+class RegressionMetrics(Shape):
+    rows: int
+    rmse: float
+    mae: float
+    r2: float | None
+    adj_r2: float | None = only_where_it_applies()
+    residual_sd: float | None = only_where_it_applies()
+    coverage: Coverage | None = only_where_it_applies()
+    tuned: bool | None = only_where_it_applies("These rows also chose alpha or degree.")
+
+
+class CalibrationBin(Shape):
+    """Of the rows given a probability from `lower` to `upper`: its mean, and the share that came true."""
+
+    lower: float
+    upper: float
+    rows: int
+    predicted: float
+    observed: float
+
+
+class CurvePoint(Shape):
+    """What calling a row positive when p > `threshold` gives."""
+
+    threshold: float
+    precision: float
+    recall: float
+    false_positive_rate: float | None
+
+
+class OneClassMetrics(Shape):
+    """One class or label against the rest."""
+
+    support: float
+    precision: float
+    recall: float
+    f1: float
+    roc_auc: float | None
+    log_loss: float | None = only_where_it_applies()
+    brier: float | None = only_where_it_applies()
+    calibration: list[CalibrationBin] | None = only_where_it_applies()
+    curve: list[CurvePoint] | None = only_where_it_applies()
+
+
+class ClassMetrics(Shape):
+    """For `logistic`, of the positive class. For `softmax`, the plain mean over classes."""
+
+    rows: int
+    log_loss: float
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    roc_auc: float | None
+    brier: float
+    confusion: list[list[float]] = Field(
+        description="Actual class by predicted class, in the order of `classes`."
+    )
+    calibration: list[CalibrationBin] = Field(description="For `softmax`, of the likeliest class.")
+    curve: list[CurvePoint] | None = only_where_it_applies()
+    per_class: dict[str, OneClassMetrics] | None = only_where_it_applies()
+    tuned: bool | None = only_where_it_applies("These rows also chose alpha, degree or the threshold.")
+
+
+class LabelMetrics(Shape):
+    rows: int
+    log_loss: float = Field(description="The mean over labels.")
+    hamming_loss: float
+    subset_accuracy: float
+    f1_micro: float
+    f1_macro: float
+    per_label: dict[str, OneClassMetrics]
+    tuned: bool | None = only_where_it_applies("These rows also chose alpha, degree or the thresholds.")
+
+
+Metrics = RegressionMetrics | ClassMetrics | LabelMetrics

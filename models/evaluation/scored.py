@@ -1,0 +1,120 @@
+"""Rows with their scores: what metrics, thresholds and intervals are worked out from."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Protocol
+
+import numpy as np
+
+from models.arrays import Array, Integers, Mask
+from models.compute.block import Block
+from models.compute.engine import Engine, thin
+
+
+class Response(Protocol):
+    """What scored rows need of a family."""
+
+    def mean(self, score: Array) -> Array:
+        """Scores as values in the table's units, or as probabilities."""
+
+    def actual(self, y: Array) -> Array:
+        """Shaped like the means: values in the table's units, or 0 and 1."""
+
+    def constant_score(self, mean: Array) -> Array:
+        """The inverse of `mean`."""
+
+    def reported_losses(self, scored: "Scored") -> Array:
+        """`[problems, n]`: what the metrics and comparisons call the loss."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    response: Response
+    y: Array
+    """`[problems, n]`, as in a block."""
+    score: Array
+    """`[scores, n]`"""
+    weights: Array | None
+    folds: Integers
+
+    @classmethod
+    def join(cls, parts: Sequence["Scored"]) -> "Scored":
+        weights = [part.weights for part in parts if part.weights is not None]
+        return cls(
+            parts[0].response,
+            np.hstack([part.y for part in parts]),
+            np.hstack([part.score for part in parts]),
+            np.concatenate(weights) if weights else None,
+            np.concatenate([part.folds for part in parts]),
+        )
+
+    @property
+    def rows(self) -> int:
+        return len(self.folds)
+
+    @cached_property
+    def predicted(self) -> Array:
+        # A wild held-out prediction must not overflow the metrics.
+        return self.response.mean(self.score).clip(-1e150, 1e150)
+
+    @cached_property
+    def actual(self) -> Array:
+        return self.response.actual(self.y)
+
+    @cached_property
+    def problem_losses(self) -> Array:
+        return self.response.reported_losses(self)
+
+    @cached_property
+    def losses(self) -> Array:
+        """`[n]`: the mean over problems."""
+        return np.asarray(self.problem_losses[0] if len(self.y) == 1 else self.problem_losses.mean(axis=0))
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.rows if self.weights is None else self.weights.sum())
+
+    def total(self, values: Array | Mask) -> float:
+        """The weighted sum over the rows."""
+        if self.weights is None:
+            return float(np.count_nonzero(values) if values.dtype == bool else values.sum())
+        return float(values @ self.weights)
+
+    def mean(self, values: Array | Mask) -> float:
+        return self.total(values) / self.weight
+
+    def mean_with_error(self, values: Array) -> tuple[float, float]:
+        """The weighted mean and its standard error; infinite for a single row."""
+        mean = self.mean(values)
+        spread = (values - mean) if self.weights is None else (values - mean) * self.weights
+        if self.rows < 2:
+            return mean, np.inf
+        size = float(abs(spread).max()) or 1.0
+        length = size * float(np.linalg.norm(spread / size))
+        return mean, length * (self.rows / (self.rows - 1)) ** 0.5 / self.weight
+
+    def keep(self, rows: Mask) -> "Scored":
+        weights = None if self.weights is None else self.weights[rows]
+        return Scored(self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows])
+
+    def with_constant(self, rows: "Scored", training: Mapping[int, Collection[int]]) -> "Scored":
+        """Each fold of these rows, scored by the mean of those `rows` that are in its `training` folds."""
+        score = np.empty_like(self.score)
+        for fold, folds in training.items():
+            weights = np.isin(rows.folds, list(folds)) * (1.0 if rows.weights is None else rows.weights)
+            mean = (rows.actual @ weights / weights.sum())[:, None]
+            np.copyto(score, self.response.constant_score(mean), where=self.folds == fold)
+        return replace(self, score=score)
+
+
+def collect_scores(engine: Engine, response: Response, slots: Mapping[int, Array], most_cells: int) -> Scored:
+    """Scores each fold in `slots` with its own coefficients. Past `most_cells` scores, an even sample of rows."""
+    share = most_cells / (engine.rows * len(next(iter(slots.values()))))
+    return Scored.join(engine.select(slots).collect(partial(_score_block, response, slots, share)))
+
+
+def _score_block(response: Response, slots: Mapping[int, Array], share: float, block: Block) -> Scored:
+    block = thin(block, share)
+    folds = np.full(block.rows, block.fold, dtype=np.int8)
+    return Scored(response, block.y, block.score(slots[block.fold]), block.weights, folds)

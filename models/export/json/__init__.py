@@ -1,0 +1,1 @@
+"""A version as a JSON document, and back."""

@@ -1,0 +1,198 @@
+"""What must hold among the parts of a JSON export, beyond each part's shape.
+
+Serving takes all of this for granted, because training never breaks it.
+"""
+
+from collections.abc import Collection, Hashable
+from itertools import pairwise
+from math import fsum
+
+import numpy as np
+
+from models.errors import TooManyClassesError, TooManyTermsError
+from models.export.errors import InvalidExportError
+from models.export.json.document import (
+    ExportedCategory,
+    ExportedExactSpread,
+    ExportedFeature,
+    ExportedHeldOutSpread,
+    ExportedModel,
+    ModelExport,
+)
+from models.families.family import Family
+from models.families.values import ValueFamily
+from models.fitted.model import Model
+from models.fitted.report import Report
+from models.spec.spec import Limits
+from models.terms.design import count_terms
+from models.terms.levels import OTHER, label_text
+
+MOST_DAYS = 10**9
+"""From 1970. No table's date is further off."""
+
+
+def require(holds: object, place: str, rule: str) -> None:
+    if not holds:
+        raise InvalidExportError.of([f"`{place}` {rule}."])
+
+
+def check_features(model: ExportedModel) -> None:
+    names = [*(feature.name for feature in model.features), *(target.name for target in model.targets)]
+    require(_distinct(names), "model.features", "must have names unlike each other's and the targets'")
+    for f, feature in enumerate(model.features):
+        _check_feature(feature, f"model.features[{f}]")
+    for index, target in enumerate(model.targets):
+        if target.category:
+            _check_category(target.category, target.type, f"model.targets[{index}].category")
+    _check_roles(model)
+
+
+def check_family(model: ExportedModel, family: Family) -> None:
+    alone, of_quantity = len(model.targets) == 1, isinstance(family, ValueFamily)
+    require(alone or family.several_targets, "model.targets", "must be one, except for `multilabel`")
+    require(of_quantity or not model.log_target, "model.log_target", "is only for regression")
+    require(of_quantity or not model.intervals, "model.intervals", "is only for regression")
+    require(
+        model.separator is None or (family.holds_lists and model.targets[0].type == "text"),
+        "model.separator",
+        "is only for one `multilabel` target of text",
+    )
+    is_sound = family.is_sound() and not any(own.pooled for own in family.levels)
+    is_sound &= family.holds_lists or "list" not in family.columns.values()
+    require(is_sound, "model.targets", f"do not suit a {model.type} model")
+    scores = len(family.scored_classes)
+    require(len(model.slots) == scores, "model.slots", f"must have one row a score, {scores:,} in all")
+    thresholds = len(family.choose_thresholds(None)[0])
+    require(len(model.thresholds) == thresholds, "model.thresholds", f"must have length {thresholds:,}")
+    if isinstance(held_out := model.intervals, ExportedHeldOutSpread):
+        require(
+            len(held_out.ranks) == len(held_out.residuals)
+            and all(a < b for a, b in pairwise(held_out.ranks))
+            and all(a <= b for a, b in pairwise(held_out.residuals)),
+            "model.intervals",
+            "must have as many `ranks` as `residuals`, both rising",
+        )
+
+
+def check_limits(document: ModelExport, scores: int, limits: Limits) -> None:
+    """A server imports whatever it could have trained."""
+    model = document.model
+    if scores > limits.max_classes:
+        raise TooManyClassesError(
+            f"The export has {scores:,} classes or labels; this server's limit is {limits.max_classes:,}. "
+            "Raise FITSERVE_MAX_CLASSES."
+        )
+    terms = bool(document.report.options.get("intercept", True)) + count_terms(
+        numbers=sum(not own.category and own.type != "vector" for own in model.features),
+        vector_elements=sum(len(own.elements) for own in model.features if own.type == "vector"),
+        levels={own.name: len(own.category.levels) for own in model.features if own.category},
+        degree=model.degree,
+        all_products=model.all_products,
+        pairs=model.pairs,
+    )
+    if not limits.allow(terms, scores):
+        raise TooManyTermsError(
+            f"The export has {terms:,} terms and {terms * scores:,} coefficients; this server's limits are "
+            f"{limits.max_terms:,} and {limits.max_coefficients:,}. Raise FITSERVE_MAX_TERMS."
+        )
+
+
+def check_widths(model: ExportedModel, slots: int) -> None:
+    root = model.intervals.root if isinstance(model.intervals, ExportedExactSpread) else []
+    require(len(root) <= slots, "model.intervals.root", "has more rows than there are slots")
+    for place, rows in (("model.slots", model.slots), ("model.intervals.root", root)):
+        require(all(len(row) == slots for row in rows), place, f"must have {slots:,} numbers a row")
+
+
+@np.errstate(all="ignore")
+def check_whole(model: Model, report: Report) -> None:
+    """The report must be this model's, and an average row must have a score."""
+    family = model.family
+    expected = {
+        "type": family.type,
+        "target": list(family.columns) if len(family.columns) > 1 else family.name,
+        "classes": model.classes,
+        "features": model.features,
+    }
+    for field, value in expected.items():
+        require(getattr(report, field) == value, f"report.{field}", "does not agree with `model`")
+    require(
+        all(own is None or isinstance(own, family.metrics) for _, own in report.metrics),
+        "report.metrics",
+        f"are not those of a {family.type} model",
+    )
+    require(min(report.rows_used, report.rows_dropped) >= 0, "report", "counts fewer than 0 rows")
+    score = model.design.average_row.score(model.slots)
+    is_finite = np.isfinite([score, family.mean(score)]).all()
+    require(is_finite, "model.slots", "give an average row a score too large for a float")
+
+
+def _distinct(values: Collection[Hashable]) -> bool:
+    return len(set(values)) == len(values)
+
+
+def _check_feature(feature: ExportedFeature, place: str) -> None:
+    kind, elements = feature.type, feature.elements
+    is_quantity = kind == "number" and not feature.category
+    require(is_quantity or not feature.log, f"{place}.log", "is only for a number that is no category")
+    if feature.category:
+        require(kind not in ("date", "vector") and not elements, place, "can't have a `category`")
+        _check_category(feature.category, kind, f"{place}.category")
+        return
+    require(kind not in ("text", "boolean"), place, "needs a `category`")
+    require(
+        len(elements) == 1 or (elements and kind == "vector"),
+        f"{place}.elements",
+        "must have one entry, or for a vector one an element",
+    )
+    for e, element in enumerate(elements):
+        where = f"{place}.elements[{e}]"
+        require(element.min <= element.max, f"{where}.min", "is above `max`")
+        require(not feature.log or element.min > 0, f"{where}.min", "must be above 0 under `log`")
+        require(kind != "date" or max(-element.min, element.max) < MOST_DAYS, where, "is no range of dates")
+        require(element.bin_edges == sorted(element.bin_edges), f"{where}.bin_edges", "must rise")
+
+
+def _check_category(category: ExportedCategory, kind: str, place: str) -> None:
+    levels, place = category.levels, f"{place}.levels"
+    spellings = [spelling for level in levels for spelling in level.spellings]
+    labels = [level.label for level in levels[: len(levels) - category.pooled]]
+    if kind == "boolean":
+        fitting = set(spellings) <= {0, 1} and all(isinstance(label, bool) for label in labels)
+    else:
+        types = (int, float) if kind == "number" else (str,)
+        fitting = all(type(value) in types for value in (*spellings, *labels))
+    require(fitting, place, f"must have labels and spellings that suit the type {kind!r}")
+    require(not category.pooled or levels[-1].label == OTHER, place, f"must end with {OTHER!r} if pooled")
+    require(
+        kind in ("text", "list")
+        or all([label] == own.spellings for label, own in zip(labels, levels, strict=False)),
+        place,
+        "must spell each number as its label",
+    )
+    require(
+        _distinct(spellings) and _distinct([label_text(label) for label in labels]),
+        place,
+        "has a label or a spelling twice",
+    )
+    require(abs(fsum(level.share for level in levels) - 1) < 1e-6, place, "must have shares that sum to 1")
+
+
+def _check_roles(model: ExportedModel) -> None:
+    types = {feature.name: feature.type for feature in model.features}
+    require(
+        all(
+            a != b and "vector" not in (types.get(a, "vector"), types.get(b, "vector"))
+            for a, b in model.pairs
+        )
+        and _distinct([frozenset(pair) for pair in model.pairs]),
+        "model.pairs",
+        "must each name two features that are not vectors, and no pair twice",
+    )
+    if (weights := model.weights_column) is not None:
+        require(
+            types.get(weights, "number") in ("number", "boolean")
+            and all(target.name != weights for target in model.targets),
+            "model.weights_column",
+            "must be a column of numbers other than the target",
+        )

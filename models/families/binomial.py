@@ -1,0 +1,79 @@
+"""One of two classes, with one score: the log-odds of the positive class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from models.errors import InvalidOptionError
+from models.evaluation.classification import measure_one
+from models.evaluation.metrics import ClassMetrics
+from models.evaluation.scored import Scored
+from models.families.arithmetic import Answer, Arithmetic, T
+from models.families.binary import BinaryFamily
+from models.families.classes import says_yes
+from models.names import quote_all, suggest
+from models.shapes import Label
+from models.table import Column
+from models.terms.levels import Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binomial(BinaryFamily):
+    positive: Label | None = None
+
+    options = ("positive", "threshold", "class_weight")
+    remedy_for_many = "`softmax` for classes"
+
+    @property
+    def scored_classes(self) -> Sequence[Label]:
+        return [self.classes[self.positives[0]]]
+
+    def check_column(self, column: Column, values: int) -> None:
+        super().check_column(column, values)
+        if isinstance(self.threshold, dict) and not self.goal:
+            near = suggest(next(iter(self.threshold), ""), ["precision", "recall"])
+            raise InvalidOptionError(
+                f'`threshold` takes one wish, such as {{"precision": 0.9}} or {{"recall": 0.9}}.{near}'
+            )
+
+    def learn(self, counts: Mapping[str, Counts]) -> Self:
+        learnt = super().learn(counts).with_positives()
+        if self.positive is not None:
+            return replace(learnt, positives=[learnt.find_class(self.positive, "positive")])
+        if self.goal and None in map(says_yes, learnt.classes):
+            raise InvalidOptionError(
+                "Precision, recall and F1 depend on which class you are looking for. "
+                f"Set `positive` to one of {quote_all(learnt.classes)}."
+            )
+        return learnt
+
+    def is_sound(self) -> bool:
+        return list(map(len, self.levels)) == [2] and list(self.positives) in ([0], [1])
+
+    def class_of(self, problem: int, value: int) -> Label:
+        return self.classes[self.positives[0] if value else 1 - self.positives[0]]
+
+    def place_of(self, index: int) -> tuple[int, int]:
+        return 0, int(index == self.positives[0])
+
+    def measure(self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False) -> ClassMetrics:
+        called, actual = scored.predicted[0] > thresholds[0], scored.actual[0] > 0
+        own = measure_one(scored, 0, called, constant, alone=True, curves=not constant)
+        cells = [[scored.total((actual == a) & (called == c)) for c in (False, True)] for a in (False, True)]
+        return ClassMetrics(
+            rows=scored.rows,
+            accuracy=(cells[0][0] + cells[1][1]) / scored.weight,
+            confusion=cells if self.positives[0] else [row[::-1] for row in cells[::-1]],
+            **dict(own, calibration=own.calibration or []),
+        )
+
+    def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:
+        return super().resolved_options(thresholds) | {
+            "positive": self.scored_classes[0],
+            "threshold": thresholds[0],
+        }
+
+    def answer(self, on: Arithmetic[T], score: T, thresholds: Sequence[float]) -> Answer[T]:
+        # Each probability comes from its own log-odds: 1 - p would lose the digits of a small one.
+        both = self.link.mean(on, on.both_signs(score, self.positives[0]))
+        return Answer(chosen=on.either(both, self.positives[0], thresholds[0]), probabilities=both)

@@ -1,0 +1,197 @@
+"""What a family provides: all that depends on the kind of target."""
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from models.arrays import Array, Integers, Mask
+from models.compute.basis import Basis
+from models.compute.engine import Engine
+from models.compute.loss import Loss
+from models.compute.objective import Objective, Outcome
+from models.evaluation.metrics import Metrics
+from models.evaluation.scored import Scored
+from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
+from models.families.links import Link
+from models.inference.covariance import Covariance
+from models.inference.estimate import Estimate
+from models.inference.intervals import Spread
+from models.inference.separation import Maximum, Separation
+from models.notices import Notice
+from models.selection.thresholds import Goal
+from models.shapes import Label
+from models.table import Cells, Column, ColumnType
+from models.terms.levels import Counts, Levels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(ABC):
+    """It is made from the options, and learns its classes from the rows. The defaults suit a quantity."""
+
+    type: str
+    """The preset's name, for messages and documents."""
+    columns: dict[str, ColumnType]
+    log: bool = False
+    separator: str | None = None
+    """What splits a cell into labels."""
+    keep_case: bool = False
+    loss: str | None = None
+    levels: Sequence[Levels] = ()
+    """Of each column, if it holds classes."""
+    positives: Sequence[int] = ()
+    """For each two-valued column, the level that counts as 1; UNSEEN if training had none that does."""
+
+    options: ClassVar[tuple[str, ...]] = ()
+    """The options that only some families take. Each is a field."""
+    metrics: ClassVar[builtins.type[Metrics]]
+    loss_name: ClassVar[Literal["squared_error", "log_loss"]]
+    least_squares: ClassVar[bool] = False
+    """The loss is half the squared error of the score, so it can be minimised directly."""
+    several_targets: ClassVar[bool] = False
+    scores_by_class: ClassVar[bool] = False
+
+    # The target.
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.columns))
+
+    @property
+    def classes(self) -> list[Label]:
+        return []
+
+    @property
+    def scored_classes(self) -> Sequence[Label | None]:
+        """The class of each score."""
+        return self.classes or [None]
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(np.arange(1), np.zeros(1))
+
+    @property
+    def holds_lists(self) -> bool:
+        """A cell holds any number of labels."""
+        return False
+
+    @abstractmethod
+    def check_column(self, column: Column, values: int) -> None:
+        """Refuses a target column with so many distinct values, or options, that don't suit."""
+
+    def count_scores(self, values: int) -> int:
+        """From the first column's distinct values, before the classes are learnt."""
+        return len(self.columns)
+
+    @abstractmethod
+    def survey(self, cells: Cells, keep: Mask, weights: Array | None, start: int) -> Counts:
+        """What `learn` needs of one column's kept cells, in a range of rows from `start`."""
+
+    @abstractmethod
+    def learn(self, counts: Mapping[str, Counts]) -> Self: ...
+
+    @abstractmethod
+    def is_sound(self) -> bool:
+        """Whether `learn` could have given these columns, levels and positives."""
+
+    def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
+        """Refuses targets that can't be evaluated."""
+        return
+
+    @abstractmethod
+    def encode(self, cells: Mapping[str, Cells]) -> tuple[Array, Mask]:
+        """`y` as `[problems, n]`, and the rows whose class training never saw. Missing rows hold anything."""
+
+    def class_of(self, problem: int, value: int) -> Label:
+        """The class, or the label, that a value in a row of `y` speaks of."""
+        return self.classes[value]
+
+    def strata(self, y: Integers) -> Integers:
+        """What each fold gets an even share of, numbered from the rarest."""
+        return np.zeros(y.shape[1], dtype=np.int8)
+
+    # The fit.
+
+    @abstractmethod
+    def make_loss(self, *, pinned: bool) -> Loss:
+        """If `pinned`, no penalty will settle scores that only matter by their differences."""
+
+    def weigh(self, engine: Engine, means: Array) -> Outcome:
+        """`outcome`, for rows with these `[problems, 1 or classes]` means."""
+        return self.outcome
+
+    def normalise(self, intercepts: Array) -> Array:
+        """Of a penalised fit, whose penalty leaves them free."""
+        return intercepts
+
+    def find_pure_level(self, objective: Objective, levels: Basis) -> Separation | None:
+        """A level that has no finite coefficient. `levels` has a parameter for every level."""
+        return None
+
+    def maximise(self, objective: Objective) -> Maximum | Separation | None:
+        """The likelihood's maximum, or why it has none; None if any solver will do."""
+        return None
+
+    @abstractmethod
+    def covariance(self, estimate: Estimate) -> Covariance | str:
+        """Of an unpenalised estimate; or the reason that it has none."""
+
+    # Held-out rows.
+
+    @property
+    def goal(self) -> Goal | None:
+        """What the thresholds are to be chosen for."""
+        return None
+
+    def choose_thresholds(self, held_out: Scored | None) -> tuple[list[float], list[Notice]]:
+        return [], []
+
+    def learn_spread(self, held_out: Scored) -> Spread | None:
+        """What intervals are made from where they are not exact."""
+        return None
+
+    def actual(self, y: Array) -> Array:
+        return y
+
+    @abstractmethod
+    def reported_losses(self, scored: Scored) -> Array: ...
+
+    @abstractmethod
+    def measure(self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False) -> Metrics: ...
+
+    def add_fit_statistics(
+        self, metrics: Any, scored: Scored, rows: int, rank: int, intercept: bool
+    ) -> Metrics:
+        """To the metrics of the training rows."""
+        return metrics  # type: ignore[no-any-return]
+
+    def diagnose_design(self) -> Iterable[Notice]:
+        return ()
+
+    def diagnose_training(self, metrics: Any) -> Iterable[Notice]:
+        return ()
+
+    @abstractmethod
+    def diagnose_held_out(self, metrics: Any, train: Scored) -> Iterable[Notice]: ...
+
+    @abstractmethod
+    def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:
+        """Those that it has settled."""
+
+    # Predictions.
+
+    @property
+    @abstractmethod
+    def link(self) -> Link: ...
+
+    @abstractmethod
+    def answer(self, on: Arithmetic[T], score: T, thresholds: Sequence[float]) -> Answer[T]: ...
+
+    def mean(self, score: Array) -> Array:
+        return np.asarray(self.link.mean(NUMPY, score))
+
+    def constant_score(self, mean: Array) -> Array:
+        return self.link.score(mean)

@@ -1,0 +1,57 @@
+"""A quantity with errors of one size, fitted by least squares; with `log`, to its logarithm."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from models.compute.loss import Loss
+from models.evaluation.diagnosis import diagnose_coverage
+from models.evaluation.metrics import Metrics, RegressionMetrics
+from models.evaluation.scored import Scored
+from models.families.links import Link, Log
+from models.families.losses.squared import SquaredError
+from models.families.values import ValueFamily
+from models.inference.covariance import Covariance, of_least_squares
+from models.inference.estimate import Estimate
+from models.inference.intervals import HeldOutSpread, Spread
+from models.names import quote
+from models.notices import Notice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaussian(ValueFamily):
+    least_squares = True
+
+    @cached_property
+    def link(self) -> Link:
+        return Log() if self.log else Link()
+
+    def make_loss(self, *, pinned: bool) -> Loss:
+        return SquaredError()
+
+    def covariance(self, estimate: Estimate) -> Covariance | str:
+        return of_least_squares(estimate)
+
+    def learn_spread(self, held_out: Scored) -> Spread:
+        return HeldOutSpread.of(held_out)
+
+    def add_fit_statistics(
+        self, metrics: RegressionMetrics, scored: Scored, rows: int, rank: int, intercept: bool
+    ) -> Metrics:
+        """What R's `summary.lm` gives. With no intercept, R² is taken about zero."""
+        squares = metrics.rmse**2
+        r2 = metrics.r2 if intercept else 1 - squares / scored.mean(scored.actual[0] ** 2)
+        update: dict[str, Any] = {"r2": r2}
+        if rows > rank and r2 is not None:
+            update["adj_r2"] = 1 - (1 - r2) * (rows - intercept) / (rows - rank)
+            update["residual_sd"] = (squares * scored.weight / scored.rows * rows / (rows - rank)) ** 0.5
+        return metrics.model_copy(update=update)
+
+    def diagnose_held_out(self, metrics: RegressionMetrics, train: Scored) -> Iterable[Notice]:
+        can_log = not self.log and train.actual.min() > 0
+        remedy = f"Add {quote(self.name)} to `log`" if can_log else "`log` needs a positive, unlogged target"
+        return diagnose_coverage(metrics.coverage, self.name, remedy) if metrics.coverage else ()
+
+    def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:
+        return {"loss": "mse"}

@@ -1,0 +1,79 @@
+"""What a fit or an evaluation says of itself. These are the shapes that clients receive."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from models.evaluation.drift import Drift
+from models.evaluation.metrics import Metrics
+from models.inference.coefficients import Coefficient, Inference
+from models.notices import Notice
+from models.selection.search import SearchPoint
+from models.shapes import Label, Shape, only_where_it_applies
+from models.spec.presets import ModelType
+from models.table import ColumnType
+
+
+class Feature(Shape):
+    """An input of the model. `type` says how its cells are read; a category has `levels`."""
+
+    name: str
+    type: ColumnType
+    levels: list[Label] | None = only_where_it_applies()
+    min: float | None = only_where_it_applies("The least value in training; for a date, in days since 1970.")
+    max: float | None = only_where_it_applies()
+    size: int | None = only_where_it_applies("A vector's length.")
+
+
+class FitMetrics(Shape):
+    train: Metrics
+    validation: Metrics | None = Field(description="On held-out rows; null without validation.")
+    baseline: Metrics = Field(description="Of a constant prediction, on the held-out rows if there are any.")
+
+
+class SolverReport(Shape):
+    name: str
+    converged: bool
+    iterations: int
+    objective: float
+    loss_curve: list[float] = Field(description="The objective at the start and after each iteration.")
+    seconds: float
+    engine: str = Field(description="Where the passes over the rows ran: `threads` or `dask`.")
+
+
+class Report(Shape):
+    """Everything that is known of a fitted model."""
+
+    type: ModelType
+    target: str | list[str]
+    classes: list[Label] | None
+    options: dict[str, Any] = Field(description="The training options, as resolved.")
+    features: list[Feature]
+    rows_used: int
+    rows_dropped: int
+    coefficients: list[Coefficient]
+    inference: Inference
+    metrics: FitMetrics
+    search: list[SearchPoint] | None = Field(description="The alphas and degrees that validation tried.")
+    solver: SolverReport
+    example: dict[str, Any] = Field(description="A request that `predict` accepts.")
+    warnings: list[Notice]
+
+
+class Comparison(Shape):
+    """A second model on the same rows. A negative `difference` in loss favours the first model."""
+
+    metrics: Metrics
+    loss: Literal["squared_error", "log_loss"]
+    difference: float
+    lower: float | None
+    upper: float | None
+    better: bool = Field(description="The first model's loss is lower, and the 95% bounds exclude zero.")
+
+
+class Evaluation(Shape):
+    rows: int
+    metrics: Metrics | None = Field(description="Null if the table lacks the target.")
+    drift: list[Drift]
+    against: Comparison | None
+    warnings: list[Notice]

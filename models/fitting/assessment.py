@@ -1,0 +1,80 @@
+"""Judging the chosen estimate: its thresholds, its metrics on training and held-out rows, and its warnings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from models.evaluation.diagnosis import diagnose_held_out
+from models.evaluation.leaks import find_leaks
+from models.fitted.report import FitMetrics
+from models.fitting.choice import Choice
+from models.inference.duplicates import describe_duplicates
+from models.inference.intervals import Spread, measure_coverage
+from models.names import count_of
+from models.notices import ModelWarning, Notice, warn
+
+
+@dataclass(frozen=True)
+class Assessment:
+    thresholds: list[float]
+    spread: Spread | None
+    metrics: FitMetrics
+    notices: list[Notice]
+
+
+def assess(choice: Choice, spread: Spread | None) -> Assessment:
+    """`spread` is the exact one, if the fit has it."""
+    estimator, estimate = choice.estimator, choice.estimate
+    engine, family = estimator.engine, estimator.family
+    train = estimator.score(dict.fromkeys(engine.fold_rows, estimate))
+    held_out = estimator.score(choice.fold_estimates) if choice.fold_estimates else None
+    training = estimator.training_folds or dict.fromkeys(engine.fold_rows, frozenset(engine.fold_rows))
+    constant = (held_out or train).with_constant(train, training)
+
+    thresholds, unmet = family.choose_thresholds(held_out)
+    rank = len(estimate.factor.kept if estimate.factor and not estimate.alpha else estimator.with_baselines)
+    on_train = family.add_fit_statistics(
+        family.measure(train, thresholds), train, engine.rows, rank, estimator.spec.intercept
+    )
+    notices = find_leaks(engine, estimator.design, family.outcome)
+    notices += [*_diagnose_solution(choice), *unmet, *family.diagnose_training(on_train)]
+
+    on_held_out = None
+    if held_out:
+        added: dict[str, object] = {"tuned": len(choice.search) > 1 or family.goal is not None}
+        if spread := spread or family.learn_spread(held_out):
+            added["coverage"] = measure_coverage(spread, held_out)
+        on_held_out = family.measure(held_out, thresholds).model_copy(update=added)
+        notices += diagnose_held_out(
+            train, held_out, constant, family.loss_name.replace("_", " "), family.columns
+        )
+        notices += family.diagnose_held_out(on_held_out, train)
+    baseline = family.measure(constant, thresholds, constant=True)
+    return Assessment(
+        thresholds, spread, FitMetrics(train=on_train, validation=on_held_out, baseline=baseline), notices
+    )
+
+
+def _diagnose_solution(choice: Choice) -> Iterator[Notice]:
+    estimate, separation = choice.estimate, choice.separation
+    terms, rows = len(estimate.basis), choice.estimator.engine.rows
+    if separation:
+        message = (
+            f"{separation} The fit used alpha 1/n instead, and has no standard errors. "
+            "Check for a column that gives the answer away, pool rare levels with `min_level_count`, or set `alpha`."
+        )
+        yield warn(ModelWarning.SEPARATION, message, separation.columns)
+    if terms > rows or (terms == rows and estimate.alpha == 0):
+        remedy = "Trust only the validation metrics" if estimate.alpha else "Set `alpha` to `auto`"
+        message = (
+            f"The model has {count_of(terms, 'term')} and only {count_of(rows, 'row')}, so the data alone can't "
+            f"settle its coefficients. {remedy}, add rows, or use fewer features."
+        )
+        yield warn(ModelWarning.MORE_TERMS_THAN_ROWS, message, count=terms)
+    yield from describe_duplicates(estimate)
+    if not estimate.solution.converged:
+        remedy = "leave `solver` out" if estimate.solution.name == "gd" else "raise `alpha`"
+        message = (
+            f"The solver stopped after {count_of(estimate.solution.iterations, 'iteration')} without reaching the "
+            f"minimum, so the coefficients are not the best ones. Raise `max_iter`, or {remedy}."
+        )
+        yield warn(ModelWarning.NOT_CONVERGED, message)

@@ -1,0 +1,52 @@
+"""A table made ready to fit: surveyed, with its classes and levels learnt, and dealt into folds."""
+
+import numpy as np
+
+from models.compute.block import split_rows
+from models.compute.workers import Workers
+from models.fitting.estimator import Estimator
+from models.fitting.features import check_survey, describe_design, learn_design
+from models.fitting.loading import Loader, load_engine
+from models.fitting.survey import list_features, survey_table
+from models.selection.folds import assign_folds
+from models.spec.spec import Spec
+from models.table import Table
+
+BLOCKS_SHARE_OF_MEMORY = 0.125
+"""Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
+OTHER_MEMORY_BYTES = 2**30
+BYTES_A_SCORE = 600
+"""Metrics take several working copies of the scores, and get only a part of the budget."""
+
+
+class TrainingData:
+    def __init__(self, table: Table, spec: Spec, workers: Workers, memory_bytes: int) -> None:
+        self.spec, self._table, self._workers, self._memory_bytes = spec, table, workers, memory_bytes
+        ranges = split_rows(
+            table.rows, sum(own.size or 1 for own in spec.features) + len(spec.family.columns)
+        )
+        self.survey = survey = survey_table(table, spec, ranges, workers)
+        check_survey(spec, survey)
+        self.family = spec.family.learn(survey.counts)
+        self.features = list_features(spec, survey.counts, survey.missing)
+        self._levels = {own.name: len(own.levels) for own in self.features if own.levels is not None}
+        spec.check_size(self._levels, len(self.family.scored_classes))
+        keep = np.concatenate(survey.kept)
+        self.folds, of_folds = assign_folds(table, self.family, spec.validation, keep, ranges, workers)
+        self.notices = [*spec.notices, *describe_design(spec, survey, self.features, self.family), *of_folds]
+
+    def affordable_degrees(self) -> list[int]:
+        """A search stops short of degrees with too many terms for the limit or the rows, or with no new ones."""
+        first, *others = self.spec.degrees
+        most = min(self.spec.limits.max_terms // len(self.family.scored_classes), self.survey.rows)
+        least = self.spec.count_terms(first, self._levels)
+        return [first, *(own for own in others if least < self.spec.count_terms(own, self._levels) < most)]
+
+    def load(self, degree: int) -> Estimator:
+        spec, memory = self.spec, self._memory_bytes
+        design = learn_design(spec, self.features, self.survey, degree)
+        complete = not any(self.survey.missing[own.name] for own in self.features if own.levels is None)
+        loader = Loader(self._table, spec.columns, design, self.family, spec.weights, complete)
+        room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES))
+        engine = load_engine(loader, self.folds, self._workers, room)
+        return Estimator(engine, design, self.family, spec, most_scores=max(100_000, memory // BYTES_A_SCORE))

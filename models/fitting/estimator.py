@@ -1,0 +1,203 @@
+"""Fitting one design at any alpha, on all the rows or on some folds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from models.arrays import Array
+from models.compute.basis import Basis
+from models.compute.block import Block
+from models.compute.engine import Engine, add_each
+from models.compute.objective import Objective
+from models.compute.penalty import Penalty
+from models.errors import TooManyTermsError, UnusableColumnError
+from models.evaluation.scored import Scored, collect_scores
+from models.families.family import Family
+from models.inference.estimate import Estimate
+from models.inference.separation import Separation
+from models.penalties import choose_penalty
+from models.selection.search import FoldEstimates
+from models.solvers.curvature import has_long_run
+from models.solvers.dual import restate, suits_dual
+from models.solvers.iterative import solve
+from models.solvers.least_squares import COLLINEAR, COLLINEAR_IN_GRAM, Factor, Folds, LeastSquares
+from models.solvers.refinement import refine
+from models.solvers.solution import Solution, SolverSettings
+from models.spec.spec import Spec
+from models.terms.design import Design
+
+FOLD_TOL = 1e-8
+"""Held-out scores need fewer digits than the served coefficients."""
+LOWEST_DIRECT_ALPHA = 1e-12
+LOWEST_ALPHA_TIMES_ROWS = 1e-3
+
+
+@dataclass(frozen=True)
+class Space:
+    """The blocks and parameters that a solver works in."""
+
+    engine: Engine
+    basis: Basis
+    axes: Array | None
+    """From these parameters to the model's, if they differ."""
+    least_squares: LeastSquares
+    is_direct: bool
+
+
+class Estimator:
+    def __init__(self, engine: Engine, design: Design, family: Family, spec: Spec, most_scores: int) -> None:
+        self.engine, self.design, self.family, self.spec = engine, design, family, spec
+        self.training_folds = spec.validation.training_folds(engine.fold_rows)
+        weight, sums = engine.reduce(family.outcome.sum, add_each)
+        self._weight, self._most_scores = float(weight[0]), most_scores
+        self.outcome = family.weigh(engine, sums / self._weight)
+        self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
+        self._least_squares = LeastSquares(engine, self._shift)
+        self._spaces: dict[tuple[int, bool], Space] = {}
+        self._loss_factor = 2 if family.least_squares else 1  # Gives the squared error, and not its half.
+
+    @property
+    def one_over_n(self) -> float:
+        """The alpha of scikit-learn's `C=1`."""
+        return 1 / (self._weight * self.outcome.mean_class_weight)
+
+    @cached_property
+    def all_levels(self) -> Basis:
+        return self.design.make_basis(intercept=self.spec.intercept, baselines=False)
+
+    @cached_property
+    def with_baselines(self) -> Basis:
+        if not self.design.runs:
+            return self.all_levels
+        return self.design.make_basis(intercept=self.spec.intercept, baselines=True)
+
+    def fit(self, alpha: float, folds: Folds = None, start: Estimate | None = None) -> Estimate | Separation:
+        """`start` must be of the same folds."""
+        penalty = choose_penalty(alpha)
+        if not penalty.identifies:
+            return self._fit_unpenalised(penalty, folds)
+        return self._fit_penalised(self.all_levels, penalty, folds, start.solution.coef if start else None)
+
+    def fit_separated(self, folds: Folds = None) -> Estimate:
+        """The fit that stands in where alpha 0 has none: 1/n, with the same terms."""
+        return self._fit_penalised(self.with_baselines, choose_penalty(self.one_over_n), folds, None)
+
+    def fit_folds(self, alpha: float, earlier: FoldEstimates | None = None) -> FoldEstimates:
+        """A fold that is separable takes the stand-in penalty."""
+        estimates = {}
+        for fold, folds in self.training_folds.items():
+            found = self.fit(alpha, folds, earlier[fold] if earlier else None)
+            estimates[fold] = self.fit_separated(folds) if isinstance(found, Separation) else found
+        return estimates
+
+    def score(self, estimates: FoldEstimates) -> Scored:
+        """The rows of each fold, by its estimate."""
+        slots = {fold: own.slots for fold, own in estimates.items()}
+        return collect_scores(self.engine, self.family, slots, self._most_scores)
+
+    def row_losses(self, scored: Scored) -> Array:
+        """`[n]`: the held-out loss, before the rows' weights."""
+        y, class_weights = self.outcome.read(Block(scored.score, y=scored.y))
+        score = scored.score if len(y) == len(scored.y) else scored.score[self.outcome.problems]
+        losses = self.family.make_loss(pinned=False).evaluate(y, score.clip(-1e150, 1e150))[0]
+        weighted = losses if class_weights is None else losses * class_weights
+        return np.asarray(self._loss_factor * weighted.mean(axis=0))
+
+    def held_out_loss(self, estimate: Estimate, fold: int) -> tuple[float, float]:
+        """The mean of `row_losses` over a fold, from sums that need no row to be kept; and the fold's weight."""
+        space, coef = self._space(estimate.basis, estimate.objective.penalty), estimate.solution.coef
+        if space.is_direct:
+            weight = space.least_squares.fold_weights[fold]
+            return space.least_squares.squared_error(fold, space.basis.to_slots(coef[0])[0]) / weight, weight
+        objective = replace(estimate.objective, engine=space.engine.select([fold]), penalty=choose_penalty(0))
+        return self._loss_factor * float(objective.evaluate(coef)[0].mean()), float(objective.weight.mean())
+
+    def alpha_range(self, least_spread: float, most_spread: float) -> tuple[float, float, int]:
+        if self.family.least_squares:  # Each further alpha costs almost nothing.
+            return 1e3 * most_spread, LOWEST_DIRECT_ALPHA * least_spread, 4
+        return 10 * most_spread, LOWEST_ALPHA_TIMES_ROWS * least_spread / self.engine.rows, 2
+
+    def _space(self, basis: Basis, penalty: Penalty) -> Space:
+        if (key := (id(basis), penalty.identifies)) not in self._spaces:
+            engine, axes, least_squares, solver = (
+                self.engine,
+                None,
+                self._least_squares,
+                self.spec.solver.name,
+            )
+            if penalty.identifies and solver != "gd" and suits_dual(engine, basis):
+                engine, basis, axes = restate(engine, basis)
+                least_squares = LeastSquares(engine, self._shift)
+            is_direct = self.family.least_squares and solver == "auto" and least_squares.can_factor(basis)
+            # With a penalty and a long category, the iterative solver's Schur complement is much cheaper.
+            is_direct &= not (penalty.identifies and has_long_run(basis))
+            self._spaces[key] = Space(engine, basis, axes, least_squares, is_direct)
+        return self._spaces[key]
+
+    def _fit_penalised(self, basis: Basis, penalty: Penalty, folds: Folds, start: Array | None) -> Estimate:
+        space = self._space(basis, penalty)
+        objective = self._objective(space, penalty, folds)
+        if space.is_direct:
+            return self._fit_directly(space, basis, objective, folds)
+        solution = solve(objective, self._settings(folds), start)
+        if basis.has_intercept:
+            solution.coef[:, :, 0] = self.family.normalise(solution.coef[:, :, 0])
+        return Estimate(basis, objective, solution, space.axes)
+
+    def _fit_directly(self, space: Space, basis: Basis, objective: Objective, folds: Folds) -> Estimate:
+        factor = self._factor(space, objective.penalty.alpha, folds)
+        coef, remainder, curve = factor.coef, None, []
+        if folds is None:
+            refined = refine(space.engine, space.basis, factor, objective.ridge * self._weight)
+            coef, remainder = refined.coef, refined.remainder if space.axes is None else None
+            curve = [(refined.squared_error / self._weight + float(objective.ridge @ coef**2)) / 2]
+        solution = Solution("qr" if factor.by_qr else "cholesky", coef[None, None], True, curve)
+        return Estimate(basis, objective, solution, space.axes, factor, remainder)
+
+    def _fit_unpenalised(self, penalty: Penalty, folds: Folds) -> Estimate | Separation:
+        basis = self.with_baselines
+        space = self._space(basis, penalty)
+        objective = self._objective(space, penalty, folds)
+        if not self.family.least_squares and (
+            pure := self.family.find_pure_level(objective, self.all_levels)
+        ):
+            return pure
+        can_factor = space.least_squares.can_factor(basis)
+        if not can_factor and len(basis) > self.engine.rows:
+            raise TooManyTermsError(
+                f"With {len(basis):,} terms and only {self.engine.rows:,} rows, a fit needs a penalty. "
+                "Set `alpha` to `auto`, or use fewer features."
+            )
+        if space.is_direct:
+            return self._fit_directly(space, basis, objective, folds)
+        factor, axes = self._factor(space, 0, folds) if can_factor else None, None
+        if factor and len(factor.kept) < len(basis):
+            objective = replace(objective, basis=basis.keep(factor.kept))
+            axes = sparse.eye_array(len(basis), format="csr")[factor.kept]
+        found = self.family.maximise(objective)
+        if isinstance(found, Separation):
+            return found
+        is_default = self.spec.solver == SolverSettings() and self.family.loss != "mse"
+        solution = found.solution if found and is_default else solve(objective, self._settings(folds))
+        return Estimate(basis, objective, solution, axes, factor, hessians=found.hessians if found else ())
+
+    def _factor(self, space: Space, alpha: float, folds: Folds) -> Factor:
+        least = COLLINEAR if space.is_direct else COLLINEAR_IN_GRAM
+        factor = space.least_squares.factor(space.basis, alpha, folds, least=least)
+        if not len(factor.kept) and folds is None:
+            raise UnusableColumnError(
+                "Every feature is 0 in every row, and there is no intercept. Add a feature."
+            )
+        return factor
+
+    def _objective(self, space: Space, penalty: Penalty, folds: Folds) -> Objective:
+        engine = space.engine if folds is None else space.engine.select(sorted(folds))
+        return Objective(
+            engine, space.basis, self.family.make_loss(pinned=not penalty.identifies), self.outcome, penalty
+        )
+
+    def _settings(self, folds: Folds) -> SolverSettings:
+        settings = self.spec.solver
+        return settings if folds is None else replace(settings, tol=settings.tol or FOLD_TOL)

@@ -1,0 +1,162 @@
+"""One call from a table to a model and its report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from models.compute.progress import Progress
+from models.compute.workers import Resources, start_workers
+from models.errors import OutOfRangeError
+from models.evaluation.drift import BINS, Distributions
+from models.fitted.model import Model
+from models.fitted.report import Report, SolverReport
+from models.fitting.assessment import assess
+from models.fitting.choice import Choice, choose_estimate
+from models.fitting.data import TrainingData
+from models.inference.coefficients import tabulate
+from models.spec.options import Options
+from models.spec.resolve import resolve_spec
+from models.spec.spec import Limits
+from models.table import Table
+from models.terms.levels import as_label
+from models.terms.screening import show_measure
+
+MOST_CURVE_POINTS = 10_001
+
+_SEPARABLE = (
+    "The classes are separable, so the estimates owe their size to a penalty rather than to the data."
+)
+_TOO_WIDE = (
+    "The table's values span too wide a range for floats to fit. "
+    "Look for wild values, or use `log`, a lower `degree` or an `alpha` above 0."
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    report: Report
+
+
+def fit(
+    table: Table,
+    options: Options,
+    *,
+    limits: Limits | None = None,
+    resources: Resources | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Fit:
+    """`progress(stage, fraction)` is called often, from this thread, and may raise to stop the fit."""
+    spec = resolve_spec(options, table.columns, table.rows, limits or Limits())
+    resources, meter = resources or Resources(), Progress(progress)
+    with start_workers(resources, meter.tick) as workers, _within_floats():
+        data = TrainingData(table, spec, workers, resources.memory_bytes)
+        choice = choose_estimate(data, meter)
+        meter.enter("measuring", 0.9)
+        family, design, estimate, survey = data.family, choice.estimator.design, choice.estimate, data.survey
+        covariance = (
+            _SEPARABLE
+            if choice.separation
+            else estimate.objective.penalty.bias or family.covariance(estimate)
+        )
+        coefficients, inference = tabulate(estimate, design.scaling, family.scored_classes, covariance)
+        assessment = assess(choice, None if isinstance(covariance, str) else covariance.spread)
+        missing_rates = [survey.missing[feature.name] / survey.rows for feature in design.features]
+        model = Model(
+            design=design,
+            family=family,
+            slots=estimate.slots,
+            thresholds=assessment.thresholds,
+            weights_column=spec.weights,
+            spread=assessment.spread,
+            distributions=Distributions.learn(np.hstack(survey.samples), missing_rates),
+        )
+    report = Report(
+        type=family.type,
+        target=list(family.columns) if len(family.columns) > 1 else family.name,
+        classes=model.classes,
+        options=_resolve_options(choice, model),
+        features=model.features,
+        rows_used=survey.rows,
+        rows_dropped=table.rows - survey.rows,
+        coefficients=coefficients,
+        inference=inference,
+        metrics=assessment.metrics,
+        search=choice.search or None,
+        solver=_describe_solver(choice, workers.name),
+        example={"rows": [_example_row(model)]},
+        warnings=[*assessment.notices, *data.notices],
+    )
+    if not _is_finite(report.model_dump(include={"metrics", "search", "solver"})):
+        raise OutOfRangeError(_TOO_WIDE)
+    return Fit(model, report)
+
+
+@contextmanager
+def _within_floats() -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError:
+        raise OutOfRangeError(_TOO_WIDE) from None
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or isfinite(value)
+
+
+def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
+    spec, folds = choice.estimator.spec, len(choice.fold_estimates)
+    return {
+        **spec.options,
+        "type": model.family.type,
+        "features": [feature.name for feature in model.features],
+        "degree": model.design.degree,
+        "alpha": float(choice.estimate.alpha),
+        "folds": spec.validation.folds if folds == 1 else folds,
+        **model.family.resolved_options(model.thresholds),
+    }
+
+
+def _describe_solver(choice: Choice, engine: str) -> SolverReport:
+    solution = choice.estimate.solution
+    curve = np.array(solution.loss_curve)
+    shown = np.linspace(0, len(curve) - 1, min(len(curve), MOST_CURVE_POINTS)).round().astype(int)
+    return SolverReport(
+        name=solution.name,
+        converged=solution.converged,
+        iterations=solution.iterations,
+        objective=curve[-1],
+        loss_curve=curve[shown].tolist(),
+        seconds=choice.seconds,
+        engine=engine,
+    )
+
+
+def _example_row(model: Model) -> dict[str, Any]:
+    """The median of each number and the commonest level of each category."""
+    row: dict[str, Any] = {}
+    scaling = model.design.scaling
+    medians = model.distributions.edges[:, BINS // 2 - 1].clip(scaling.low, scaling.high)
+    for f, feature in enumerate(model.design.features):
+        if levels := feature.levels:
+            named = levels.rows[: len(levels) - levels.pooled]
+            row[feature.name] = (
+                levels.labels[named.index(max(named))]
+                if named
+                else as_label(levels.spellings[0], feature.type)
+            )
+            continue
+        values = medians[model.design.layout.elements[f]].tolist()
+        if feature.type == "vector":
+            row[feature.name] = values
+        else:
+            row[feature.name] = (
+                show_measure(feature, values[0]) if feature.type == "date" else as_label(values[0], "number")
+            )
+    return row

@@ -1,0 +1,103 @@
+"""The coefficient table in the table's units, with standard errors where they can be trusted."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from models.arrays import Array
+from models.compute.gram import Sparse
+from models.errors import OutOfRangeError
+from models.inference.covariance import Covariance
+from models.inference.estimate import Estimate
+from models.shapes import Label, Shape
+from models.terms.encoding import Scaling
+from models.terms.units import conversion_matrix, convert_exactly
+
+UPPER_QUANTILE = 0.975
+
+
+class Coefficient(Shape):
+    term: str
+    class_: Label | None = Field(alias="class")
+    estimate: float
+    std_error: float | None = None
+    p_value: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+class Inference(Shape):
+    """Whether the coefficients have standard errors, p-values and 95% bounds."""
+
+    distribution: Literal["t", "normal"] | None
+    degrees_of_freedom: int | None = None
+    reason: str | None = Field(None, description="Why some or all of them are null.")
+
+
+def tabulate(
+    estimate: Estimate, scaling: Scaling, classes: Sequence[Label | None], covariance: Covariance | str
+) -> tuple[list[Coefficient], Inference]:
+    """`classes` has that of each score. In place of a `covariance` comes the reason that there is none."""
+    basis, scaled = estimate.basis, estimate.coef
+    conversion = conversion_matrix(basis, scaling)
+    values = (conversion @ scaled.T).T
+    if estimate.remainder is not None and np.isfinite([scaled[0], estimate.remainder]).all():
+        values = convert_exactly(basis, scaling, scaled[0], estimate.remainder)[None]
+    if not np.isfinite(values).all():
+        raise OutOfRangeError(
+            "A coefficient is too large for a float. Lower `degree`, or rescale the features."
+        )
+    values = _without_duplicates(estimate, conversion, values.T).T
+    errors = np.full_like(values, np.nan)
+    if isinstance(covariance, str):
+        inference = Inference(distribution=None, reason=covariance)
+    else:
+        for score, root in zip(estimate.fitted_scores, covariance.roots, strict=True):
+            errors[score] = _lengths(_without_duplicates(estimate, conversion, conversion @ root))
+        assert estimate.factor is not None
+        errors[:, estimate.factor.dropped] = np.nan
+        inference = Inference(
+            distribution="normal" if covariance.degrees_of_freedom is None else "t",
+            degrees_of_freedom=covariance.degrees_of_freedom,
+            reason="A duplicate term, a pinned class and a constant label are not estimated."
+            if np.isnan(errors).any()
+            else None,
+        )
+    return _list_rows(estimate, classes, values, errors, inference.degrees_of_freedom), inference
+
+
+def _without_duplicates(estimate: Estimate, conversion: Sparse, raw: Array) -> Array:
+    """Undoing the centring of a power gives a duplicate below it a share. Hand that to the terms it duplicates."""
+    factor = estimate.factor
+    if factor is None or estimate.alpha > 0 or not raw[factor.dropped].any():
+        return raw
+    nothings = conversion @ factor.duplicates
+    moved: Array = raw - nothings @ np.linalg.solve(nothings[factor.dropped], raw[factor.dropped])
+    moved[factor.dropped] = 0
+    return moved
+
+
+def _lengths(rows: Array) -> Array:
+    sizes = abs(rows).max(axis=1, initial=1e-300)
+    return np.asarray(sizes * np.linalg.norm(rows / sizes[:, None], axis=1))
+
+
+def _list_rows(
+    estimate: Estimate, classes: Sequence[Label | None], values: Array, errors: Array, freedom: int | None
+) -> list[Coefficient]:
+    ratios = -abs(values) / errors
+    p_values = 2 * (ndtr(ratios) if freedom is None else stdtr(freedom, ratios))
+    margins = errors * (ndtri(UPPER_QUANTILE) if freedom is None else stdtrit(freedom, UPPER_QUANTILE))
+    table = np.stack([values + 0.0, errors, p_values, values - margins, values + margins], axis=2)
+    cells = np.where(np.isfinite(table), table.astype(object), None).tolist()  # type: ignore[call-overload]
+    names = [own.name for own in estimate.basis.parameters]
+    return [
+        Coefficient(
+            term=name, class_=label, estimate=value, std_error=error, p_value=p, lower=lower, upper=upper
+        )
+        for label, rows in zip(classes, cells, strict=True)
+        for name, (value, error, p, lower, upper) in zip(names, rows, strict=True)
+    ]

@@ -1,0 +1,178 @@
+"""Separation: when some direction fits the classes ever better, so that no best finite coefficients exist.
+
+If a Newton step from near the minimum moves no row's log-odds by as much as 1, the residuals after
+that step keep their signs and balance exactly, which proves that a finite minimum exists (Gordan's
+theorem). Under separation, each step keeps moving the separated rows by about 1.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from models.arrays import Array
+from models.compute.basis import Basis
+from models.compute.block import Block
+from models.compute.objective import Objective, Outcome
+from models.names import quote_all
+from models.solvers.curvature import Cholesky, exact_hessian, has_exact_hessian
+from models.solvers.iterative import suits_newton
+from models.solvers.lbfgs import solve_lbfgs
+from models.solvers.newton import solve_newton
+from models.solvers.solution import Solution
+
+TOL = 1e-10
+"""Loose enough that separated rows still weigh more than rounding in the Hessian."""
+LARGEST_SAFE_MOVE = 0.25
+LBFGS_STEPS = 40
+
+
+class Classes(Protocol):
+    """The words for a target's classes."""
+
+    def describe_absence(self, problem: int, value: int, where: str) -> str:
+        """A clause that says that no row with the level `where` has this value of `y`."""
+
+    def describe_problem(self, problem: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class Separation:
+    cause: str
+    """A clause that names the cause."""
+    columns: list[str]
+
+    def __str__(self) -> str:
+        return f"The classes are separable: {self.cause}. Without a penalty the coefficients would grow for ever."
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """The maximum-likelihood fit, with each problem's Hessian if that is small enough to have."""
+
+    solution: Solution
+    hessians: list[Cholesky]
+
+
+def find_pure_level(objective: Objective, classes: Classes, levels: Basis) -> Separation | None:
+    """A level in which some class never occurs. `levels` has a parameter for every level."""
+    indicators = [own for own in levels.parameters if own.levels and not own.elements]
+    if not indicators:
+        return None
+    outcome = objective.outcome
+    counts = objective.engine.reduce(partial(_count_classes, outcome))[
+        :, :, [own.entries[0][0] for own in indicators]
+    ]
+    lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
+    if not lacking.any():
+        return None
+    position, value, first = np.argwhere(lacking)[0].tolist()
+    pure = [indicators[index] for index in lacking.any(axis=(0, 1)).nonzero()[0]]
+    where = f"{indicators[first].name} ({counts[position, :, first].sum():,.0f} rows)"
+    cause = classes.describe_absence(int(outcome.problems[position]), value, where)
+    if len(pure) > 1:
+        cause += f", and {len(pure) - 1:,} more levels lack a class too"
+    return Separation(cause, [name for own in pure for name in own.columns])
+
+
+def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Separation:
+    """For cross-entropy with no penalty, and no duplicate terms."""
+    start, curve = objective.constant(), list[float]()
+    if not suits_newton(objective):
+        exact = has_exact_hessian(len(objective.basis), objective.loss.outputs)
+        solution = solve_lbfgs(objective, None, tol=None, max_iter=LBFGS_STEPS if exact else None)
+        if not exact:
+            return _find_complete(objective, classes, solution.coef) or Maximum(solution, [])
+        if solution.converged and isinstance(found := _certify(objective, classes, solution), Maximum):
+            return found
+        start, curve = solution.coef, list(solution.loss_curve[:-1])
+    solution = solve_newton(objective, start, tol=TOL, max_iter=None)
+    return _certify(objective, classes, replace(solution, loss_curve=[*curve, *solution.loss_curve]))
+
+
+def _certify(objective: Objective, classes: Classes, solution: Solution) -> Maximum | Separation:
+    values, gradients = objective.evaluate(solution.coef)
+    # A row on the wrong side costs at least log 2, so only a tiny loss can mean that there is none.
+    if values.min() < 1e-6 and (complete := _find_complete(objective, classes, solution.coef)):
+        return complete
+    hessians = [exact_hessian(objective, position, coef) for position, coef in enumerate(solution.coef)]
+    steps = np.stack(
+        [-hessian.solve(gradient) for hessian, gradient in zip(hessians, gradients, strict=True)]
+    )
+    moves = objective.engine.reduce(partial(_largest_moves, objective.to_slots(steps)), _greater)
+    moves = moves.reshape(len(steps), -1).max(axis=1)
+    if moves.max() < LARGEST_SAFE_MOVE:
+        return Maximum(replace(solution, coef=solution.coef + steps, converged=True), hessians)
+    if not solution.converged:
+        return Maximum(solution, [])
+    position = int(moves.argmax())
+    return _describe(objective, classes, position, steps[position], "in part of the table")
+
+
+def _find_complete(objective: Objective, classes: Classes, coef: Array) -> Separation | None:
+    least = partial(_least_margins, objective.outcome, objective.to_slots(coef))
+    margins = objective.engine.reduce(least, _lesser)
+    if margins.max() <= 0:
+        return None
+    position = int(margins.argmax())
+    return _describe(objective, classes, position, coef[position], "in every row")
+
+
+def _describe(
+    objective: Objective, classes: Classes, position: int, direction: Array, extent: str
+) -> Separation:
+    """Blames the terms that separate a class on their own, or else those that the direction leans on."""
+    basis, outcome = objective.basis, objective.outcome.only([position])
+    # Per class and dense slot: the highest value and the negated lowest.
+    extremes = objective.engine.reduce(partial(_class_extremes, outcome), _greater)
+    alone = np.zeros(extremes.shape[2], dtype=bool)
+    for value, own in enumerate(extremes):
+        others = np.delete(extremes, value, axis=0).max(axis=0)
+        alone |= (own[0] <= -others[1]) | (others[0] <= -own[1])
+    blamed = [term for term, slot in enumerate(basis.own_slots) if 0 < slot < len(alone) and alone[slot]]
+    manner = "on its own" if len(blamed) == 1 else "each on its own"
+    if not blamed:
+        sizes = abs(direction).max(axis=0) * (basis.penalty > 0)
+        blamed = [term for term in np.argsort(-sizes).tolist() if sizes[term] >= 0.1 * sizes.max()]
+        manner = "together"
+    columns = list(dict.fromkeys(name for term in blamed for name in basis.parameters[term].columns))
+    what = classes.describe_problem(int(outcome.problems[0]))
+    verb = "tells" if len(columns) == 1 else "tell"
+    return Separation(f"{quote_all(columns)} {manner} {verb} {what} without error {extent}", columns)
+
+
+def _greater(first: Array, second: Array) -> Array:
+    return np.maximum(first, second)
+
+
+def _lesser(first: Array, second: Array) -> Array:
+    return np.minimum(first, second)
+
+
+def _count_classes(outcome: Outcome, block: Block) -> Array:
+    """`[problems, classes, slots]`"""
+    values = np.arange(outcome.values)[:, None]
+    return np.stack([block.project((row == values).astype(float)) for row in outcome.read(block)[0]])
+
+
+def _largest_moves(coef: Array, block: Block) -> Array:
+    return np.asarray(abs(block.score(coef)).max(axis=1))
+
+
+def _least_margins(outcome: Outcome, coef: Array, block: Block) -> Array:
+    """By how much the right class's score beats the next, in each problem's worst row."""
+    y, score = outcome.read(block)[0], block.score(coef)
+    if not outcome.exclusive:
+        return np.asarray(((2 * y - 1) * score).min(axis=1))
+    score = np.vstack([np.zeros(block.rows), score])
+    own = y == np.arange(len(score))[:, None]
+    return np.array([((score * own).sum(axis=0) - np.where(own, -np.inf, score).max(axis=0)).min()])
+
+
+def _class_extremes(outcome: Outcome, block: Block) -> Array:
+    y = outcome.read(block)[0][0]
+    parts = [block.dense[:, y == value] for value in range(outcome.values)]
+    return np.array(
+        [[part.max(axis=1, initial=-np.inf), -part.min(axis=1, initial=np.inf)] for part in parts]
+    )

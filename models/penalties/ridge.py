@@ -1,0 +1,16 @@
+"""`alpha / 2 * |coefficients|²`"""
+
+from dataclasses import dataclass
+
+from models.arrays import Array
+from models.compute.basis import Basis
+
+
+@dataclass(frozen=True)
+class Ridge:
+    alpha: float
+    identifies = True
+    bias = "A penalty biases the estimates. Set `alpha` to 0 for standard errors."
+
+    def curvature(self, basis: Basis) -> Array:
+        return self.alpha * basis.penalty

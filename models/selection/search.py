@@ -1,0 +1,92 @@
+"""Choosing alpha and degree by the held-out loss, which is the loss that the fit minimises."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from models.arrays import Array
+from models.compute.basis import Basis
+from models.evaluation.scored import Scored
+from models.inference.estimate import Estimate
+from models.shapes import Shape
+
+LEAST_GAIN = 1e-4
+"""A share of the loss. The search for alpha ends after `PATIENCE_DECADES` without such a gain."""
+PATIENCE_DECADES = 1.5
+
+FoldEstimates = Mapping[int, Estimate]
+"""For each held-out fold, the fit that scores it."""
+
+
+class SearchPoint(Shape):
+    """A candidate that validation tried, and its held-out loss."""
+
+    degree: int
+    alpha: float
+    loss: float
+    std_error: float | None
+    chosen: bool
+
+
+class Fitter(Protocol):
+    """What a search needs of an estimator."""
+
+    @property
+    def all_levels(self) -> Basis: ...
+
+    def alpha_range(self, least_spread: float, most_spread: float) -> tuple[float, float, int]:
+        """The highest and lowest alpha that are worth trying, and how many in a decade."""
+
+    def fit_folds(self, alpha: float, earlier: FoldEstimates | None = None) -> FoldEstimates: ...
+
+    def held_out_loss(self, estimate: Estimate, fold: int) -> tuple[float, float]:
+        """A fold's mean loss, and its weight."""
+
+
+def search_alpha(
+    fitter: Fitter, degree: int, alphas: Sequence[float] | None, advance: Callable[[float], None]
+) -> tuple[float, FoldEstimates, list[SearchPoint]]:
+    """The best of `alphas`, which fall, or of a grid that suits the terms. Each fit starts from the last."""
+    penalty = fitter.all_levels.penalty
+    spreads = (1 / penalty[penalty > 0]).clip(1e-40, 1e40)  # Each term's variance, as the penalty sees it.
+    grid = alphas or _make_grid(*fitter.alpha_range(float(spreads.min()), float(spreads.max())))
+    points: list[SearchPoint] = []
+    best, last, gained_at, gained_loss = None, None, grid[0], np.inf
+    for alpha in grid:
+        advance(len(points) / len(grid))
+        last = fitter.fit_folds(alpha, last)
+        point = _measure(fitter, degree, alpha, last)
+        if best is None or point.loss < min(earlier.loss for earlier in points):
+            best = alpha, last
+        points.append(point)
+        if point.loss < gained_loss * (1 - LEAST_GAIN):
+            gained_at, gained_loss = alpha, point.loss
+        # A flat stretch is no end while the penalty still crushes the terms of least spread.
+        if not alphas and alpha <= min(gained_at / 10**PATIENCE_DECADES, spreads.min() / 100):
+            break
+    assert best is not None
+    return *best, points
+
+
+def is_clearly_better(challenger: Array, holder: Array, rows: Scored) -> bool:
+    """Whether some losses beat others by more than a standard error, on the same held-out `rows`."""
+    gain, error = rows.mean_with_error(holder - challenger)
+    return gain > max(error, 1e-24 * rows.mean(rows.y[0] ** 2))  # The second is rounding.
+
+
+def _measure(fitter: Fitter, degree: int, alpha: float, estimates: FoldEstimates) -> SearchPoint:
+    losses, weights = np.array([fitter.held_out_loss(own, fold) for fold, own in estimates.items()]).T
+    losses = np.nan_to_num(losses, nan=1e150).clip(max=1e150)
+    return SearchPoint(
+        degree=degree,
+        alpha=alpha,
+        loss=float(losses @ weights / weights.sum()),
+        std_error=float(losses.std(ddof=1) / len(losses) ** 0.5) if len(losses) > 1 else None,
+        chosen=False,
+    )
+
+
+def _make_grid(top: float, bottom: float, steps: int) -> list[float]:
+    exponents = np.arange(round(np.log10(top) * steps), np.log10(bottom) * steps - 1, -1) / steps
+    return [float(f"{10**exponent:.3g}") for exponent in exponents[:: -(-len(exponents) // 120)]]

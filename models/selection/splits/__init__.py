@@ -1,0 +1,1 @@
+"""Ways to deal rows into folds, one a file."""

@@ -1,0 +1,129 @@
+"""Which of a table's columns become features."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from models.errors import (
+    InvalidOptionError,
+    MostlyNumbersError,
+    NoFeaturesError,
+    UnknownColumnError,
+    UnusableColumnError,
+)
+from models.names import NameIndex, caseless, quote, quote_all, suggest
+from models.notices import ModelWarning, Notice, warn
+from models.spec.options import Options
+from models.table import Column
+
+MOST_LEVELS_OF_ANY_TEXT = 20
+
+_KEY_WORD = re.compile(
+    r"(^|[\W_])(id|pid|uid|idx|key|index|rowid|rownames?|rownum)([\W_]|$)"
+    r"|^(order|row|no|nr|#|row[\W_]?(number|no)|unnamed: \d+|\.\.\.\d+|(user|customer|order|item)id)$"
+)
+
+
+class Columns:
+    """A table's columns, found by name."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.all = columns
+        self._index = NameIndex(column.name for column in columns)
+
+    def get(self, name: str) -> Column | None:
+        position = self._index.position(name)
+        return None if position is None else self.all[position]
+
+    def find(self, name: str, role: str) -> Column:
+        if column := self.get(name):
+            return column
+        advice = suggest(name, self._index.names) or f" Its columns are {quote_all(self._index.names, 20)}."
+        raise UnknownColumnError(f"The table has no column {quote(name)}, which `{role}` names.{advice}")
+
+
+def count_values(column: Column, keep_case: bool) -> int:
+    """The column's distinct values, with spellings that will be merged counted once where that is known."""
+    if column.type == "text" and not keep_case and len(column.values) == column.distinct:
+        return len({caseless(value) for value in column.values})
+    return column.distinct
+
+
+def refuse_mostly_numbers(column: Column, ways_out: str) -> None:
+    if column.strays:
+        cells = " ".join(
+            f"Line {fault.line}: {fault.message}" if fault.line else fault.message
+            for fault in column.strays[:3]
+        )
+        raise MostlyNumbersError(
+            f"Column {quote(column.name)} is mostly numbers, but some cells are not. {cells} "
+            f"Correct those cells, or list them in the read option `missing_values`, or {ways_out}.",
+            column.strays,
+        )
+
+
+def choose_features(
+    options: Options, columns: Columns, rows: int, targets: Collection[str]
+) -> tuple[list[Column], list[Notice]]:
+    """The features, and a warning for each column that the default leaves out. Names are already exact."""
+    excluded = set(options.exclude)
+    chosen, notices = [], []
+    if options.features is not None:
+        chosen = [columns.find(name, "features") for name in options.features if name not in excluded]
+        for column in chosen:
+            _check_named(column, rows, targets)
+    else:
+        reserved = {*excluded, *targets, options.weights, options.group}
+        pairs = options.interactions if isinstance(options.interactions, list) else []
+        wanted = {*options.categorical, *options.log, *(name for pair in pairs for name in pair)}
+        for column in (column for column in columns.all if column.name not in reserved):
+            if column.name in wanted or column.strays:
+                _check_named(column, rows, targets)
+            elif reason := _reason_to_leave_out(column, rows, options.keep_case):
+                message = f"Column {quote(column.name)} was left out because {reason}."
+                notices.append(warn(ModelWarning.COLUMN_LEFT_OUT, message, [column.name]))
+                continue
+            chosen.append(column)
+    for column in chosen:
+        if column.name not in options.categorical:
+            refuse_mostly_numbers(
+                column, "name the column in `exclude`, or in `categorical` if it is a category"
+            )
+    if not chosen:
+        reasons = "".join(f" {notice.message}" for notice in notices[:5])
+        raise NoFeaturesError(
+            f"No column is left to predict from.{reasons} Name the columns to use in `features`; if the "
+            "table came out as one column, set the read option `delimiter`."
+        )
+    return chosen, notices
+
+
+def _check_named(column: Column, rows: int, targets: Collection[str]) -> None:
+    name = quote(column.name)
+    if column.name in targets:
+        raise InvalidOptionError(
+            f"Column {name} is the target, so it can't be a feature. Take it out of `features`."
+        )
+    if column.missing == rows:
+        raise UnusableColumnError(f"Column {name} has no values. Leave it out, or fill it in.")
+    if column.type == "list":
+        raise UnusableColumnError(
+            f"Column {name} holds lists, which can only be a target. Leave it out, or give each item a column."
+        )
+
+
+def _reason_to_leave_out(column: Column, rows: int, keep_case: bool) -> str | None:
+    remedy = ". Name it in `features` to use it"
+    if column.missing == rows:
+        return "it has no values"
+    if column.type == "list":
+        return "it holds lists that are not vectors of one length"
+    if column.type != "vector" and count_values(column, keep_case) == 1:
+        return "it has the same value wherever it has one" + remedy
+    if column.type == "date":
+        return "it holds dates" + remedy + " as a number of days"
+    if column.type == "text" and column.distinct > max(MOST_LEVELS_OF_ANY_TEXT, (rows - column.missing) / 2):
+        return f"its {column.distinct:,} different values look like names or free text" + remedy
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)
+    if column.key_like and (column.unnamed or _KEY_WORD.search(caseless(words))):
+        return "it looks like a row number or key" + remedy
+    return None

@@ -1,0 +1,223 @@
+"""From the options and the columns' profiles to a spec, refusing all that can be refused without the rows."""
+
+from collections.abc import Sequence
+
+from models.errors import (
+    ConstantTargetError,
+    InvalidOptionError,
+    InvalidTargetError,
+    InvalidWeightsError,
+    TooFewRowsError,
+)
+from models.families.family import Family
+from models.families.values import ValueFamily
+from models.names import count_of, quote
+from models.selection.folds import Validation
+from models.selection.splits.grouped import Grouped
+from models.selection.splits.stratified import Stratified
+from models.solvers.solution import SolverSettings
+from models.spec.columns import Columns, choose_features, count_values, refuse_mostly_numbers
+from models.spec.options import Options
+from models.spec.presets import FAMILY_OPTIONS, PRESETS, DefaultAlpha, ModelType, Preset, choose_type
+from models.spec.spec import Limits, Spec
+from models.table import Column
+
+HIGHEST_AUTO_DEGREE = 5
+
+
+def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits: Limits) -> Spec:
+    if rows < 2:
+        raise TooFewRowsError(
+            f"The table has {count_of(rows, 'row')}, and a fit needs at least 2. Add more rows."
+        )
+    found = Columns(columns)
+    options = _spell_as_in_table(options, found)
+    targets, model_type = _find_targets(options, found), resolve_type(options, found)
+    preset = PRESETS[model_type]
+    family = preset.family(
+        type=model_type,
+        columns={column.name: column.type for column in targets},
+        log=targets[0].name in options.log,
+        **{name: getattr(options, name) for name in ("keep_case", "loss", *preset.family.options)},
+    )
+    for target in targets:
+        _check_target(options, family, target, rows)
+    features, notices = choose_features(options, found, rows, family.columns)
+    categories = [c for c in features if c.type in ("text", "boolean") or c.name in options.categorical]
+    spec = Spec(
+        family=family,
+        weights=options.weights,
+        features=features,
+        categories={column.name for column in categories},
+        logs=set(options.log),
+        missing=options.missing,
+        unseen=options.unseen,
+        keep_case=options.keep_case,
+        min_level_count=options.min_level_count,
+        intercept=options.intercept,
+        degrees=range(1, HIGHEST_AUTO_DEGREE + 1)
+        if options.degree == "auto"
+        else [options.degree or preset.degree],
+        all_products=options.interactions is True,
+        pairs=options.interactions if isinstance(options.interactions, list) else [],
+        alpha=_choose_alpha(options, preset, features),
+        standardize=options.standardize,
+        refuses_separation=options.alpha == 0,
+        validation=Validation(
+            Stratified() if options.group is None else Grouped(options.group, options.keep_case),
+            options.folds,
+            options.seed,
+        ),
+        solver=SolverSettings(options.solver, options.max_iter, options.tol, options.learning_rate),
+        limits=limits,
+        notices=notices,
+        options=options.model_dump(mode="json", include=set(Options.model_fields)),
+    )
+    _check_options(options, spec)
+    _check_roles(options, spec, found)
+    # With pooling, only the rows can tell how many levels are left.
+    levels = {column.name: 1 if options.min_level_count > 1 else column.distinct for column in categories}
+    spec.check_size(levels, family.count_scores(count_values(targets[0], options.keep_case)))
+    return spec
+
+
+def resolve_type(options: Options, columns: Columns) -> ModelType:
+    if options.type != "auto":
+        return options.type
+    targets = _find_targets(options, columns)
+    return choose_type(
+        targets,
+        count_values(targets[0], options.keep_case),
+        separated=options.separator is not None,
+        categorical=targets[0] in map(columns.get, options.categorical),
+    )
+
+
+def _find_targets(options: Options, columns: Columns) -> list[Column]:
+    names = [options.target] if isinstance(options.target, str) else options.target
+    return [columns.find(name, "target") for name in names]
+
+
+def _spell_as_in_table(options: Options, columns: Columns) -> Options:
+    exact: dict[str, object] = {}
+    for role in ("target", "features", "exclude", "categorical", "log", "weights", "group"):
+        given = getattr(options, role)
+        if isinstance(given, str):
+            exact[role] = columns.find(given, role).name
+        elif given:
+            exact[role] = list(dict.fromkeys(columns.find(name, role).name for name in given))
+    if isinstance(options.interactions, list):
+        pairs = [
+            tuple(columns.find(name, "interactions").name for name in pair) for pair in options.interactions
+        ]
+        exact["interactions"] = list({frozenset(pair): pair for pair in pairs}.values())
+    return options.model_copy(update=exact)
+
+
+def _check_target(options: Options, family: Family, target: Column, rows: int) -> None:
+    name, values, alone = (
+        quote(target.name),
+        count_values(target, options.keep_case),
+        len(family.columns) == 1,
+    )
+    if target.missing == rows:
+        raise InvalidTargetError(f"Target {name} has no values. Fill it in, or choose another target.")
+    if not alone and not family.several_targets:
+        raise InvalidOptionError(
+            f"A {family.type} model has one target. Name one, or use the type `multilabel`."
+        )
+    if target.name not in options.categorical and not options.separator:
+        refuse_mostly_numbers(target, "name the column in `categorical` if it holds classes")
+    if target.type in ("date", "vector"):
+        raise InvalidTargetError(
+            f"Target {name} holds {target.type}s, which can't be predicted. Choose another target, or set its "
+            "type to `list` (for labels) or `text` (for classes) with the read option `types`."
+        )
+    if options.separator and (not alone or target.type != "text"):
+        raise InvalidOptionError(
+            "`separator` splits one target column of text. Leave it out for this target."
+        )
+    if target.type == "list" and not family.holds_lists:
+        raise InvalidTargetError(
+            f"Target {name} holds lists. Make it the only target of a `multilabel` model."
+        )
+    if values == 1 and alone and not family.holds_lists:
+        raise ConstantTargetError(
+            f"Target {name} is {quote(target.sample)} in every row, so there is nothing to learn. "
+            "Add rows with another value or choose another target."
+        )
+    family.check_column(target, values)
+
+
+def _choose_alpha(options: Options, preset: Preset, features: Sequence[Column]) -> DefaultAlpha | list[float]:
+    if isinstance(options.alpha, list):
+        alphas = sorted(set(options.alpha), reverse=True)
+        return alphas if len(alphas) > 1 else alphas[0]
+    if options.alpha is not None:
+        return options.alpha
+    has_vector = any(column.type == "vector" for column in features)
+    return (has_vector and preset.alpha_with_vectors) or preset.alpha
+
+
+def _check_options(options: Options, spec: Spec) -> None:
+    family = spec.family
+    for name, types in FAMILY_OPTIONS.items():
+        if getattr(options, name) is not None and name not in family.options:
+            raise InvalidOptionError(
+                f"A {family.type} model can't use `{name}`. Leave it out, or use the type {' or '.join(types)}."
+            )
+    if options.learning_rate is not None and options.solver != "gd":
+        raise InvalidOptionError(
+            "Only the solver `gd` has a `learning_rate`. Set `solver` to `gd`, or leave it out."
+        )
+    if options.folds == 1:
+        raise InvalidOptionError(
+            "One fold would leave no rows to train on. Set `folds` to 2 or more, or 0 for none."
+        )
+    if options.folds == 0 and (spec.searches or family.goal):
+        raise InvalidOptionError(
+            "Choosing `alpha`, `degree` or `threshold` needs held-out rows, but `folds` is 0. "
+            "Give each as a number, or leave `folds` out."
+        )
+
+
+def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
+    features = {column.name: column for column in spec.features}
+    used = features | {column.name: column for column in _find_targets(options, columns)}
+    of_quantity = isinstance(spec.family, ValueFamily)
+    for role, names in (("categorical", options.categorical), ("log", options.log)):
+        for name in names:
+            if name not in used:
+                raise InvalidOptionError(
+                    f"`{role}` names {quote(name)}, which is not a feature. Add it to `features`, or leave it out."
+                )
+    for name in options.categorical:
+        if used[name].type in ("date", "vector", "list") or (name not in features and of_quantity):
+            raise InvalidOptionError(
+                f"Column {quote(name)} can't be a category here. Take it out of `categorical`."
+            )
+    for name in options.log:
+        is_quantity = name not in options.categorical and (name in features or of_quantity)
+        if used[name].type != "number" or not is_quantity:
+            raise InvalidOptionError(
+                f"Column {quote(name)} is not used as a number here. Take it out of `log`."
+            )
+    for pair in spec.pairs:
+        if pair[0] == pair[1] or any(
+            name not in features or features[name].type == "vector" for name in pair
+        ):
+            raise InvalidOptionError(
+                f"`interactions` can't pair {quote(pair[0])} with {quote(pair[1])}. Name two different features "
+                "that are numbers or categories; `degree` gives squares."
+            )
+    if options.weights is not None:
+        weights = columns.find(options.weights, "weights")
+        refuse_mostly_numbers(weights, "choose other weights")
+        if weights.type not in ("number", "boolean") or weights.name in spec.family.columns:
+            raise InvalidWeightsError(
+                f"Column {quote(weights.name)} can't be the weights. Name a column of numbers other than the target."
+            )
+    if options.group is not None and columns.find(options.group, "group").type in ("vector", "list"):
+        raise InvalidOptionError(
+            f"Column {quote(options.group)} holds lists. Name a plain column as `group`."
+        )

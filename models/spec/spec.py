@@ -1,0 +1,108 @@
+"""What a fit will be. It is worked out before any row is read, and nothing later reads the options."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from models.errors import TooManyClassesError, TooManyTermsError
+from models.families.family import Family
+from models.names import quote
+from models.notices import Notice
+from models.selection.folds import Validation
+from models.solvers.solution import SolverSettings
+from models.spec.presets import DefaultAlpha
+from models.table import Column
+from models.terms.design import count_terms
+
+COEFFICIENTS_PER_TERM = 10
+
+
+class Limits(BaseModel):
+    """The largest model that may be trained."""
+
+    model_config = ConfigDict(frozen=True)
+
+    max_terms: int = 100_000
+    max_classes: int = 1_000
+
+    @property
+    def max_coefficients(self) -> int:
+        return self.max_terms * COEFFICIENTS_PER_TERM
+
+    def allow(self, terms: int, scores: int) -> bool:
+        return terms <= self.max_terms and terms * scores <= self.max_coefficients
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """Every column's name is as the table spells it."""
+
+    family: Family
+    weights: str | None
+
+    features: Sequence[Column]
+    categories: Collection[str]
+    logs: Collection[str]
+    missing: Literal["impute", "drop", "error"]
+    unseen: Literal["average", "error"]
+    keep_case: bool
+    min_level_count: int
+
+    intercept: bool
+    degrees: Sequence[int]
+    all_products: bool
+    pairs: Sequence[tuple[str, str]]
+
+    alpha: DefaultAlpha | list[float]
+    standardize: bool
+    refuses_separation: bool
+    """No penalty was the caller's own wish, so none may stand in."""
+
+    validation: Validation
+    solver: SolverSettings
+    limits: Limits
+    notices: Sequence[Notice]
+    options: Mapping[str, Any]
+    """For the report to repeat."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a block is made from."""
+        names = [*self.family.columns, *(column.name for column in self.features), self.weights]
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def searches(self) -> bool:
+        return len(self.degrees) > 1 or self.alpha == "auto" or isinstance(self.alpha, list)
+
+    def count_terms(self, degree: int, levels: Mapping[str, int]) -> int:
+        """The terms at `degree`, given each category's number of levels."""
+        return self.intercept + count_terms(
+            numbers=sum(column.name not in levels and column.type != "vector" for column in self.features),
+            vector_elements=sum(column.size or 0 for column in self.features if column.type == "vector"),
+            levels=levels,
+            degree=degree,
+            all_products=self.all_products,
+            pairs=self.pairs,
+        )
+
+    def check_size(self, levels: Mapping[str, int], scores: int) -> None:
+        limits, terms = self.limits, self.count_terms(self.degrees[0], levels)
+        if scores > limits.max_classes:
+            raise TooManyClassesError(
+                f"Target {quote(self.family.name)} has {scores:,} classes or labels; the limit is "
+                f"{limits.max_classes:,}. Merge rare ones, or use `linear` if it is a quantity."
+            )
+        if not limits.allow(terms, scores):
+            largest = max(levels, key=levels.__getitem__, default=None)
+            remedy = (
+                f"Exclude {quote(largest)}, or pool its rare levels with `min_level_count`."
+                if largest is not None and levels[largest] > terms / 2
+                else "Lower `degree`, name pairs in `interactions`, or use fewer features."
+            )
+            raise TooManyTermsError(
+                f"The model would have {terms:,} terms and {terms * scores:,} coefficients; the limits are "
+                f"{limits.max_terms:,} and {limits.max_coefficients:,}. {remedy}"
+            )

@@ -1,1 +1,0 @@
-"""What can be said of a fit: validation, inference, intervals, metrics and diagnosis."""

@@ -1,0 +1,120 @@
+"""The terms of a model, each in its slots. It is learnt once, and training and serving share it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from math import comb, prod
+
+import numpy as np
+from scipy import sparse
+
+from models.arrays import Array, Integers
+from models.compute.basis import INTERCEPT, Basis, Parameter
+from models.compute.block import Block
+from models.terms.category import Category
+from models.terms.encoding import Encoding
+from models.terms.interaction import Interaction
+from models.terms.levels import UNSEEN
+from models.terms.marks import MissingMarks
+from models.terms.numbers import Numbers
+from models.terms.products import Products
+from models.terms.term import Addends, Term, Values
+
+KINDS: Sequence[type[Term]] = (Numbers, MissingMarks, Products, Category, Interaction)
+"""Stored weights follow this order, so a new kind goes last."""
+
+
+class Design(Encoding):
+    @cached_property
+    def terms(self) -> list[tuple[Term, slice]]:
+        """After the constant in slot 0: the dense terms, and then the runs from the shortest."""
+        found = [term for kind in KINDS for term in kind.find(self) if term.size]
+        found.sort(key=lambda term: term.size * term.is_run)
+        starts = accumulate((term.size for term in found), initial=1)
+        return [(term, slice(start, start + term.size)) for term, start in zip(found, starts, strict=False)]
+
+    @cached_property
+    def runs(self) -> list[tuple[Term, slice]]:
+        return [(term, slots) for term, slots in self.terms if term.is_run]
+
+    @cached_property
+    def slots(self) -> int:
+        return 1 + sum(term.size for term, _ in self.terms)
+
+    @cached_property
+    def dense_slots(self) -> int:
+        return self.slots - sum(term.size for term, _ in self.runs)
+
+    def encode(
+        self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False, out: Array | None = None
+    ) -> Block:
+        """From `Layout.measures` and `Layout.codes`. `complete` promises that no measure is missing.
+
+        `out` takes the dense slots, and may already hold `x` in the slots of the elements.
+        """
+        block = Block(np.empty((self.dense_slots, x.shape[1])) if out is None else out)
+        block.dense[0] = 1
+        values = Values(x, None if complete else np.isnan(x), codes)
+        for term, slots in self.terms:
+            term.encode(values, block, slots)
+        return block
+
+    @cached_property
+    def average_row(self) -> Block:
+        """Every measure at its training mean, and every category at its average level."""
+        x, logged = self.scaling.mean[:, None].copy(), self.layout.logged
+        x[logged] = np.exp(x[logged])
+        return self.encode(x, dict.fromkeys(self.layout.categories, np.array([UNSEEN])), complete=True)
+
+    def make_basis(self, *, intercept: bool, baselines: bool) -> Basis:
+        """The intercept, each feature's own parameters, and then the products."""
+        position = {feature.name: f for f, feature in enumerate(self.features)}
+
+        def rank(own: Parameter) -> int:
+            return position[own.columns[0]] if len(own.elements) + len(own.levels) < 2 else len(position)
+
+        found = [
+            own._replace(entries=[(slots.start + slot, amount) for slot, amount in own.entries])
+            for term, slots in self.terms
+            for own in term.parameters(intercept=intercept, baselines=baselines)
+        ]
+        longest = self.runs[-1][1].start if self.runs else self.slots
+        return Basis([INTERCEPT] * intercept + sorted(found, key=rank), self.slots, longest)
+
+    def share_out(self, weights: Array, block: Block) -> Array:
+        """`[n, scores, features]`: each feature's part of the scores that `weights` give."""
+        dense = weights[:, : self.dense_slots, None]
+        shares = np.stack([self._dense_owners @ (block.dense * own) for own in dense])
+        for (term, slots), run in zip(self.runs, block.runs, strict=True):
+            (owners,) = term.owners()
+            shares[:, owners] += run.times(weights[:, slots][:, run.codes])[:, None] / len(owners)
+        return shares.transpose(2, 0, 1)
+
+    def express(self, weights: Array) -> Addends:
+        addends = Addends()
+        for term, slots in self.terms:
+            term.express(weights[:, slots], addends)
+        return addends
+
+    @cached_property
+    def _dense_owners(self) -> sparse.csr_array:
+        """`[features, dense slots]`"""
+        owners = [own for term, _ in self.terms if not term.is_run for own in term.owners()]
+        entries = [(f, slot, 1 / len(own)) for slot, own in enumerate(owners, 1) for f in own]
+        features, slots, amounts = zip(*entries, (0, 0, 0.0), strict=True)
+        return sparse.csr_array((amounts, (features, slots)), shape=(len(self.features), self.dense_slots))
+
+
+def count_terms(
+    *,
+    numbers: int,
+    vector_elements: int,
+    levels: Mapping[str, int],
+    degree: int,
+    all_products: bool,
+    pairs: Sequence[Sequence[str]],
+) -> int:
+    """The terms that a user would count, without listing them: a short request can ask for billions."""
+    powers = comb(numbers + degree, degree) - 1 if all_products else numbers * degree
+    paired = sum(prod(levels.get(name, 1) for name in pair) for pair in pairs)
+    return powers + paired + vector_elements + sum(levels.values())

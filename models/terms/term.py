@@ -1,0 +1,71 @@
+"""What a kind of term provides."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self
+
+from models.arrays import Array, Integers, Mask
+from models.compute.basis import Parameter
+from models.compute.block import Block
+from models.terms.encoding import Encoding
+
+
+class Values(NamedTuple):
+    """The features of a block's rows."""
+
+    x: Array
+    """`[elements, n]`. Only the first term may read it: the others find it, scaled, in the block."""
+    absent: Mask | None
+    """Shaped like `x`, or None if no measure is missing."""
+    codes: Mapping[int, Integers]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A weight that is chosen by the codes of one or two categories, perhaps to multiply an element.
+
+    Codes count the levels from 0. Then comes one for an unseen level, and one for a missing value.
+    """
+
+    categories: tuple[int, ...]
+    element: int | None
+    weights: Array
+    """`[scores, codes]`. Two codes combine as `first * size of the second + second`."""
+
+
+@dataclass
+class Addends:
+    """The parts of a score, in the forms that every export can write. Each weight is `[scores]`."""
+
+    products: dict[tuple[int, ...], Array] = field(default_factory=dict)
+    """The weight of each scaled element alone and then of each product, by rising degree."""
+    marks: dict[int, Array] = field(default_factory=dict)
+    """By feature: what a missing value adds."""
+    lookups: list[Lookup] = field(default_factory=list)
+
+
+class Term(Protocol):
+    """Some of a design's slots. Its methods count them from 0."""
+
+    @classmethod
+    def find(cls, encoding: Encoding) -> Iterable[Self]:
+        """The terms of this kind that a model has."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def is_run(self) -> bool:
+        """Whether a row fills just one of the slots, so that a block holds its code."""
+
+    def encode(self, values: Values, block: Block, slots: slice) -> None:
+        """Fills `block.dense[slots]`, or adds a run to the block."""
+
+    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
+        """With `baselines`, a category's first level has none, except, as in R, to replace an intercept."""
+
+    def owners(self) -> Sequence[Sequence[int]]:
+        """For each slot, or once for a run, the features that share it equally in an explanation."""
+
+    def express(self, weights: Array, addends: Addends) -> None:
+        """Adds its part of the score, given the `[scores, size]` weights of its slots."""
