@@ -31,6 +31,7 @@ from service.api.routes import (
     metrics,
     models,
     predict,
+    presets,
     protocols,
 )
 from service.api.services import Services
@@ -66,7 +67,7 @@ def create_app(services: Services) -> FastAPI:
         middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
     )
     app.state.services = services
-    native = (datasets, jobs, predict, evaluation, models, aliases, exports)
+    native = (datasets, jobs, predict, evaluation, models, aliases, exports, presets)
     for resource in (*native, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]

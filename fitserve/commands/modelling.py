@@ -37,7 +37,7 @@ def train(
     name: NameFlag,
     target: Annotated[list[str], typer.Option(help="The column to predict. Repeat it for several labels.")],
     type: Annotated[
-        str | None, typer.Option(help="linear, polynomial, ridge, logistic, softmax or multilabel.")
+        str | None, typer.Option(help="Such as linear or logistic. By default it follows from the target.")
     ] = None,
     features: Annotated[list[str] | None, typer.Option(help="A column to use. Repeat it.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeat it.")] = None,

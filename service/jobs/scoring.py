@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from models.compute.progress import Progress
+from models.compute.progress import ProgressMeter
 from models.compute.workers import start_workers
 from models.notices import Notice, merge_notices
 from service.failures import locating
@@ -36,7 +36,7 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
         return columns
 
     with catalog.home.aside() as folder:
-        meter = Progress(progress, "scoring")
+        meter = ProgressMeter(progress, "scoring")
         with (
             resources_for(settings, table) as resources,
             start_workers(replace(resources, threads=1), meter.tick) as workers,

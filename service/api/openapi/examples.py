@@ -146,6 +146,19 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "against": None,
         "warnings": [],
     },
+    "Presets": {
+        "items": [
+            {
+                "type": "ridge",
+                "title": "Ridge: a number, with a penalty",
+                "degree": 1,
+                "alpha": "auto",
+                "several_targets": False,
+                "options": ["target", "alpha"],
+            }
+        ],
+        "automatic": None,
+    },
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "catalog": True, "home": True},
     "ServerMetadata": {"name": "fitserve", "version": "0.1.0", "extensions": ["binary_tensor_data"]},

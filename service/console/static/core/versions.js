@@ -3,7 +3,11 @@
 import { Problem, post } from "./api.js";
 
 export const isRegression = (version) => version.classes === null;
-export const hasThreshold = (version) => ["logistic", "multilabel"].includes(version.type);
+export const hasThreshold = (version) => version.options.threshold != null;
+export const hasPositive = (version) => version.options.positive != null;
+export const hasLabels = (version) => "per_label" in version.metrics.train;
+/** Whether each class or label has coefficients of its own. */
+export const isByClass = (version) => hasLabels(version) || version.coefficients[0].class !== version.coefficients.at(-1).class;
 export const versionLink = (model, number) => `#/models/${model}/versions/${number}`;
 
 /** The held-out metrics, or those of the training rows if there was no validation. */

@@ -54,7 +54,7 @@ export async function datasetPage({ signal }, id) {
     output,
     warningList(dataset.warnings),
     card("Columns", table("Columns", COLUMNS, dataset.columns, { pageSize: 12, textOf: (column) => column.name })),
-    card("Train a model", trainForm(dataset, signal)),
+    card("Train a model", await trainForm(dataset, signal)),
     card(
       "How it was read",
       howRead(dataset.read),

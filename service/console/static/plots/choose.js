@@ -1,8 +1,8 @@
-// The plots that suit a version's type.
+// The plots that suit a version.
 
 import { fill, h } from "../core/dom.js";
 import { quoted } from "../core/format.js";
-import { isRegression, judged, judgedRows } from "../core/versions.js";
+import { hasLabels, hasPositive, isRegression, judged, judgedRows } from "../core/versions.js";
 import { field, select } from "../widgets/fields.js";
 import { hint } from "../widgets/parts.js";
 import { calibrationCard } from "./calibration.js";
@@ -42,9 +42,9 @@ function labelCards(version, signal) {
 }
 
 function classCards(version, signal) {
-  if (version.type === "multilabel") return labelCards(version, signal);
+  if (hasLabels(version)) return labelCards(version, signal);
   const { positive, threshold } = version.options;
-  const subject = version.type === "logistic" ? quoted(positive) : "each row’s likeliest class";
+  const subject = hasPositive(version) ? quoted(positive) : "each row’s likeliest class";
   return [oneClassCards(judged(version), threshold, subject, judgedRows(version), signal), confusionCard(version)];
 }
 

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { count, plain, shorten } from "../core/format.js";
-import { entryFor, isRegression, predict, predictWithBounds } from "../core/versions.js";
+import { entryFor, hasPositive, isRegression, predict, predictWithBounds } from "../core/versions.js";
 import { awaited } from "../widgets/actions.js";
 import { field, select } from "../widgets/fields.js";
 import { card, hint } from "../widgets/parts.js";
@@ -35,7 +35,7 @@ function valueTraces(grid, predictions, points, colours) {
 
 /** Each class's probabilities along the grid; the likeliest if there are many. */
 function probabilityLines(version, predictions) {
-  const classes = version.type === "logistic" ? [version.options.positive] : version.classes;
+  const classes = hasPositive(version) ? [version.options.positive] : version.classes;
   const lines = classes.map((own) => ({ name: plain(own), y: predictions.map(({ probabilities }) => entryFor(probabilities, own)) }));
   if (lines.length > MOST_LINES) lines.sort((a, b) => Math.max(...b.y) - Math.max(...a.y));
   return lines.slice(0, MOST_LINES);

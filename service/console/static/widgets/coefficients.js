@@ -2,7 +2,7 @@
 
 import { h, styled } from "../core/dom.js";
 import { number, plain, quoted } from "../core/format.js";
-import { isRegression } from "../core/versions.js";
+import { hasLabels, hasPositive, isByClass, isRegression } from "../core/versions.js";
 import { prose } from "./messages.js";
 import { card, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
@@ -21,12 +21,12 @@ function boundsMark({ estimate, lower, upper }) {
 }
 
 function meaning(version) {
-  const { type, options, target } = version;
+  const { options, target } = version;
   if (isRegression(version)) {
     return `The change in ${options.log.includes(target) ? `log(${target})` : target} for one unit of each term.`;
   }
-  if (type === "logistic") return `The change in the log-odds of ${quoted(options.positive)} for one unit of each term.`;
-  return `The change in each ${type === "softmax" ? "class’s score" : "label’s log-odds"} for one unit of each term.`;
+  if (hasPositive(version)) return `The change in the log-odds of ${quoted(options.positive)} for one unit of each term.`;
+  return `The change in each ${hasLabels(version) ? "label’s log-odds" : "class’s score"} for one unit of each term.`;
 }
 
 /** A row for each term and a column for each class. */
@@ -40,12 +40,12 @@ function byClassTable({ coefficients, classes }) {
   return table("Coefficients", columns, [...terms.keys()], { pageSize: 15, textOf: (index) => terms[index].term });
 }
 
-function longTable({ coefficients, type }, hasBounds) {
-  const byClass = type === "softmax" || type === "multilabel";
+function longTable(version, hasBounds) {
+  const byClass = isByClass(version);
   const precise = (title, key) => numberColumn(title, (row) => row[key], (value) => number(value, 5));
   const columns = [
     textColumn("Term", (row) => row.term),
-    byClass && textColumn(type === "softmax" ? "Class" : "Label", (row) => plain(row.class)),
+    byClass && textColumn(hasLabels(version) ? "Label" : "Class", (row) => plain(row.class)),
     precise("Estimate", "estimate"),
     hasBounds && [
       precise("Lower 95%", "lower"),
@@ -56,13 +56,13 @@ function longTable({ coefficients, type }, hasBounds) {
     ],
   ];
   const textOf = (row) => (byClass ? `${row.term} ${plain(row.class)}` : row.term);
-  return table("Coefficients", columns.flat().filter(Boolean), coefficients, { pageSize: 15, textOf });
+  return table("Coefficients", columns.flat().filter(Boolean), version.coefficients, { pageSize: 15, textOf });
 }
 
 export function coefficientsCard(version) {
-  const { coefficients, inference, classes, type } = version;
+  const { coefficients, inference, classes } = version;
   const hasBounds = coefficients.some((row) => row.std_error != null);
-  const fitsAcross = !hasBounds && type !== "logistic" && classes?.length <= MOST_CLASSES_ACROSS;
+  const fitsAcross = !hasBounds && isByClass(version) && classes.length <= MOST_CLASSES_ACROSS;
   return card(
     "Coefficients",
     hint(meaning(version), inference.reason && [" ", prose(inference.reason)]),

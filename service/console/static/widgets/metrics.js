@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { count, number, percent, quoted } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
-import { judged, judgedRows } from "../core/versions.js";
+import { hasPositive, judged, judgedRows } from "../core/versions.js";
 import { card, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 
@@ -19,8 +19,8 @@ function scope(version) {
       ? `On ${count(validation.rows, "row")}, each predicted by a fit that had not seen it.`
       : `There was no validation. These are of the ${count(train.rows, "training row")}, and flatter the model.`,
     validation?.tuned && " These rows also chose a setting, so the figures are a little hopeful.",
-    version.type === "logistic" && ` A row is called ${quoted(positive)} above a probability of ${number(threshold)}.`,
-    version.type === "softmax" && " Precision, recall, F1 and AUC are means over the classes.",
+    hasPositive(version) && ` A row is called ${quoted(positive)} above a probability of ${number(threshold)}.`,
+    "per_class" in train && " Precision, recall, F1 and AUC are means over the classes.",
     " The baseline predicts the same for every row.",
   ];
 }

@@ -2,7 +2,7 @@
 
 import { h, styled } from "../core/dom.js";
 import { count, listed, number, percent, plain, quoted } from "../core/format.js";
-import { entryFor } from "../core/versions.js";
+import { entryFor, hasLabels, hasPositive } from "../core/versions.js";
 import { facts, hint } from "./parts.js";
 import { table } from "./table.js";
 
@@ -23,11 +23,11 @@ function bars(label, titles, entries, format, draw) {
 }
 
 function explanation(version, { base, contributions, label, probabilities }) {
-  let subject = version.type === "logistic" ? `the log-odds of ${quoted(version.options.positive)}` : "the prediction";
+  let subject = hasPositive(version) ? `the log-odds of ${quoted(version.options.positive)}` : "the prediction";
   if (typeof base === "object") {
     const top = label ?? Object.entries(probabilities).reduce((best, own) => (own[1] > best[1] ? own : best))[0];
     [base, contributions] = [entryFor(base, top), entryFor(contributions, top)];
-    subject = `the ${version.type === "softmax" ? "score" : "log-odds"} of ${quoted(top)}`;
+    subject = `the ${hasLabels(version) ? "log-odds" : "score"} of ${quoted(top)}`;
   }
   const entries = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   if (!entries.length) return null;
@@ -51,7 +51,7 @@ export function predictionView(version, prediction, level) {
   return [
     h("p", { class: "answer" }, h("span", { class: "hint" }, listed(version.target)), h("output", {}, headline(prediction))),
     lower != null && facts([[`${share} prediction interval`, range(lower, upper)], [`${share} bounds of the mean`, range(meanLower, meanUpper)]]),
-    ranked && bars("Probabilities", [version.type === "multilabel" ? "Label" : "Class", "Probability"], ranked, percent, (p) => bar(0, p)),
+    ranked && bars("Probabilities", [hasLabels(version) ? "Label" : "Class", "Probability"], ranked, percent, (p) => bar(0, p)),
     prediction.contributions && explanation(version, prediction),
   ];
 }

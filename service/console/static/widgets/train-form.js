@@ -1,6 +1,6 @@
 // The form that starts a training job on a dataset.
 
-import { post } from "../core/api.js";
+import { get, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { recall, remember } from "../core/memory.js";
 import { action, outlet } from "./actions.js";
@@ -8,27 +8,9 @@ import { field, select, textInput } from "./fields.js";
 import { disclosure, row } from "./parts.js";
 import { ADVANCED, COMMON } from "./train-options.js";
 
-const TYPES = [
-  ["auto", "Automatic"],
-  ["linear", "Linear: a number"],
-  ["polynomial", "Polynomial: a curve"],
-  ["ridge", "Ridge: a number, with a penalty"],
-  ["logistic", "Logistic: one of two classes"],
-  ["softmax", "Softmax: one of many classes"],
-  ["multilabel", "Multi-label: several labels"],
-];
-
 function nameFrom(dataset) {
   const stem = (dataset.name ?? "").toLowerCase().replace(/\..*/s, "");
   return stem.replace(/[^a-z0-9_-]+/g, "-").replace(/^[^a-z]+|-+$/g, "").slice(0, 63) || "model";
-}
-
-/** Only decides which fields to show; the server chooses the type. */
-function likelyType(target, controls) {
-  if (!target) return null;
-  if (target.type === "list" || (target.type === "text" && controls.get("separator").value)) return "multilabel";
-  if (target.distinct === 2) return "logistic";
-  return target.type === "number" && !controls.get("categorical").value.includes(target.name) ? "linear" : "softmax";
 }
 
 const draftName = (datasetId) => `training ${datasetId}`;
@@ -37,11 +19,12 @@ const draftName = (datasetId) => `training ${datasetId}`;
 export const presetTraining = (datasetId, values) => remember(draftName(datasetId), values);
 export const savedTraining = (datasetId) => recall(draftName(datasetId));
 
-export function trainForm(dataset, signal) {
+export async function trainForm(dataset, signal) {
+  const presets = (await get("presets", { signal })).items;
   const saved = savedTraining(dataset.id) ?? {};
   const { columns } = dataset;
   const target = select([["", "Choose a column"], ...columns.map((own) => own.name)], saved.target, { required: true });
-  const type = select(TYPES, saved.type);
+  const type = select([["auto", "Automatic"], ...presets.map((own) => [own.type, own.title])], saved.type);
   const name = textInput(saved.name ?? nameFrom(dataset), {
     required: true,
     pattern: "[a-z][a-z0-9_\\-]{0,62}",
@@ -53,10 +36,29 @@ export function trainForm(dataset, signal) {
   const advanced = disclosure("More options", h("div", { class: "fields" }, elementsOf(ADVANCED)));
   advanced.open = ADVANCED.some(([option]) => controls.get(option).value.length > 0);
 
+  let automatic = { question: null, type: null };
+
+  /** Only decides which fields to show. Training chooses again, and reports any fault. */
+  async function askAutomatic() {
+    const query = {
+      dataset: dataset.id,
+      target: target.value,
+      separator: controls.get("separator").element.hidden ? null : controls.get("separator").value,
+      categorical: controls.get("categorical").value.find((name) => name === target.value),
+    };
+    const question = JSON.stringify(query);
+    if (!target.value || question === automatic.question) return;
+    const asked = (automatic = { question, type: null });
+    asked.type = await get("presets", { query, signal }).then((reply) => reply.automatic, () => null);
+    if (asked === automatic) showWhatApplies();
+  }
+
   function showWhatApplies() {
-    const state = { target: columns.find((own) => own.name === target.value), chosenType: type.value };
-    state.type = type.value === "auto" ? likelyType(state.target, controls) : type.value;
-    for (const [option, , applies] of options) controls.get(option).element.hidden = Boolean(applies && !applies(state));
+    const [chosen, likely] = [type.value, automatic.type].map((name) => presets.find((own) => own.type === name));
+    const state = { target: columns.find((own) => own.name === target.value), chosen, preset: chosen ?? likely };
+    const takes = (option) => (state.preset ? [state.preset] : presets).every((own) => own.options.includes(option));
+    for (const [option, , applies] of options) controls.get(option).element.hidden = !(applies ? applies(state) : takes(option));
+    if (!chosen) askAutomatic();
   }
 
   function save() {

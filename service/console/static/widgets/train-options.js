@@ -4,8 +4,6 @@ import { h } from "../core/dom.js";
 import { typedNumber } from "../core/format.js";
 import { field, picker, select, textInput } from "./fields.js";
 
-const CLASSIFIERS = ["logistic", "softmax", "multilabel"];
-
 // Each maker takes (saved value, columns) and gives {element, value, read}: `value` is saved, `read()` is sent.
 function single(label, control, help, read = (text) => text) {
   return {
@@ -66,22 +64,23 @@ function threshold(saved) {
   };
 }
 
-const forTypes = (...types) => ({ type }) => types.includes(type);
-
-/** [option, maker, applies({type, target, chosenType})]. `more_targets` is joined to `target` before sending. */
+/**
+ * [option, maker, applies({target, chosen, preset})]. Without `applies`, a field shows if the preset takes it.
+ * `chosen` is the preset that the user picked, if any. `more_targets` is joined to `target` before sending.
+ */
 export const COMMON = [
-  ["more_targets", several("More targets", "None"), ({ chosenType }) => chosenType === "multilabel"],
+  ["more_targets", several("More targets", "None"), ({ chosen }) => chosen?.several_targets],
   [
     "separator",
     text("Label separator", "Splits a cell such as a|b into labels."),
-    ({ target, chosenType }) => target?.type === "text" && ["auto", "multilabel"].includes(chosenType),
+    ({ target, chosen }) => target?.type === "text" && (!chosen || chosen.options.includes("separator")),
   ],
   ["features", several("Features", "All usable columns")],
   ["exclude", several("Leave out", "Nothing")],
   ["degree", value("Degree", "The highest power, or auto.", "By type", ["auto"])],
   ["alpha", value("Alpha", "The penalty: 0.1, [0.1, 1] or auto.", "By type", ["auto"])],
-  ["positive", text("Positive class", "The class to detect.", { placeholder: "Last in sorted order" }), forTypes("logistic")],
-  ["threshold", threshold, forTypes("logistic", "multilabel")],
+  ["positive", text("Positive class", "The class to detect.", { placeholder: "Last in sorted order" })],
+  ["threshold", threshold],
 ];
 
 export const ADVANCED = [
@@ -93,13 +92,13 @@ export const ADVANCED = [
   ["unseen", choice("New levels at prediction", [["", "Score as average"], ["error", "Refuse"]])],
   ["keep_case", choice("Letter case of levels", [["", "Ignore"], ["true", "Keep apart"]])],
   ["weights", column("Row weights")],
-  ["class_weight", value("Class weights", 'balanced, or {"yes": 3}.', "Equal", ["balanced"]), forTypes(...CLASSIFIERS)],
+  ["class_weight", value("Class weights", 'balanced, or {"yes": 3}.', "Equal", ["balanced"])],
   ["intercept", choice("Intercept", [["", "Yes"], ["false", "No"]])],
   ["standardize", choice("Standardize for the penalty", [["", "Yes"], ["false", "No"]])],
   ["folds", value("Validation folds", "2 to 20, or 0 for none.", "auto")],
   ["group", column("Group", "Rows with one value share a fold.")],
   ["seed", value("Seed", null, "0")],
-  ["loss", choice("Loss", [["", "Cross-entropy"], ["mse", "Squared error"]]), forTypes(...CLASSIFIERS)],
+  ["loss", choice("Loss", [["", "Cross-entropy"], ["mse", "Squared error"]]), ({ preset }) => preset?.options.includes("class_weight")],
   ["solver", choice("Solver", [["", "Automatic"], ["newton", "Newton"], ["lbfgs", "L-BFGS"], ["gd", "Gradient descent"]])],
   ["max_iter", value("Most iterations", null, "auto")],
   ["tol", value("Tolerance", null, "auto")],
