@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.fit_cases import CASES, Case, ridge_at
 from benchmarks.timing import median_seconds, print_table, seconds_of
 from models.arrays import Array
-from models.compute.progress import Progress
+from models.compute.progress import ProgressMeter
 from models.compute.workers import Resources, start_workers
 from models.fitting.choice import choose_estimate
 from models.fitting.data import TrainingData
@@ -40,7 +40,9 @@ def our_coefficients(case: Case) -> tuple[Array, float]:
     table, resources = case.table, Resources()
     spec = resolve_spec(Options.parse({"folds": 0, **case.options}), table.columns, table.rows, Limits())
     with start_workers(resources) as workers:
-        choice = choose_estimate(TrainingData(table, spec, workers, resources.memory_bytes), Progress(None))
+        choice = choose_estimate(
+            TrainingData(table, spec, workers, resources.memory_bytes), ProgressMeter(None)
+        )
     conversion = conversion_matrix(choice.estimate.basis, choice.estimator.design.scaling)
     return (conversion @ choice.estimate.coef.T).T, choice.estimate.alpha
 

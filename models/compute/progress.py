@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Progress:
+class ProgressMeter:
     """Tells the caller of each stage. The fraction never falls."""
 
     report: Callable[[str, float], None] | None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from models.arrays import Array
-from models.compute.progress import Progress
+from models.compute.progress import ProgressMeter
 from models.errors import SeparationError
 from models.fitting.data import TrainingData
 from models.fitting.estimator import Estimator
@@ -23,7 +23,7 @@ class Choice:
     search: list[SearchPoint]
 
 
-def choose_estimate(data: TrainingData, progress: Progress) -> Choice:
+def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
     def load(degree: int) -> Estimator:
         progress.enter("encoding", 0.05)
         return data.load(degree)
@@ -67,7 +67,7 @@ def _finish(
     alpha: float,
     estimates: FoldEstimates | None,
     points: list[SearchPoint],
-    progress: Progress,
+    progress: ProgressMeter,
 ) -> Choice:
     progress.enter("fitting", 0.8 if points else 0.2)
     started = perf_counter()

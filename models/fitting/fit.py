@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from models.compute.progress import Progress
+from models.compute.progress import ProgressMeter
 from models.compute.workers import Resources, start_workers
 from models.errors import OutOfRangeError
 from models.evaluation.drift import BINS, Distributions
@@ -52,7 +52,7 @@ def fit(
 ) -> Fit:
     """`progress(stage, fraction)` is called often, from this thread, and may raise to stop the fit."""
     spec = resolve_spec(options, table.columns, table.rows, limits or Limits())
-    resources, meter = resources or Resources(), Progress(progress)
+    resources, meter = resources or Resources(), ProgressMeter(progress)
     with start_workers(resources, meter.tick) as workers, _within_floats():
         data = TrainingData(table, spec, workers, resources.memory_bytes)
         choice = choose_estimate(data, meter)

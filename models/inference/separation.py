@@ -24,6 +24,8 @@ from models.solvers.solution import Solution
 
 TOL = 1e-10
 """Loose enough that separated rows still weigh more than rounding in the Hessian."""
+NO_LOSS = 1e-14
+"""Only separable classes get here, and further steps would be lost in rounding."""
 LARGEST_SAFE_MOVE = 0.25
 LBFGS_STEPS = 40
 
@@ -87,7 +89,7 @@ def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Sep
         if solution.converged and isinstance(found := _certify(objective, classes, solution), Maximum):
             return found
         start, curve = solution.coef, list(solution.loss_curve[:-1])
-    solution = solve_newton(objective, start, tol=TOL, max_iter=None)
+    solution = solve_newton(objective, start, tol=TOL, max_iter=None, enough=NO_LOSS)
     return _certify(objective, classes, replace(solution, loss_curve=[*curve, *solution.loss_curve]))
 
 

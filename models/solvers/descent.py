@@ -29,6 +29,7 @@ class _Search:
     tol: float
     steps_left: int
     floor: float
+    enough: float
     length: float = 1.0
     backtracks: int = 0
     converged: bool = False
@@ -40,7 +41,9 @@ class _Search:
         self.length, self.backtracks = 1.0, 0
         # On a quadratic, a full step gains half its slope: that estimates the distance to the minimum.
         self.converged = abs(self.slope) / 2 <= self.tol * max(self.value, self.floor)
-        self.active = not self.converged and self.slope < 0 and self.steps_left > 0
+        self.active = (
+            not self.converged and self.slope < 0 and self.steps_left > 0 and self.value > self.enough
+        )
 
     def trial(self) -> Array:
         return self.coef + self.length * self.step
@@ -68,10 +71,12 @@ def descend(
     *,
     tol: float,
     max_iter: int,
+    enough: float = -np.inf,
 ) -> Solution:
+    """A problem stops, converged or not, once its value is down to `enough`."""
     values, gradients = objective.evaluate(start)
     searches = [
-        _Search(direction, coef, value, tol, max_iter, NEGLIGIBLE_SHARE * value)
+        _Search(direction, coef, value, tol, max_iter, NEGLIGIBLE_SHARE * value, enough)
         for direction, coef, value in zip(directions, start, values.tolist(), strict=True)
     ]
     for search, gradient in zip(searches, gradients, strict=True):

@@ -1,6 +1,7 @@
 """Newton's method."""
 
 from functools import partial
+from math import inf
 
 from models.arrays import Array
 from models.compute.objective import Objective
@@ -12,9 +13,13 @@ TOL = 1e-13
 MAX_ITER = 200
 
 
-def solve_newton(objective: Objective, start: Array, *, tol: float | None, max_iter: int | None) -> Solution:
+def solve_newton(
+    objective: Objective, start: Array, *, tol: float | None, max_iter: int | None, enough: float = -inf
+) -> Solution:
     def direction(position: int, coef: Array, gradient: Array) -> Array:
         return -exact_hessian(objective, position, coef).solve(gradient)
 
     directions = [partial(direction, position) for position in range(len(start))]
-    return descend("newton", objective, start, directions, tol=tol or TOL, max_iter=max_iter or MAX_ITER)
+    return descend(
+        "newton", objective, start, directions, tol=tol or TOL, max_iter=max_iter or MAX_ITER, enough=enough
+    )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from models.compute.progress import Progress
+from models.compute.progress import ProgressMeter
 from models.compute.workers import Resources, start_workers
 from models.errors import DivergedError
 from models.families.losses.binary import BinaryCrossEntropy, BinarySquaredError
@@ -71,7 +71,7 @@ def test_from_a_confidently_wrong_start_mse_descends_far_slower_than_cross_entro
     spec = resolve_spec(Options(target="y", alpha=1e-9, folds=0), table.columns, table.rows, Limits())
     with start_workers(Resources(threads=1)) as workers:
         objective = choose_estimate(
-            TrainingData(table, spec, workers, 2**30), Progress(None)
+            TrainingData(table, spec, workers, 2**30), ProgressMeter(None)
         ).estimate.objective
         progress = {}
         for loss in (BinaryCrossEntropy(), BinarySquaredError()):
