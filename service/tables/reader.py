@@ -196,8 +196,8 @@ class _Reader:
             columns = convert(kept, first_row, names, list(plan.values()))
         if not self._folder:
             self.raw.append(list(kept.columns))
-        no_lines = pl.Series(dtype=pl.Int64).extend_constant(None, batch.rows)
-        writer.add(columns, no_lines if batch.lines is None else pl.Series(batch.lines))
+        lines = [None] * batch.rows if batch.lines is None else batch.lines
+        writer.add(columns, pl.Series(lines, dtype=pl.Int64))
 
     def _locale(self) -> Locale:
         return Locale.of(self._tally.columns, self._options, self._source.findings.options.get("delimiter"))
@@ -225,8 +225,8 @@ class _Reader:
             tally = self._tally.columns[index]
             bare = set(tally.counts) <= _BARE_KINDS and not tally.traits
             markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
-            pointed = reading.type == "number" and reading.decimal == "."
-            if pointed and bare and markers <= {"NA"} and index not in self._changed:
+            has_point = reading.type == "number" and reading.decimal == "."
+            if has_point and bare and markers <= {"NA"} and index not in self._changed:
                 yield index
 
     def _profile(self, plan: Plan, writer: TableWriter) -> Profile:

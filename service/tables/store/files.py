@@ -10,8 +10,6 @@ list of Float64, and a list a list of String. A missing cell is null.
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -40,20 +38,15 @@ def part_path(folder: Path, part: int) -> Path:
     return folder / f"part-{part:06}.arrow"
 
 
-@contextmanager
-def keeping_errno() -> Iterator[None]:
-    """Polars gives the cause of a failed write, such as a full disk, only in words."""
+def write_part(folder: Path, part: int, frame: pl.DataFrame) -> None:
     try:
-        yield
+        with part_path(folder, part).open("wb") as file:
+            frame.write_ipc(file, record_batch_size=max(frame.height, 1))
     except (OSError, pl.exceptions.ComputeError) as error:
+        # Polars gives the cause of a failed write, such as a full disk, only in words.
         if found := re.search(r"\(os error (\d+)\)", str(error)):
             raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
         raise
-
-
-def write_part(folder: Path, part: int, frame: pl.DataFrame) -> None:
-    with keeping_errno(), part_path(folder, part).open("wb") as file:
-        frame.write_ipc(file, record_batch_size=max(frame.height, 1))
 
 
 def read_part(folder: Path, part: int, fields: list[str]) -> pl.DataFrame:

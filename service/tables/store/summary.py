@@ -69,7 +69,7 @@ class Summary:
             return
         self._present += len(present)
         if self._sample is None:
-            first = present.to_physical().slice(0, 1).to_list()[0]
+            first = present.slice(0, 1).to_physical().to_list()[0]
             self._sample = (date_text(first) if self._kind == "date" else value_text(first))[:_LONGEST_SHOWN]
         if self._kind in ("number", "date", "vector"):
             self._add_numbers(present.to_physical().to_numpy())

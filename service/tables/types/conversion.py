@@ -83,10 +83,12 @@ def _convert_cells(cells: pl.DataFrame, reading: Reading) -> tuple[pl.Series, li
         cells = cells.with_columns(pl.when(_VALUE.is_finite()).then(_VALUE))
     else:
         cells = cells.with_columns(value=iso_date() if reading.type == "date" else pl.lit(None, dtype))
-    rest = cells.with_row_index().filter(_VALUE.is_null() & TEXT.is_not_null()).filter(~IS_GAP)
-    if not rest.height:
+    if cells["value"].null_count() == cells["text"].null_count():
         return cells["value"], []
+    rest = cells.with_row_index().filter(_VALUE.is_null() & TEXT.is_not_null()).filter(~IS_GAP)
     texts = rest["text"].unique()
+    if texts.is_empty():
+        return cells["value"], []
     parsed = [reading.parse(text) for text in texts.to_list()]
     if None in parsed:
         bad = texts.filter([value is None for value in parsed])

@@ -1,6 +1,10 @@
-"""The quick way through text cells: Polars expressions, over many columns laid end to end."""
+"""The quick way through text cells: Polars expressions, over many columns laid end to end.
+
+Each expression is built once, since building them takes as long as reading a small table.
+"""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -21,18 +25,21 @@ def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int],
         yield some, cells.select(TEXT.str.strip_chars(SPACES)).select(pl.when(TEXT != "").then(TEXT))
 
 
+@lru_cache(maxsize=64)
 def is_marker(missing_values: tuple[str, ...]) -> pl.Expr:
     return TEXT.is_in(pl.Series(sorted(parse_markers(missing_values).texts), dtype=pl.String).implode())
 
 
+@cache
 def bare_number(decimal: str) -> pl.Expr:
     """The value of a cell that has just digits, a sign, `decimal` and an exponent; else null."""
-    text = TEXT if decimal == "." else pl.when(~TEXT.str.contains(".", literal=True)).then(TEXT)
+    text = TEXT
     if decimal == ",":
-        text = text.str.replace(",", ".", literal=True)
+        text = pl.when(~TEXT.str.contains(".", literal=True)).then(TEXT.str.replace(",", ".", literal=True))
     return text.cast(pl.Float64, strict=False)
 
 
+@cache
 def iso_date() -> pl.Expr:
     """The value of `2024-03-01` or `2024-03-01 12:30:00`; else null."""
     strict = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"

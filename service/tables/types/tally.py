@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from functools import cache
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from service.tables.types.lists import parse_list, parse_vector
 from service.tables.types.numerals import EXACT_WHOLE, parse_numeral
 
 MOST_EXAMPLES = 20
+_NO_TRAIT = pl.lit(None, pl.String)
 
 
 class Kind(StrEnum):
@@ -92,9 +94,7 @@ class TableTally:
     ) -> list[tuple[int, str, str | None, int, list[int], list[str]]]:
         cells = cells.with_row_index().drop_nulls().with_columns(number=bare_number("."))
         is_bare = (pl.col("number").abs() < EXACT_WHOLE).fill_null(False) & ~self._is_marker
-        bare = cells.filter(is_bare).select(
-            "index", "text", kind=_bare_kind("."), trait=pl.lit(None, pl.String)
-        )
+        bare = cells.filter(is_bare).select("index", "text", kind=_bare_kind("."), trait=_NO_TRAIT)
         others = cells.filter(~is_bare).select("index", "text")
         if others.height:
             kinds = self._classify(others.select(TEXT.unique()))
@@ -104,21 +104,10 @@ class TableTally:
         return groups.agg(pl.len(), *first).rows()
 
     def _classify(self, distinct: pl.DataFrame) -> pl.DataFrame:
-        kind = (
-            pl.when(self._is_marker)
-            .then(_name(Kind.MARKER))
-            .when(IS_GAP)
-            .then(_name(Kind.GAP))
-            .when(TEXT.str.to_lowercase().is_in(["true", "false"]))
-            .then(_name(Kind.BOOLEAN))
-            .when(bare_number(",").abs() < EXACT_WHOLE)
-            .then(_bare_kind(","))
-            .when(iso_date().is_not_null())
-            .then(_name(Kind.DATE))
-            .when(~TEXT.str.contains(_WORTH_A_LOOK))
-            .then(_name(Kind.WORD))
-        )
-        quick = distinct.with_columns(kind=kind, trait=pl.lit(None, pl.String))
+        kind = pl.when(self._is_marker).then(_name(Kind.MARKER)).otherwise(_quick_kind())
+        quick = distinct.with_columns(kind=kind, trait=_NO_TRAIT)
+        if not quick["kind"].has_nulls():
+            return quick
         rest = quick.filter(pl.col("kind").is_null())["text"].to_list()
         slow = pl.DataFrame(
             [(text, *_classify_text(text)) for text in rest], schema=quick.schema, orient="row"
@@ -130,6 +119,19 @@ def _name(kind: Kind) -> pl.Expr:
     return pl.lit(kind.value)
 
 
+@cache
+def _quick_kind() -> pl.Expr:
+    """The kind of a cell that is no marker or bare number with a point; null if only Python can tell."""
+    return pl.coalesce(
+        pl.when(IS_GAP).then(_name(Kind.GAP)),
+        pl.when(TEXT.str.to_lowercase().is_in(["true", "false"])).then(_name(Kind.BOOLEAN)),
+        pl.when(bare_number(",").abs() < EXACT_WHOLE).then(_bare_kind(",")),
+        pl.when(iso_date().is_not_null()).then(_name(Kind.DATE)),
+        pl.when(~TEXT.str.contains(_WORTH_A_LOOK)).then(_name(Kind.WORD)),
+    )
+
+
+@cache
 def _bare_kind(decimal: str) -> pl.Expr:
     """What `_classify_text` gives for a cell that `bare_number` reads."""
     sure, lone = (Kind.POINT, Kind.LONE_POINT) if decimal == "." else (Kind.COMMA, Kind.LONE_COMMA)

@@ -4,6 +4,7 @@ import pytest
 
 from models.errors import InvalidOptionError, UnknownOptionError
 from service.tables import ReadOptions
+from service.tables.formats.detection import FORMATS
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,7 @@ def test_an_unknown_option_suggests_the_nearest():
         ReadOptions.parse({"delimeter": ";"})
 
 
-def test_the_manual_names_every_option():
+def test_the_manual_names_every_option_and_format():
     manual = (Path(__file__).parents[3] / "docs" / "tables.md").read_text(encoding="utf-8")
     assert not [name for name in ReadOptions.model_fields if f"| `{name}` |" not in manual]
+    assert not [name for name in FORMATS if f"`{name}`" not in manual]

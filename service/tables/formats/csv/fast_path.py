@@ -93,11 +93,16 @@ def _widths_agree(data: _Bytes, quotes: _Positions, delimiter: int, width: int, 
 def _has_blank_row(columns: list[pl.Series]) -> bool:
     if any(column.dtype == pl.Float64 and not column.has_nulls() for column in columns):
         return False
-    blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
+
+    def is_blank(cells: pl.Expr) -> pl.Expr:
+        return cells.cast(pl.String).str.strip_chars().fill_null("") == ""
+
     frame = pl.DataFrame(columns)
-    for column in columns[:3]:
-        frame = frame.filter(pl.col(column.name).cast(pl.String).str.strip_chars().fill_null("") == "")
-    return frame.height > 0 and bool(frame.select(pl.all_horizontal(blank).any()).item())
+    for column in columns[:3]:  # Most rows are ruled out by their first cells.
+        frame = frame.filter(is_blank(pl.col(column.name)))
+        if frame.is_empty():
+            return False
+    return bool(frame.select(pl.all_horizontal(is_blank(pl.all())).any()).item())
 
 
 def _read_columns(

@@ -125,12 +125,7 @@ class JsonStream:
 
 
 def _is_deeper(value: object, room: int) -> bool:
-    level = [value]
-    for _ in range(room):
-        inner = (
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        )
-        level = [item for items in inner for item in items if isinstance(item, dict | list)]
-    return any(isinstance(item, dict | list) for item in level)
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return room <= 0 or any(_is_deeper(item, room - 1) for item in items if isinstance(item, dict | list))

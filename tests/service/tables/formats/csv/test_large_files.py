@@ -1,13 +1,9 @@
 """The middle of a large file is read by Polars, which must give what the row-by-row reader gives."""
 
-import pickle
-from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
 import pytest
 
-from service.tables import StoredTable, StoredTableError
 from service.tables.errors import EncodingError, QuoteError, RaggedRowError
+from service.tables.formats import upload
 from service.tables.formats.csv import source
 
 
@@ -17,9 +13,10 @@ def file_with(middle, end="\n"):
     return end.join(["n,x,word", *rows[:300], middle, *rows[300:], ""])
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_whole_numbers_followed_by_a_fraction_are_not_cut(store):
-    table = store("x,y\n" + "1,2\n" * 200_000 + "2.7,2\n 3,2\n")
-    assert table.values("x", 199_999, table.rows) == [1, 2.7, 3]
+    table = store("x,y\n" + "1,2\n" * 600 + "2.7,2\n 3,2\n")
+    assert table.values("x", 599, table.rows) == [1, 2.7, 3]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -35,10 +32,11 @@ def test_whole_numbers_followed_by_a_fraction_are_not_cut(store):
         *["", ",,", " , ,", "NA,NA,NA", "n,x,word", "# a comment"],
     ],
 )
-def test_blocks_agree_with_rows(request, read, store, cells, middle, end):
+def test_blocks_agree_with_rows(request, monkeypatch, read, store, cells, middle, end):
     content = file_with(middle, end)
     by_row = read(content)
     request.getfixturevalue("small_blocks")
+    monkeypatch.setattr(upload, "BLOCK_BYTES", 3072)  # The odd row is in the second block of three.
     by_block = store(content)
     assert cells(by_block) == cells(by_row)
     assert by_block.profile.fingerprint == by_row.profile.fingerprint
@@ -79,41 +77,3 @@ def test_a_block_may_start_like_a_compressed_file(store):
 def test_a_late_decimal_comma_changes_how_earlier_cells_are_read(store):
     table = store("x;y\n" + "5;a\n" * 300 + "1.234;a\n" + "5;a\n" * 600 + "2,5;a\n" + "5;a\n" * 300)
     assert set(table.values("x", 0, table.rows)) == {5, 1234, 2.5}
-
-
-@pytest.mark.usefixtures("small_blocks")
-def test_any_range_reads_alike_from_threads_and_after_pickling(store):
-    fractions = []
-    table = pickle.loads(pickle.dumps(store(file_with("7,,"), progress=fractions.append)))
-    assert fractions == sorted(fractions) and fractions[-1] == 1
-    numbers = np.insert(np.arange(600) + 0.5, 300, np.nan)
-    words = [f"w{n % 3}" for n in range(600)]
-    words.insert(300, None)
-    ranges = [(0, 601), (0, 0), (127, 129), (128, 256), (250, 400), (600, 601), (601, 601)]
-    with ThreadPoolExecutor(2) as pool:
-        blocks = list(pool.map(lambda bounds: table.read(["X", "word"], *bounds), ranges))
-    for (start, stop), block in zip(ranges, blocks, strict=True):
-        np.testing.assert_array_equal(block["X"], numbers[start:stop])
-        coded = block["word"]
-        assert [coded.levels[code] if code >= 0 else None for code in coded.codes] == words[start:stop]
-
-
-def test_distinct_values_are_exact_to_ten_thousand_and_then_close(store):
-    rows = "".join(f"{n},{n % 10_000},{n % 70_000},w{n % 10_000}\n" for n in range(100_000))
-    table = store("id,few,many,word\n" + rows)
-    key, few, many, word = table.columns
-    assert (key.key_like, few.key_like, many.key_like) == (True, False, False)
-    assert (key.distinct, few.distinct, word.distinct) == (100_000, 10_000, 10_000)
-    assert many.distinct == pytest.approx(70_000, rel=0.1)
-    coded = table.read(["word"], 60_000, 70_000)["word"]
-    assert [coded.levels[code] for code in coded.codes] == [f"w{n}" for n in range(10_000)]
-
-
-def test_a_damaged_or_newer_dataset_is_refused(store):
-    table = store("x,y\n1,2\n")
-    (table.folder / "part-000000.arrow").write_bytes(b"ARROW1")
-    with pytest.raises(StoredTableError, match="damaged"):
-        table.read(["x"], 0, 1)
-    (table.folder / "table.json").write_text('{"format": 2}')
-    with pytest.raises(StoredTableError, match="newer release"):
-        StoredTable(table.folder)
