@@ -3,14 +3,13 @@
 import pytest
 
 from service.tables.errors import EncodingError, QuoteError, RaggedRowError
-from service.tables.formats import upload
 from service.tables.formats.csv import source
 
 
-def file_with(middle, end="\n"):
-    """`middle` is line 302 of 602."""
-    rows = [f"{n},{n}.5,w{n % 3}" for n in range(600)]
-    return end.join(["n,x,word", *rows[:300], middle, *rows[300:], ""])
+def file_with(middle, end="\n", half=300):
+    """`middle` stands between two runs of `half` rows: by default on line 302 of 602."""
+    rows = [f"{n},{n}.5,w{n % 3}" for n in range(2 * half)]
+    return end.join(["n,x,word", *rows[:half], middle, *rows[half:], ""])
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -32,16 +31,15 @@ def test_whole_numbers_followed_by_a_fraction_are_not_cut(store):
         *["", ",,", " , ,", "NA,NA,NA", "n,x,word", "# a comment"],
     ],
 )
-def test_blocks_agree_with_rows(request, monkeypatch, read, store, cells, middle, end):
-    content = file_with(middle, end)
+def test_blocks_agree_with_rows(request, read, store, cells, middle, end):
+    content = file_with(middle, end, half=105)  # The odd row is in the second block of three.
     by_row = read(content)
     request.getfixturevalue("small_blocks")
-    monkeypatch.setattr(upload, "BLOCK_BYTES", 3072)  # The odd row is in the second block of three.
     by_block = store(content)
     assert cells(by_block) == cells(by_row)
     assert by_block.profile.fingerprint == by_row.profile.fingerprint
     assert (by_block.columns, by_block.profile.warnings) == (by_row.columns, by_row.profile.warnings)
-    assert by_block.line_of(450) == by_row.line_of(450)
+    assert by_block.line_of(150) == by_row.line_of(150)
 
 
 @pytest.mark.usefixtures("small_blocks")
