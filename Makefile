@@ -7,14 +7,18 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 NEW_VENV = $(or $(PYTHON),$(error fitserve needs Python 3.11 or later. Name one with PYTHON=/path/to/python)) -m venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Without cached bytecode, every process of a test would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test soak bench lint format constraints
 
 # Flags go in ARGS, as in: make run ARGS='--port 9000'
 run: $(VENV)/installed
 	exec $(BIN)/fitserve serve $(ARGS)
 
+# Files start in the order of their names, so the slow ones of tests/e2e come first and both cores end together.
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # Kills a busy server at random moments, and checks after each restart that nothing was lost.
 SOAK_ROUNDS ?= 200

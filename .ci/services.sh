@@ -2,9 +2,12 @@
 
 scratch=$(mktemp --directory)
 chmod 755 "$scratch"
-postgres_programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort --version-sort | tail -1)
 
-as_postgres() { (cd / && runuser --user postgres -- "$postgres_programs/$1" "${@:2}"); }
+as_postgres() {
+    local programs
+    programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort --version-sort | tail -1)
+    (cd / && runuser --user postgres -- "$programs/$1" "${@:2}")
+}
 
 free_port() { .venv/bin/python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
 
@@ -16,13 +19,14 @@ stop_services() {
 }
 trap stop_services EXIT
 
+# No test crashes the database itself, so it need not wait for the disk.
 start_postgres() {
     local port
     port=$(free_port)
     install --directory --owner postgres "$scratch/postgres"
-    as_postgres initdb --pgdata "$scratch/postgres" --auth trust --encoding UTF8 --locale C.UTF-8 >/dev/null
+    as_postgres initdb --pgdata "$scratch/postgres" --auth trust --encoding UTF8 --locale C.UTF-8 --no-sync >/dev/null
     as_postgres pg_ctl start --pgdata "$scratch/postgres" --log "$scratch/postgres/log" --wait \
-        --options "-h 127.0.0.1 -p $port -k $scratch/postgres" >/dev/null
+        --options "-h 127.0.0.1 -p $port -k $scratch/postgres -c fsync=off" >/dev/null
     export TEST_POSTGRES_URL=postgresql://postgres@127.0.0.1:$port/postgres
 }
 
@@ -38,18 +42,26 @@ start_dask() {
     done
 }
 
+# Images are kept in the scratch folder. Overlays save copying every layer, but not every machine can mount them.
+configure_buildah() {
+    local driver
+    export BUILDAH_ISOLATION=chroot CONTAINERS_STORAGE_CONF=$scratch/storage.conf
+    export TEST_BASE_IMAGE=localhost/fitserve-base
+    for driver in overlay vfs; do
+        printf '[storage]\ndriver = "%s"\ngraphroot = "%s"\nrunroot = "%s"\n[storage.options]\nskip_mount_home = "true"\n' \
+            "$driver" "$scratch/images-$driver" "$scratch/containers-$driver" >"$CONTAINERS_STORAGE_CONF"
+        buildah images &>/dev/null && break
+    done
+}
+
 # A base image that needs no registry. It trusts the certificates that this machine does.
 make_base_image() {
     local container bundle=/etc/ssl/certs/ca-certificates.crt
-    export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs TEST_BASE_IMAGE=localhost/fitserve-base
-    buildah inspect --type image "$TEST_BASE_IMAGE" &>/dev/null || {
-        debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm "$scratch/base" >/dev/null
-        container=$(buildah from scratch)
-        buildah add --quiet "$container" "$scratch/base" /
-        buildah commit --quiet --rm "$container" "$TEST_BASE_IMAGE" >/dev/null
-    }
-    container=$(buildah from --pull-never "$TEST_BASE_IMAGE")
-    buildah add --quiet "$container" "$bundle" "$bundle"
+    mmdebstrap --quiet --variant=minbase --include=ca-certificates,python3,python3-venv \
+        bookworm "$scratch/base" http://deb.debian.org/debian
+    cp "$bundle" "$scratch/base$bundle"
+    container=$(buildah from scratch)
+    buildah add --quiet "$container" "$scratch/base" /
     buildah config --env "PIP_CERT=$bundle" --env PATH=/usr/sbin:/usr/bin:/sbin:/bin "$container"
-    buildah commit --quiet --rm --squash "$container" "$TEST_BASE_IMAGE" >/dev/null
+    buildah commit --quiet --rm "$container" "$TEST_BASE_IMAGE" >/dev/null
 }

@@ -88,7 +88,8 @@ class Server(Reachable):
         try:
             self.reach(until(self._announced_address, self.start_seconds)[1])
         except BaseException:
-            self.process.terminate()
+            if self.process.poll() is None:
+                self.process.terminate()
             raise
         return self
 
