@@ -1,5 +1,7 @@
+import atexit
 import os
 import secrets
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -13,13 +15,13 @@ from tests.support.calls import train
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-
-def pytest_configure(config):
-    """What the supervisor sets for its children. Each library reads its variable as it is imported."""
-    metrics = tempfile.TemporaryDirectory(prefix="fitserve-metrics-")
-    config.add_cleanup(metrics.cleanup)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics.name
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# An in-process server must never open the home or the database that a developer's shell names.
+for variable in [name for name in os.environ if name.startswith("FITSERVE_")]:
+    del os.environ[variable]
+# What the supervisor sets for its children. The libraries read these as they are imported, so no hook is in time.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="fitserve-metrics-")
+atexit.register(shutil.rmtree, os.environ["PROMETHEUS_MULTIPROC_DIR"])
 
 
 def lacking(reason):
