@@ -169,7 +169,7 @@ def _add_misfits(graph: _Graph, category: CategoryCodes) -> str:
     return graph.add("Not", graph.any_in_row(fits))
 
 
-class _Arithmetic:
+class _OnnxArithmetic:
     """On `[n, columns]` tensors. `refused` marks the rows that have no answer."""
 
     def __init__(self, graph: _Graph, refused: str) -> None:
@@ -204,7 +204,7 @@ class _Arithmetic:
 
 def _add_answers(graph: _Graph, model: Model, score: str, refused: str) -> list[tuple[str, int, int]]:
     """Each output's value, element type and width."""
-    arithmetic, classes = _Arithmetic(graph, refused), model.family.classes
+    arithmetic, classes = _OnnxArithmetic(graph, refused), model.family.classes
     answer = model.family.answer(arithmetic, score, model.thresholds)
 
     def unless_refused(values: str, width: int = 1) -> tuple[str, int, int]:

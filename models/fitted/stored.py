@@ -19,7 +19,7 @@ from models.spec.presets import PRESETS
 from models.table import ColumnType
 from models.terms.design import Design
 from models.terms.encoding import Scaling
-from models.terms.inputs import Input, Layout
+from models.terms.inputs import FeatureLayout, Input
 from models.terms.levels import UNSEEN, Levels, Value, as_label
 
 Stored = Mapping[str, Any]
@@ -109,7 +109,7 @@ def load_design(stored: Stored) -> Design:
         )
         for own in stored["features"]
     ]
-    layout, position = Layout(features), {feature.name: f for f, feature in enumerate(features)}
+    layout, position = FeatureLayout(features), {feature.name: f for f, feature in enumerate(features)}
     return Design(
         features=features,
         scaling=Scaling(**{field: _gather(stored, layout, key) for key, field in _SCALING_KEYS.items()}),
@@ -142,7 +142,7 @@ def estimate_bytes(stored: object) -> int:
     return 80 + len(stored) if isinstance(stored, str) else 32
 
 
-def _gather(stored: Stored, layout: Layout, key: str) -> Array:
+def _gather(stored: Stored, layout: FeatureLayout, key: str) -> Array:
     return np.array(
         [own[key] for f in layout.elements for own in stored["features"][f]["elements"]], dtype=float
     )

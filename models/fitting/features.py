@@ -10,7 +10,7 @@ from models.notices import ModelWarning, Notice, warn
 from models.spec.spec import Spec
 from models.terms.design import Design
 from models.terms.encoding import Scaling
-from models.terms.inputs import Input, Layout
+from models.terms.inputs import FeatureLayout, Input
 
 RARE_ROWS = 5
 
@@ -34,7 +34,7 @@ def learn_design(spec: Spec, features: list[Input], survey: Survey, degree: int)
     position = {feature.name: f for f, feature in enumerate(features)}
     return Design(
         features=features,
-        scaling=_learn_scaling(spec, Layout(features), survey.moments, degree),
+        scaling=_learn_scaling(spec, FeatureLayout(features), survey.moments, degree),
         degree=degree,
         all_products=spec.all_products,
         pairs=[[position[name] for name in pair] for pair in spec.pairs],
@@ -43,7 +43,7 @@ def learn_design(spec: Spec, features: list[Input], survey: Survey, degree: int)
     )
 
 
-def _learn_scaling(spec: Spec, layout: Layout, moments: Moments, degree: int) -> Scaling:
+def _learn_scaling(spec: Spec, layout: FeatureLayout, moments: Moments, degree: int) -> Scaling:
     constant = moments.low == moments.high
     # A computed mean may be a rounding away from a constant, which scaling would blow up.
     mean = np.where(constant, layout.with_logs(moments.low[:, None])[:, 0], moments.mean)

@@ -17,7 +17,7 @@ from models.errors import (
 from models.names import quote
 from models.spec.spec import Spec
 from models.table import Cells, Column, Table, as_array, as_flat, find_missing
-from models.terms.inputs import LARGEST_VALUE, Input, Layout, refuse_values
+from models.terms.inputs import LARGEST_VALUE, FeatureLayout, Input, refuse_values
 from models.terms.levels import Counts, Levels
 
 LEAST_ROWS_FOR_MISSING_TERM = 10
@@ -99,12 +99,12 @@ def list_features(spec: Spec, counts: Mapping[str, Counts], missing: Counter[str
 
 
 def survey_table(table: Table, spec: Spec, ranges: Sequence[range], workers: Workers) -> Survey:
-    layout = Layout(list_features(spec, defaultdict(Counts), Counter()))
+    layout = FeatureLayout(list_features(spec, defaultdict(Counts), Counter()))
     share = min(SAMPLE_ROWS, SAMPLE_CELLS / max(1, layout.width)) / table.rows
     return reduce(Survey.__add__, workers.map(partial(_survey_range, table, spec, layout, share), ranges))
 
 
-def _survey_range(table: Table, spec: Spec, layout: Layout, share: float, span: range) -> Survey:
+def _survey_range(table: Table, spec: Spec, layout: FeatureLayout, share: float, span: range) -> Survey:
     cells = table.read(spec.columns, span.start, span.stop)
     absent = {column.name: find_missing(cells[column.name]) for column in spec.features if column.missing}
     keep, dropped = _choose_rows(spec, cells, absent, span)
@@ -125,7 +125,7 @@ def _survey_range(table: Table, spec: Spec, layout: Layout, share: float, span: 
 
 def _survey_measures(
     survey: Survey,
-    layout: Layout,
+    layout: FeatureLayout,
     cells: Mapping[str, Cells],
     weights: Array | None,
     share: float,

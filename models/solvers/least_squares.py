@@ -36,7 +36,7 @@ Folds = frozenset[int] | None
 
 
 @dataclass(frozen=True)
-class Products:
+class CrossProducts:
     """X'WX, X'Wy and y'Wy, over slots."""
 
     gram: Gram
@@ -44,12 +44,12 @@ class Products:
     squares: float
 
     @classmethod
-    def of(cls, block: Block, y: Array) -> "Products":
+    def of(cls, block: Block, y: Array) -> "CrossProducts":
         weighted = block.weigh(y)
         return cls(Gram.of(block, block.weights), block.project(weighted[None])[0], float(weighted @ y))
 
-    def __add__(self, other: "Products") -> "Products":
-        return Products(self.gram + other.gram, self.moment + other.moment, self.squares + other.squares)
+    def __add__(self, other: "CrossProducts") -> "CrossProducts":
+        return CrossProducts(self.gram + other.gram, self.moment + other.moment, self.squares + other.squares)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Root:
         return cls(np.asarray(np.linalg.qr(matrix, mode="r")) if len(matrix) > matrix.shape[1] else matrix)
 
 
-Summary = TypeVar("Summary", Products, Root)
+Summary = TypeVar("Summary", CrossProducts, Root)
 
 
 @dataclass(frozen=True)
@@ -191,8 +191,8 @@ class LeastSquares:
         return Factor(kept, upper, coef, duplicates, lengths, by_qr)
 
     @cached_property
-    def _products(self) -> dict[int, Products]:
-        return self._engine.reduce(partial(_summarise, Products, self._shift), add_by_key)
+    def _products(self) -> dict[int, CrossProducts]:
+        return self._engine.reduce(partial(_summarise, CrossProducts, self._shift), add_by_key)
 
     @cached_property
     def _roots(self) -> dict[int, Root]:

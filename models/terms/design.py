@@ -48,7 +48,7 @@ class Design(Encoding):
     def encode(
         self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False, out: Array | None = None
     ) -> Block:
-        """From `Layout.measures` and `Layout.codes`. `complete` promises that no measure is missing.
+        """From `FeatureLayout.measures` and `FeatureLayout.codes`. `complete` promises that no measure is missing.
 
         `out` takes the dense slots, and may already hold `x` in the slots of the elements.
         """

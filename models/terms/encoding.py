@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from models.arrays import Array
-from models.terms.inputs import Input, Layout
+from models.terms.inputs import FeatureLayout, Input
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ class Encoding:
     unseen: Literal["average", "error"]
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.features)
+    def layout(self) -> FeatureLayout:
+        return FeatureLayout(self.features)

@@ -43,7 +43,7 @@ class Rows:
     """`[n]`, for prediction intervals. NaN counts as 1."""
 
 
-class Layout:
+class FeatureLayout:
     """Where each feature is found in `Rows`, and among the elements: numbers first, then vectors."""
 
     def __init__(self, inputs: Sequence[Input]) -> None:

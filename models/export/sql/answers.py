@@ -18,7 +18,7 @@ Names = list[str]
 
 def list_answer_steps(sql: SqlDialect, model: Model) -> list[Step]:
     """The last has the prediction, and then each probability."""
-    on = _Arithmetic(sql)
+    on = _SqlArithmetic(sql)
     answer = model.family.answer(on, [f"s{k}" for k in range(len(model.slots))], model.thresholds)
     outputs = list(answer.values or ())
     if answer.chosen:
@@ -33,7 +33,7 @@ def list_answer_steps(sql: SqlDialect, model: Model) -> list[Step]:
     return on.finish([*outputs, *(answer.probabilities or ())])
 
 
-class _Arithmetic:
+class _SqlArithmetic:
     """On the names of columns. Most operations add a step."""
 
     def __init__(self, sql: SqlDialect) -> None:
