@@ -5,7 +5,7 @@ stage_logs=$(mktemp --directory)
 
 # stage NAME COMMAND...
 stage() {
-    local TIMEFORMAT="Stage $1 took %0R s, with %0U s of user and %0S s of system CPU."
+    local TIMEFORMAT="Stage $1 took %0R s."
     time "${@:2}"
 }
 
