@@ -28,6 +28,8 @@ class ModelWarning(WarningCode):
     SEPARATION = auto()
     NOT_CONVERGED = auto()
     VALIDATION_REDUCED = auto()
+    REPEATED_ROWS = auto()
+    TIME_ORDER = auto()
     THRESHOLD_NOT_MET = auto()
     TARGET_LEAK = auto()
     OVERFITTING = auto()

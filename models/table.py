@@ -10,7 +10,7 @@
 | list | `CodedLists` |
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -108,3 +108,8 @@ def as_flat(cells: Cells) -> Array | Coded:
     """The cells of a column that is known not to hold lists."""
     assert not isinstance(cells, CodedLists)
     return cells
+
+
+def read_numbers(table: Table, name: str, ranges: Iterable[range]) -> Array:
+    """The whole of a column of numbers or dates."""
+    return np.concatenate([as_array(table.read([name], span.start, span.stop)[name]) for span in ranges])

@@ -6,8 +6,10 @@ each category, or interaction with one, has a run of slots of which a row fills 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.arrays import Array, Integers
 
@@ -48,6 +50,8 @@ class Block:
     """`[problems, n]`: a number, a class's index, or 0 and 1 for each label."""
     weights: Array | None = None
     fold: int = ALWAYS_TRAINED
+    positions: Integers | None = None
+    """`[n]`: where its rows are in the table."""
 
     @property
     def rows(self) -> int:
@@ -91,11 +95,12 @@ class Block:
 
     def take(self, rows: Integers) -> "Block":
         runs = [
-            Run(run.start, run.size, run.codes[rows], None if run.values is None else run.values[rows])
-            for run in self.runs
+            Run(run.start, run.size, run.codes[rows], take_optional(run.values, rows)) for run in self.runs
         ]
-        weights = None if self.weights is None else self.weights[rows]
-        return Block(self.dense.take(rows, axis=1), runs, self.y.take(rows, axis=1), weights, self.fold)
+        weights, positions = take_optional(self.weights, rows), take_optional(self.positions, rows)
+        return Block(
+            self.dense.take(rows, axis=1), runs, self.y.take(rows, axis=1), weights, self.fold, positions
+        )
 
 
 def join(blocks: Sequence[Block]) -> Block:
@@ -105,16 +110,20 @@ def join(blocks: Sequence[Block]) -> Block:
             parts[0].start,
             parts[0].size,
             np.concatenate([part.codes for part in parts]),
-            _join_optional([part.values for part in parts]),
+            join_optional([part.values for part in parts]),
         )
         for parts in zip(*(block.runs for block in blocks), strict=True)
     ]
     dense = np.concatenate([block.dense for block in blocks], axis=1)
     y = np.concatenate([block.y for block in blocks], axis=1)
-    return Block(dense, runs, y, _join_optional([block.weights for block in blocks]))
+    return Block(dense, runs, y, join_optional([block.weights for block in blocks]))
 
 
-def _join_optional(parts: Sequence[Array | None]) -> Array | None:
+def take_optional(values: NDArray[Any] | None, rows: NDArray[Any]) -> NDArray[Any] | None:
+    return None if values is None else values[rows]
+
+
+def join_optional(parts: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
     present = [part for part in parts if part is not None]
     return np.concatenate(present) if present else None
 

@@ -15,6 +15,7 @@ OVERFITTING_RATIO = 1.5
 OVERFITTING_SHARE = 0.1
 """Of the constant prediction's loss: a smaller gap between training and held-out loss is harmless."""
 FEWEST_ROWS_TO_JUDGE = 20
+FEWEST_ROWS_TO_COMPARE = 8
 WORST_CALIBRATION = 0.05
 WORST_COVERAGE = 0.9
 
@@ -23,11 +24,15 @@ def diagnose_held_out(
     train: Scored, held_out: Scored, constant: Scored, name: str, columns: Collection[str]
 ) -> Iterator[Notice]:
     """`name` is that of the loss."""
-    if held_out.rows < FEWEST_ROWS_TO_JUDGE:
+    if held_out.rows < FEWEST_ROWS_TO_COMPARE:
         return
     fitted, naive = train.mean(train.losses), constant.mean(constant.losses)
     loss = held_out.mean(held_out.losses)
-    if loss > OVERFITTING_RATIO * fitted and loss - fitted > OVERFITTING_SHARE * naive:
+    if (
+        held_out.rows >= FEWEST_ROWS_TO_JUDGE
+        and loss > OVERFITTING_RATIO * fitted
+        and loss - fitted > OVERFITTING_SHARE * naive
+    ):
         message = (
             f"The {name} is {loss:.4g} on held-out rows but {fitted:.4g} on the training rows, so the model has "
             "learnt noise. Set `alpha` to `auto`, lower `degree`, use fewer features, or add rows."

@@ -96,3 +96,7 @@ class LabelMetrics(Shape):
 
 
 Metrics = RegressionMetrics | ClassMetrics | LabelMetrics
+
+
+def single_numbers(metrics: Metrics) -> dict[str, float]:
+    return {name: value for name, value in metrics if isinstance(value, float)}

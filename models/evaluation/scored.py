@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from models.arrays import Array, Integers, Mask
-from models.compute.block import Block
+from models.compute.block import Block, join_optional, take_optional
 from models.compute.engine import Engine, thin
 
 
@@ -37,16 +37,17 @@ class Scored:
     """`[scores, n]`"""
     weights: Array | None
     folds: Integers
+    positions: Integers | None = None
 
     @classmethod
     def join(cls, parts: Sequence["Scored"]) -> "Scored":
-        weights = [part.weights for part in parts if part.weights is not None]
         return cls(
             parts[0].response,
             np.hstack([part.y for part in parts]),
             np.hstack([part.score for part in parts]),
-            np.concatenate(weights) if weights else None,
+            join_optional([part.weights for part in parts]),
             np.concatenate([part.folds for part in parts]),
+            join_optional([part.positions for part in parts]),
         )
 
     @property
@@ -95,8 +96,10 @@ class Scored:
         return mean, length * (self.rows / (self.rows - 1)) ** 0.5 / self.weight
 
     def keep(self, rows: Mask) -> "Scored":
-        weights = None if self.weights is None else self.weights[rows]
-        return Scored(self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows])
+        weights, positions = take_optional(self.weights, rows), take_optional(self.positions, rows)
+        return Scored(
+            self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows], positions
+        )
 
     def with_constant(self, rows: "Scored", training: Mapping[int, Collection[int]]) -> "Scored":
         """Each fold of these rows, scored by the mean of those `rows` that are in its `training` folds."""
@@ -117,4 +120,4 @@ def collect_scores(engine: Engine, response: Response, slots: Mapping[int, Array
 def _score_block(response: Response, slots: Mapping[int, Array], share: float, block: Block) -> Scored:
     block = thin(block, share)
     folds = np.full(block.rows, block.fold, dtype=np.int8)
-    return Scored(response, block.y, block.score(slots[block.fold]), block.weights, folds)
+    return Scored(response, block.y, block.score(slots[block.fold]), block.weights, folds, block.positions)

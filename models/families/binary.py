@@ -11,14 +11,14 @@ from models.compute.loss import Loss
 from models.compute.objective import Outcome
 from models.errors import InvalidTargetError
 from models.evaluation.scored import Scored
-from models.families.classes import ClassFamily, says_yes
+from models.families.classes import ClassFamily
 from models.families.links import Logit
 from models.families.losses.binary import BinaryCrossEntropy, BinarySquaredError
 from models.names import quote, quote_all
 from models.notices import ModelWarning, Notice, warn
 from models.selection.thresholds import DEFAULT_THRESHOLD, Goal, choose_threshold, find_goal
 from models.table import Cells, Column, as_flat
-from models.terms.levels import UNSEEN, Levels
+from models.terms.levels import UNSEEN, Levels, says_yes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,10 @@ from models.evaluation.metrics import ClassMetrics
 from models.evaluation.scored import Scored
 from models.families.arithmetic import Answer, Arithmetic, T
 from models.families.binary import BinaryFamily
-from models.families.classes import says_yes
 from models.names import quote_all, suggest
 from models.shapes import Label
 from models.table import Column
-from models.terms.levels import Counts
+from models.terms.levels import Counts, says_yes
 
 
 @dataclass(frozen=True, kw_only=True)

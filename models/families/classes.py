@@ -12,7 +12,7 @@ from models.compute.basis import Basis
 from models.compute.engine import Engine
 from models.compute.loss import Loss
 from models.compute.objective import Objective, Outcome
-from models.errors import ConstantTargetError, InvalidOptionError
+from models.errors import ConstantTargetError
 from models.evaluation.diagnosis import diagnose_calibration
 from models.evaluation.metrics import ClassMetrics, Metrics
 from models.evaluation.scored import Scored
@@ -20,15 +20,13 @@ from models.families.family import Family
 from models.inference.covariance import Covariance, of_likelihood
 from models.inference.estimate import Estimate
 from models.inference.separation import Maximum, Separation, find_pure_level, maximise_likelihood
-from models.names import caseless, quote, quote_all, suggest
+from models.names import quote, quote_all
 from models.notices import ModelWarning, Notice, warn
 from models.shapes import Label
 from models.table import Cells, as_flat
-from models.terms.levels import Counts, Levels, Value, label_text
+from models.terms.levels import Counts, Levels, find_label, label_text
 
 RARE_CLASS_ROWS = 5
-
-_YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,25 +158,4 @@ class ClassFamily(Family):
 
     def find_class(self, given: Label, option: str) -> int:
         """The index of the class that an option names."""
-        keys = [label_text(label) for label in self.classes]
-        text = label_text(given)
-        matches = [i for i, key in enumerate(keys) if key == text] or [
-            i for i, key in enumerate(keys) if _meaning(key) == _meaning(text)
-        ]
-        if len(matches) != 1:
-            advice = suggest(text, keys) or f" The classes are {quote_all(self.classes)}."
-            raise InvalidOptionError(
-                f"`{option}` names {quote(given)}, which is not a class of the target.{advice}"
-            )
-        return matches[0]
-
-
-def _meaning(text: str) -> Value:
-    try:
-        return float(_YES.get(caseless(text), text))
-    except ValueError:
-        return caseless(text)
-
-
-def says_yes(label: Label) -> bool | None:
-    return _YES.get(caseless(label_text(label)))
+        return find_label(given, self.classes, option, "a class of the target", "classes")

@@ -31,6 +31,17 @@ class FitMetrics(Shape):
     baseline: Metrics = Field(description="Of a constant prediction, on the held-out rows if there are any.")
 
 
+class Period(Shape):
+    """The held-out rows from one time to another, scored by a fit on the rows before them."""
+
+    start: float | str
+    end: float | str
+    rows: int
+    training_rows: int
+    metrics: dict[str, float] = Field(description="Those that are single numbers.")
+    baseline: dict[str, float] = Field(description="Of the earlier rows' mean.")
+
+
 class SolverReport(Shape):
     name: str
     converged: bool
@@ -54,6 +65,7 @@ class Report(Shape):
     coefficients: list[Coefficient]
     inference: Inference
     metrics: FitMetrics
+    periods: list[Period] | None = only_where_it_applies("With `time`, the validation of each fold.")
     search: list[SearchPoint] | None = Field(description="The alphas and degrees that validation tried.")
     solver: SolverReport
     example: dict[str, Any] = Field(description="A request that `predict` accepts.")

@@ -1,16 +1,27 @@
 """Judging the chosen estimate: its thresholds, its metrics on training and held-out rows, and its warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from models.arrays import Array
 from models.evaluation.diagnosis import diagnose_held_out
 from models.evaluation.leaks import find_leaks
-from models.fitted.report import FitMetrics
+from models.evaluation.metrics import single_numbers
+from models.evaluation.scored import Scored
+from models.evaluation.streaks import find_streaks
+from models.fitted.report import FitMetrics, Period
 from models.fitting.choice import Choice
+from models.fitting.data import TrainingData
+from models.fitting.estimator import Estimator
 from models.inference.duplicates import describe_duplicates
 from models.inference.intervals import Spread, measure_coverage
 from models.names import count_of
 from models.notices import ModelWarning, Notice, warn
+from models.table import Column, read_numbers
+
+MOST_DATES = 5
 
 
 @dataclass(frozen=True)
@@ -18,15 +29,16 @@ class Assessment:
     thresholds: list[float]
     spread: Spread | None
     metrics: FitMetrics
+    periods: list[Period] | None
     notices: list[Notice]
 
 
-def assess(choice: Choice, spread: Spread | None) -> Assessment:
+def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessment:
     """`spread` is the exact one, if the fit has it."""
     estimator, estimate = choice.estimator, choice.estimate
     engine, family = estimator.engine, estimator.family
-    train = estimator.score(dict.fromkeys(engine.fold_rows, estimate))
-    held_out = estimator.score(choice.fold_estimates) if choice.fold_estimates else None
+    train = estimator.score_training(estimate)
+    held_out = estimator.score_held_out(choice.fold_estimates) if choice.fold_estimates else None
     training = estimator.training_folds or dict.fromkeys(engine.fold_rows, frozenset(engine.fold_rows))
     constant = (held_out or train).with_constant(train, training)
 
@@ -38,7 +50,7 @@ def assess(choice: Choice, spread: Spread | None) -> Assessment:
     notices = find_leaks(engine, estimator.design, family.outcome)
     notices += [*_diagnose_solution(choice), *unmet, *family.diagnose_training(on_train)]
 
-    on_held_out = None
+    on_held_out, periods = None, None
     if held_out:
         added: dict[str, object] = {"tuned": len(choice.search) > 1 or family.goal is not None}
         if spread := spread or family.learn_spread(held_out):
@@ -48,10 +60,49 @@ def assess(choice: Choice, spread: Spread | None) -> Assessment:
             train, held_out, constant, family.loss_name.replace("_", " "), family.columns
         )
         notices += family.diagnose_held_out(on_held_out, train)
+        if time := data.spec.time:
+            periods = list(_list_periods(data, estimator, time, held_out, constant, thresholds))
+        else:
+            dates = {own.name: _read_at(data, own, held_out) for own in data.spec.dates[:MOST_DATES]}
+            notices += find_streaks(held_out, dates, by_row=data.deal.ignores_order)
     baseline = family.measure(constant, thresholds, constant=True)
     return Assessment(
-        thresholds, spread, FitMetrics(train=on_train, validation=on_held_out, baseline=baseline), notices
+        thresholds,
+        spread,
+        FitMetrics(train=on_train, validation=on_held_out, baseline=baseline),
+        periods,
+        notices,
     )
+
+
+def _read_at(data: TrainingData, column: Column, rows: Scored) -> Array:
+    return read_numbers(data.table, column.name, data.ranges)[rows.positions]
+
+
+def _list_periods(
+    data: TrainingData,
+    estimator: Estimator,
+    time: Column,
+    held_out: Scored,
+    constant: Scored,
+    thresholds: Sequence[float],
+) -> Iterator[Period]:
+    def show(value: float) -> float | str:
+        if time.type != "date":
+            return value
+        return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
+
+    times, measure = _read_at(data, time, held_out), estimator.family.measure
+    for fold, training in estimator.training_folds.items():
+        own = held_out.folds == fold
+        yield Period(
+            start=show(float(times[own].min())),
+            end=show(float(times[own].max())),
+            rows=int(own.sum()),
+            training_rows=sum(estimator.engine.fold_rows[other] for other in training),
+            metrics=single_numbers(measure(held_out.keep(own), thresholds)),
+            baseline=single_numbers(measure(constant.keep(own), thresholds, constant=True)),
+        )
 
 
 def _diagnose_solution(choice: Choice) -> Iterator[Notice]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from time import perf_counter
 
+import numpy as np
+
 from models.arrays import Array
 from models.compute.progress import ProgressMeter
 from models.errors import SeparationError
@@ -29,7 +31,7 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
         return data.load(degree)
 
     spec, degrees = data.spec, data.affordable_degrees()
-    if not spec.searches or data.folds.max() < 0:
+    if not spec.searches or not spec.validation.training_folds(np.unique(data.deal.folds).tolist()):
         estimator = load(degrees[0])
         return _finish(estimator, _fixed_alpha(estimator), None, [], progress)
     points: list[SearchPoint] = []
@@ -47,8 +49,8 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
         points += tried
         if len(degrees) == 1:
             return _finish(estimator, alpha, estimates, points, progress)
-        scored = estimator.score(estimates)
-        losses = estimator.row_losses(scored)
+        scored = estimator.score_held_out(estimates)
+        losses = estimator.row_losses(scored.y, scored.score)
         if best is None or is_clearly_better(losses, best[2], scored):
             best = degree, alpha, losses
         del estimator, estimates  # Frees this degree's blocks before the next are made.

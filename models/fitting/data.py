@@ -21,8 +21,8 @@ BYTES_A_SCORE = 600
 
 class TrainingData:
     def __init__(self, table: Table, spec: Spec, workers: Workers, memory_bytes: int) -> None:
-        self.spec, self._table, self._workers, self._memory_bytes = spec, table, workers, memory_bytes
-        ranges = split_rows(
+        self.spec, self.table, self._workers, self._memory_bytes = spec, table, workers, memory_bytes
+        self.ranges = ranges = split_rows(
             table.rows, sum(own.size or 1 for own in spec.features) + len(spec.family.columns)
         )
         self.survey = survey = survey_table(table, spec, ranges, workers)
@@ -32,8 +32,13 @@ class TrainingData:
         self._levels = {own.name: len(own.levels) for own in self.features if own.levels is not None}
         spec.check_size(self._levels, len(self.family.scored_classes))
         keep = np.concatenate(survey.kept)
-        self.folds, of_folds = assign_folds(table, self.family, spec.validation, keep, ranges, workers)
-        self.notices = [*spec.notices, *describe_design(spec, survey, self.features, self.family), *of_folds]
+        terms = spec.count_terms(self.affordable_degrees()[-1], self._levels)
+        self.deal = assign_folds(table, self.family, spec.validation, keep, ranges, workers, terms)
+        self.notices = [
+            *spec.notices,
+            *describe_design(spec, survey, self.features, self.family),
+            *self.deal.notices,
+        ]
 
     def affordable_degrees(self) -> list[int]:
         """A search stops short of degrees with too many terms for the limit or the rows, or with no new ones."""
@@ -46,7 +51,7 @@ class TrainingData:
         spec, memory = self.spec, self._memory_bytes
         design = learn_design(spec, self.features, self.survey, degree)
         complete = not any(self.survey.missing[own.name] for own in self.features if own.levels is None)
-        loader = Loader(self._table, spec.columns, design, self.family, spec.weights, complete)
+        loader = Loader(self.table, spec.columns, design, self.family, spec.weights, complete)
         room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES))
-        engine = load_engine(loader, self.folds, self._workers, room)
+        engine = load_engine(loader, self.deal.folds, self._workers, room)
         return Estimator(engine, design, self.family, spec, most_scores=max(100_000, memory // BYTES_A_SCORE))

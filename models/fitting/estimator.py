@@ -1,7 +1,7 @@
 """Fitting one design at any alpha, on all the rows or on some folds."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from scipy import sparse
 from models.arrays import Array
 from models.compute.basis import Basis
 from models.compute.block import Block
-from models.compute.engine import Engine, add_each
+from models.compute.engine import Engine, add_by_key, add_each
 from models.compute.objective import Objective
 from models.compute.penalty import Penalty
 from models.errors import TooManyTermsError, UnusableColumnError
@@ -17,7 +17,9 @@ from models.evaluation.scored import Scored, collect_scores
 from models.families.family import Family
 from models.inference.estimate import Estimate
 from models.inference.separation import Separation
+from models.names import quote
 from models.penalties import choose_penalty
+from models.selection.loss import HeldOutLoss
 from models.selection.search import FoldEstimates
 from models.solvers.curvature import has_long_run
 from models.solvers.dual import restate, suits_dual
@@ -27,6 +29,7 @@ from models.solvers.refinement import refine
 from models.solvers.solution import Solution, SolverSettings
 from models.spec.spec import Spec
 from models.terms.design import Design
+from models.terms.levels import find_label
 
 FOLD_TOL = 1e-8
 """Held-out scores need fewer digits than the served coefficients."""
@@ -56,7 +59,9 @@ class Estimator:
         self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
         self._least_squares = LeastSquares(engine, self._shift)
         self._spaces: dict[tuple[int, bool], Space] = {}
-        self._loss_factor = 2 if family.least_squares else 1  # Gives the squared error, and not its half.
+        self.row_losses = HeldOutLoss(
+            family.make_loss(pinned=False), self.outcome, 2 if family.least_squares else 1
+        )
 
     @property
     def one_over_n(self) -> float:
@@ -64,25 +69,44 @@ class Estimator:
         return 1 / (self._weight * self.outcome.mean_class_weight)
 
     @cached_property
+    def baselines(self) -> dict[int, int]:
+        """By category."""
+        given, found = self.spec.reference or {}, {}
+        for f, levels in self.design.layout.categories.items():
+            name, found[f] = self.design.features[f].name, 0
+            if given == "commonest":
+                found[f] = levels.commonest
+            elif name in given:
+                found[f] = find_label(
+                    given[name], levels.labels, "reference", f"a level of {quote(name)}", "levels"
+                )
+        return found
+
+    @cached_property
     def all_levels(self) -> Basis:
-        return self.design.make_basis(intercept=self.spec.intercept, baselines=False)
+        return self.design.make_basis(intercept=self.spec.intercept, baselines={})
 
     @cached_property
     def with_baselines(self) -> Basis:
         if not self.design.runs:
             return self.all_levels
-        return self.design.make_basis(intercept=self.spec.intercept, baselines=True)
+        return self.design.make_basis(intercept=self.spec.intercept, baselines=self.baselines)
 
     def fit(self, alpha: float, folds: Folds = None, start: Estimate | None = None) -> Estimate | Separation:
         """`start` must be of the same folds."""
         penalty = choose_penalty(alpha)
         if not penalty.identifies:
             return self._fit_unpenalised(penalty, folds)
-        return self._fit_penalised(self.all_levels, penalty, folds, start.solution.coef if start else None)
+        basis = self.with_baselines if self.spec.reference else self.all_levels
+        return self._fit_penalised(basis, penalty, folds, start.solution.coef if start else None)
 
     def fit_separated(self, folds: Folds = None) -> Estimate:
-        """The fit that stands in where alpha 0 has none: 1/n, with the same terms."""
-        return self._fit_penalised(self.with_baselines, choose_penalty(self.one_over_n), folds, None)
+        """The fit that stands in where alpha 0 has none: 1/n, with the same terms.
+
+        A fold's has every level, because a penalty with baselines would make its score depend on their spelling.
+        """
+        basis = self.with_baselines if folds is None or self.spec.reference else self.all_levels
+        return self._fit_penalised(basis, choose_penalty(self.one_over_n), folds, None)
 
     def fit_folds(self, alpha: float, earlier: FoldEstimates | None = None) -> FoldEstimates:
         """A fold that is separable takes the stand-in penalty."""
@@ -92,27 +116,39 @@ class Estimator:
             estimates[fold] = self.fit_separated(folds) if isinstance(found, Separation) else found
         return estimates
 
-    def score(self, estimates: FoldEstimates) -> Scored:
-        """The rows of each fold, by its estimate."""
-        slots = {fold: own.slots for fold, own in estimates.items()}
+    def score_training(self, estimate: Estimate) -> Scored:
+        slots = dict.fromkeys(self.engine.fold_rows, estimate.slots)
         return collect_scores(self.engine, self.family, slots, self._most_scores)
 
-    def row_losses(self, scored: Scored) -> Array:
-        """`[n]`: the held-out loss, before the rows' weights."""
-        y, class_weights = self.outcome.read(Block(scored.score, y=scored.y))
-        score = scored.score if len(y) == len(scored.y) else scored.score[self.outcome.problems]
-        losses = self.family.make_loss(pinned=False).evaluate(y, score.clip(-1e150, 1e150))[0]
-        weighted = losses if class_weights is None else losses * class_weights
-        return np.asarray(self._loss_factor * weighted.mean(axis=0))
+    def score_held_out(self, estimates: FoldEstimates) -> Scored:
+        slots = {fold: self._as_served(own, fold) for fold, own in estimates.items()}
+        return collect_scores(self.engine, self.family, slots, self._most_scores)
 
     def held_out_loss(self, estimate: Estimate, fold: int) -> tuple[float, float]:
-        """The mean of `row_losses` over a fold, from sums that need no row to be kept; and the fold's weight."""
-        space, coef = self._space(estimate.basis, estimate.objective.penalty), estimate.solution.coef
-        if space.is_direct:
+        """The mean of `row_losses` over a fold, and the fold's weight."""
+        space, slots = (
+            self._space(estimate.basis, estimate.objective.penalty),
+            self._as_served(estimate, fold),
+        )
+        if space.is_direct and space.axes is None:  # The fold's sums give it, with no pass over the rows.
             weight = space.least_squares.fold_weights[fold]
-            return space.least_squares.squared_error(fold, space.basis.to_slots(coef[0])[0]) / weight, weight
-        objective = replace(estimate.objective, engine=space.engine.select([fold]), penalty=choose_penalty(0))
-        return self._loss_factor * float(objective.evaluate(coef)[0].mean()), float(objective.weight.mean())
+            return space.least_squares.squared_error(fold, slots[0]) / weight, weight
+        total, weight = self.engine.select([fold]).reduce(partial(self.row_losses.sum, slots), add_each)
+        return float(np.mean(total / weight)), float(weight.mean())
+
+    def _as_served(self, estimate: Estimate, fold: int) -> Array:
+        """The slots that score `fold`."""
+        return self.design.average_unseen(estimate.slots, self._unseen[fold])
+
+    @cached_property
+    def _unseen(self) -> dict[int, dict[int, Array]]:
+        if not self.design.runs:
+            return {fold: {} for fold in self.training_folds}
+        weights = self.engine.reduce(_weigh_slots, add_by_key)
+        return {
+            fold: self.design.find_unseen(np.sum([weights[other] for other in sorted(folds)], axis=0))
+            for fold, folds in self.training_folds.items()
+        }
 
     def alpha_range(self, least_spread: float, most_spread: float) -> tuple[float, float, int]:
         if self.family.least_squares:  # Each further alpha costs almost nothing.
@@ -201,3 +237,7 @@ class Estimator:
     def _settings(self, folds: Folds) -> SolverSettings:
         settings = self.spec.solver
         return settings if folds is None else replace(settings, tol=settings.tol or FOLD_TOL)
+
+
+def _weigh_slots(block: Block) -> dict[int, Array]:
+    return {block.fold: block.project(block.weigh(np.ones((1, block.rows))))[0]}

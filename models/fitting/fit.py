@@ -64,7 +64,7 @@ def fit(
             else estimate.objective.penalty.bias or family.covariance(estimate)
         )
         coefficients, inference = tabulate(estimate, design.scaling, family.scored_classes, covariance)
-        assessment = assess(choice, None if isinstance(covariance, str) else covariance.spread)
+        assessment = assess(data, choice, None if isinstance(covariance, str) else covariance.spread)
         missing_rates = [survey.missing[feature.name] / survey.rows for feature in design.features]
         model = Model(
             design=design,
@@ -86,12 +86,13 @@ def fit(
         coefficients=coefficients,
         inference=inference,
         metrics=assessment.metrics,
+        periods=assessment.periods,
         search=choice.search or None,
         solver=_describe_solver(choice, workers.name),
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *data.notices],
     )
-    if not _is_finite(report.model_dump(include={"metrics", "search", "solver"})):
+    if not _is_finite(report.model_dump(include={"metrics", "periods", "search", "solver"})):
         raise OutOfRangeError(_TOO_WIDE)
     return Fit(model, report)
 
@@ -112,6 +113,11 @@ def _is_finite(value: object) -> bool:
 
 def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
     spec, folds = choice.estimator.spec, len(choice.fold_estimates)
+    # Under a penalty only `reference` gives baselines, so a separated fit names them to be trained again.
+    features, categories = model.design.features, model.design.layout.categories
+    baselines = {
+        features[f].name: categories[f].labels[level] for f, level in choice.estimator.baselines.items()
+    }
     return {
         **spec.options,
         "type": model.family.type,
@@ -119,6 +125,7 @@ def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
         "degree": model.design.degree,
         "alpha": float(choice.estimate.alpha),
         "folds": spec.validation.folds if folds == 1 else folds,
+        **({"reference": baselines} if choice.separation and baselines else {}),
         **model.family.resolved_options(model.thresholds),
     }
 
@@ -145,11 +152,9 @@ def _example_row(model: Model) -> dict[str, Any]:
     medians = model.distributions.edges[:, BINS // 2 - 1].clip(scaling.low, scaling.high)
     for f, feature in enumerate(model.design.features):
         if levels := feature.levels:
-            named = levels.rows[: len(levels) - levels.pooled]
+            is_named = len(levels) > levels.pooled
             row[feature.name] = (
-                levels.labels[named.index(max(named))]
-                if named
-                else as_label(levels.spellings[0], feature.type)
+                levels.labels[levels.commonest] if is_named else as_label(levels.spellings[0], feature.type)
             )
             continue
         values = medians[model.design.layout.elements[f]].tolist()

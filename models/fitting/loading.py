@@ -8,7 +8,6 @@ import numpy as np
 
 from models.arrays import Integers
 from models.compute.block import (
-    ALWAYS_TRAINED,
     BLOCK_CELLS,
     FEWEST_BLOCK_ROWS,
     MOST_BLOCK_ROWS,
@@ -18,7 +17,7 @@ from models.compute.block import (
 from models.compute.engine import ChunkEngine, Engine
 from models.compute.workers import Workers
 from models.families.family import Family
-from models.selection.folds import DROPPED
+from models.selection.splits.split import DROPPED
 from models.table import Table, as_array, as_flat
 from models.terms.design import Design
 
@@ -45,10 +44,10 @@ class Loader:
         room = np.empty(self.design.dense_slots * np.count_nonzero(folds != DROPPED))
         size = int(np.clip(BLOCK_CELLS // self.cells_a_row, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS))
         blocks = []
-        for fold in range(max(ALWAYS_TRAINED, folds.min()), folds.max() + 1):
+        for fold in _count_rows(folds):
             members = (folds == fold).nonzero()[0]
             # An odd count keeps a block's rows from being a power of two, whose strides collide in the cache.
-            for part in np.array_split(members, -(-len(members) // size) | 1) if len(members) else ():
+            for part in np.array_split(members, -(-len(members) // size) | 1):
                 chosen = slice(part[0], part[-1] + 1) if part[-1] - part[0] == len(part) - 1 else part
                 dense, room = np.split(room, [self.design.dense_slots * len(part)])
                 dense = dense.reshape(-1, len(part))
@@ -56,7 +55,7 @@ class Loader:
                 layout.fill(cells, list(layout.elements), chosen, x)
                 own_codes = {f: own[chosen] for f, own in codes.items()}
                 block = self.design.encode(x, own_codes, complete=self.complete, out=dense)
-                block.y, block.fold = y.take(part, axis=1), fold
+                block.y, block.fold, block.positions = y.take(part, axis=1), fold, span.start + part
                 block.weights = None if self.weights is None else as_array(cells[self.weights])[part]
                 blocks.append(block)
         return blocks
@@ -72,8 +71,11 @@ def load_engine(loader: Loader, folds: Integers, workers: Workers, memory_bytes:
         partial(loader.load, span, folds[span.start : span.stop])
         for span in split_rows(len(folds), loader.cells_a_row)
     ]
-    kept = min(len(chunks), len(chunks) * memory_bytes // (8 * loader.cells_a_row * len(folds)))
-    counts = {fold: int(np.count_nonzero(folds == fold)) for fold in range(ALWAYS_TRAINED, folds.max() + 1)}
-    return ChunkEngine(
-        workers.local, workers.hold(chunks, kept), {fold: n for fold, n in counts.items() if n}
-    )
+    kept = min(len(chunks), len(chunks) * memory_bytes // (8 * (loader.cells_a_row + 1) * len(folds)))
+    return ChunkEngine(workers.local, workers.hold(chunks, kept), _count_rows(folds))
+
+
+def _count_rows(folds: Integers) -> dict[int, int]:
+    """Of each fold that has any."""
+    counts = {fold: int(np.count_nonzero(folds == fold)) for fold in np.unique(folds).tolist()}
+    return {fold: count for fold, count in counts.items() if fold != DROPPED}

@@ -1,7 +1,7 @@
 """Dealing rows into validation folds, the same for the same seed."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Protocol
 
@@ -13,12 +13,10 @@ from models.compute.objective import Outcome
 from models.compute.workers import Workers
 from models.names import count_of, quote_all
 from models.notices import ModelWarning, Notice, warn
-from models.selection.splits.split import Split
+from models.selection.splits.split import DROPPED, UNSCORED, Deal, Deck, Split
 from models.shapes import Label
 from models.table import Cells, Table
 
-DROPPED = ALWAYS_TRAINED - 1
-"""The fold of rows that are not used at all."""
 DEFAULT_FOLDS = 5
 MOST_ROWS_FOR_FOLDS = 100_000
 FEWEST_ROWS = 4
@@ -51,7 +49,7 @@ class Validation:
         return {
             fold: frozenset(other for other in folds if self.split.trains(other, fold))
             for fold in sorted(folds)
-            if fold != ALWAYS_TRAINED
+            if ALWAYS_TRAINED < fold < UNSCORED
         }
 
 
@@ -62,29 +60,40 @@ def assign_folds(
     keep: Mask,
     ranges: Sequence[range],
     workers: Workers,
-) -> tuple[Integers, list[Notice]]:
-    """Each row's fold; or ALWAYS_TRAINED, or DROPPED."""
-    rows, split = int(np.count_nonzero(keep)), validation.split
+    terms: int,
+) -> Deal:
+    """With a fold for every row of the table, which is DROPPED for those that are not usable."""
+    rows, folds = int(np.count_nonzero(keep)), np.full(len(keep), DROPPED, dtype=np.int8)
     wanted = DEFAULT_FOLDS if validation.folds == "auto" else validation.folds
-    dealt, notices = np.full(rows, ALWAYS_TRAINED, dtype=np.int8), list[Notice]()
-    if wanted:
-        y = np.empty((0, rows), np.int8)
-        if target.outcome.values:
-            parts = [(span, keep[span.start : span.stop]) for span in ranges]
-            y = np.hstack(list(workers.map(partial(_read_classes, table, target), parts)))
-        groups = split.read_units(table, keep, ranges)
-        units = rows if groups is None else int(groups.max()) + 1
-        count = min(wanted, units) if rows >= FEWEST_ROWS and units > 1 else 0
-        if count:
-            dealt = split.deal(target.strata(y), groups, count, np.random.default_rng(validation.seed))
-            if validation.folds == "auto" and rows > MOST_ROWS_FOR_FOLDS:
-                dealt = (dealt == 0).astype(np.int8) - 1
-            notices += _keep_lone_classes(dealt, y, groups, target)
-        if count < wanted or dealt.max() == ALWAYS_TRAINED:
-            notices.append(_too_small(units, split, len(np.unique(dealt[dealt >= 0]))))
-    folds = np.full(len(keep), DROPPED, dtype=np.int8)
-    folds[keep] = dealt
-    return folds, notices
+    if not wanted:
+        folds[keep] = ALWAYS_TRAINED
+        return Deal(folds, rows)
+    y = np.empty((0, rows), np.int8)
+    if target.outcome.values:
+        parts = [(span, keep[span.start : span.stop]) for span in ranges]
+        y = np.hstack(list(workers.map(partial(_read_classes, table, target), parts)))
+    deck = Deck(
+        table=table,
+        ranges=ranges,
+        keep=keep,
+        y=y,
+        strata=target.strata(y),
+        terms=terms,
+        count=wanted if rows >= FEWEST_ROWS else 0,
+        one_is_enough=validation.folds == "auto" and rows > MOST_ROWS_FOR_FOLDS,
+        random=np.random.default_rng(validation.seed),
+        describe=partial(_describe_unscored, target),
+    )
+    deal = validation.split.deal(deck)
+    held_out = len(validation.training_folds(np.unique(deal.folds).tolist()))
+    if (
+        not held_out
+        or deal.units < wanted
+        or (held_out < wanted and not (deck.one_is_enough or deal.notices))
+    ):
+        deal.notices.append(_too_small(deal.units, validation.split, held_out))
+    folds[keep] = deal.folds
+    return replace(deal, folds=folds)
 
 
 def _read_classes(table: Table, target: Target, part: tuple[range, Mask]) -> Integers:
@@ -93,26 +102,13 @@ def _read_classes(table: Table, target: Target, part: tuple[range, Mask]) -> Int
     return y.astype(np.int32 if target.outcome.exclusive else np.int8)
 
 
-def _keep_lone_classes(dealt: Integers, y: Integers, groups: Integers | None, target: Target) -> list[Notice]:
-    """A class that lies wholly in one fold could not be learnt without it, so its rows are never held out."""
-    lone = []
-    for problem, row in enumerate(y):
-        width = int(dealt.max()) + 2
-        spread = np.bincount(
-            row.astype(np.int32) * width + (dealt + 1), minlength=(int(row.max()) + 1) * width
-        )
-        spread = spread.reshape(-1, width)
-        for value in ((np.count_nonzero(spread, axis=1) == 1) & (spread[:, 0] == 0)).nonzero()[0]:
-            members = row == value
-            dealt[members if groups is None else np.isin(groups, groups[members])] = ALWAYS_TRAINED
-            lone.append(target.class_of(problem, int(value)))
-    if not lone:
-        return []
+def _describe_unscored(target: Target, classes: Sequence[tuple[int, int]], reason: str) -> Notice:
+    names = quote_all(dict.fromkeys(target.class_of(*own) for own in classes))
     message = (
-        f"The rows of {quote_all(dict.fromkeys(lone))} can't be spread over folds, so they were never held out "
+        f"The rows of {names} {reason}, so they were never held out "
         "and the validation metrics say nothing of them. Add rows (or groups) for them, or merge rare classes."
     )
-    return [warn(ModelWarning.VALIDATION_REDUCED, message, target.columns, len(lone))]
+    return warn(ModelWarning.VALIDATION_REDUCED, message, target.columns, len(classes))
 
 
 def _too_small(units: int, split: Split, folds: int) -> Notice:

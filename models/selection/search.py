@@ -1,4 +1,4 @@
-"""Choosing alpha and degree by the held-out loss, which is the loss that the fit minimises."""
+"""Choosing alpha and degree by the held-out loss."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol

@@ -72,7 +72,7 @@ def choose_features(
         for column in chosen:
             _check_named(column, rows, targets)
     else:
-        reserved = {*excluded, *targets, options.weights, options.group}
+        reserved = {*excluded, *targets, options.weights, options.group, options.time}
         pairs = options.interactions if isinstance(options.interactions, list) else []
         wanted = {*options.categorical, *options.log, *(name for pair in pairs for name in pair)}
         for column in (column for column in columns.all if column.name not in reserved):

@@ -56,6 +56,10 @@ class Options(BaseModel):
     min_level_count: Annotated[int, Field(ge=1), _Number] = Field(
         1, description="A whole number from 1. Levels with fewer rows are pooled as `(other)`."
     )
+    reference: Literal["commonest"] | dict[str, Label] | None = Field(
+        None,
+        description="A map from a category to its baseline level, or `commonest`. By default, the first.",
+    )
     log: Names = Field(
         [], description="A list of positive columns, the target included, to model as logarithms."
     )
@@ -97,6 +101,10 @@ class Options(BaseModel):
         "auto", description="The number of validation folds, 2 to 20; 0 for none; or `auto`."
     )
     group: str | None = Field(None, description="The name of a column whose equal values share a fold.")
+    time: str | None = Field(
+        None,
+        description="The name of a date or number column. Each fold is then scored by a fit on earlier rows.",
+    )
     seed: Annotated[int, Field(ge=0, lt=2**63), _Number] = Field(
         0, description="A whole number from 0 that fixes the folds."
     )

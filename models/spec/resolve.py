@@ -13,7 +13,9 @@ from models.families.family import Family
 from models.families.values import ValueFamily
 from models.names import count_of, quote
 from models.selection.folds import Validation
+from models.selection.splits.forward import Forward
 from models.selection.splits.grouped import Grouped
+from models.selection.splits.split import Split
 from models.selection.splits.stratified import Stratified
 from models.solvers.solution import SolverSettings
 from models.spec.columns import Columns, choose_features, count_values, refuse_mostly_numbers
@@ -44,6 +46,8 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         _check_target(options, family, target, rows)
     features, notices = choose_features(options, found, rows, family.columns)
     categories = [c for c in features if c.type in ("text", "boolean") or c.name in options.categorical]
+    alpha = _choose_alpha(options, preset, features)
+    split = _choose_split(options, found) or Stratified(features, targets)
     spec = Spec(
         family=family,
         weights=options.weights,
@@ -54,20 +58,19 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         unseen=options.unseen,
         keep_case=options.keep_case,
         min_level_count=options.min_level_count,
+        reference=options.reference,
         intercept=options.intercept,
         degrees=range(1, HIGHEST_AUTO_DEGREE + 1)
         if options.degree == "auto"
         else [options.degree or preset.degree],
         all_products=options.interactions is True,
         pairs=options.interactions if isinstance(options.interactions, list) else [],
-        alpha=_choose_alpha(options, preset, features),
+        alpha=alpha,
         standardize=options.standardize,
-        refuses_separation=options.alpha == 0,
-        validation=Validation(
-            Stratified() if options.group is None else Grouped(options.group, options.keep_case),
-            options.folds,
-            options.seed,
-        ),
+        refuses_separation=alpha == 0 and options.alpha is not None,
+        validation=Validation(split, options.folds, options.seed),
+        time=None if options.time is None else found.get(options.time),
+        dates=[column for column in columns if column.type == "date"],
         solver=SolverSettings(options.solver, options.max_iter, options.tol, options.learning_rate),
         limits=limits,
         notices=notices,
@@ -100,7 +103,7 @@ def _find_targets(options: Options, columns: Columns) -> list[Column]:
 
 def _spell_as_in_table(options: Options, columns: Columns) -> Options:
     exact: dict[str, object] = {}
-    for role in ("target", "features", "exclude", "categorical", "log", "weights", "group"):
+    for role in ("target", "features", "exclude", "categorical", "log", "weights", "group", "time"):
         given = getattr(options, role)
         if isinstance(given, str):
             exact[role] = columns.find(given, role).name
@@ -111,6 +114,10 @@ def _spell_as_in_table(options: Options, columns: Columns) -> Options:
             tuple(columns.find(name, "interactions").name for name in pair) for pair in options.interactions
         ]
         exact["interactions"] = list({frozenset(pair): pair for pair in pairs}.values())
+    if isinstance(options.reference, dict):
+        exact["reference"] = {
+            columns.find(name, "reference").name: own for name, own in options.reference.items()
+        }
     return options.model_copy(update=exact)
 
 
@@ -217,7 +224,33 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
             raise InvalidWeightsError(
                 f"Column {quote(weights.name)} can't be the weights. Name a column of numbers other than the target."
             )
-    if options.group is not None and columns.find(options.group, "group").type in ("vector", "list"):
+    for name in options.reference if isinstance(options.reference, dict) else ():
+        if name not in spec.categories:
+            raise InvalidOptionError(
+                f"`reference` names {quote(name)}, which is not a category among the features. "
+                "Name it in `categorical` too, or leave it out."
+            )
+
+
+def _choose_split(options: Options, columns: Columns) -> Split | None:
+    if options.time is not None:
+        time = columns.find(options.time, "time")
+        refuse_mostly_numbers(time, "choose another `time`")
+        if time.type not in ("date", "number"):
+            raise InvalidOptionError(
+                f"`time` must name a column of dates or numbers, but {quote(time.name)} is of type {time.type}, with "
+                f"cells such as {quote(time.sample)}. Write its dates as 2024-03-31, or choose another column."
+            )
+        if options.group is not None:
+            raise InvalidOptionError(
+                "`time` and `group` would each decide the folds. Keep `time` to predict later rows, "
+                "or `group` to predict new groups."
+            )
+        return Forward(time.name)
+    if options.group is None:
+        return None
+    if columns.find(options.group, "group").type in ("vector", "list"):
         raise InvalidOptionError(
             f"Column {quote(options.group)} holds lists. Name a plain column as `group`."
         )
+    return Grouped(options.group, options.keep_case)

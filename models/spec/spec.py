@@ -11,6 +11,7 @@ from models.families.family import Family
 from models.names import quote
 from models.notices import Notice
 from models.selection.folds import Validation
+from models.shapes import Label
 from models.solvers.solution import SolverSettings
 from models.spec.presets import DefaultAlpha
 from models.table import Column
@@ -49,6 +50,7 @@ class Spec:
     unseen: Literal["average", "error"]
     keep_case: bool
     min_level_count: int
+    reference: Literal["commonest"] | Mapping[str, Label] | None
 
     intercept: bool
     degrees: Sequence[int]
@@ -61,6 +63,9 @@ class Spec:
     """No penalty was the caller's own wish, so none may stand in."""
 
     validation: Validation
+    time: Column | None
+    dates: Sequence[Column]
+    """All that the table has, which might have been the `time`."""
     solver: SolverSettings
     limits: Limits
     notices: Sequence[Notice]

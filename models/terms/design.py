@@ -66,7 +66,7 @@ class Design(Encoding):
         x[logged] = np.exp(x[logged])
         return self.encode(x, dict.fromkeys(self.layout.categories, np.array([UNSEEN])), complete=True)
 
-    def make_basis(self, *, intercept: bool, baselines: bool) -> Basis:
+    def make_basis(self, *, intercept: bool, baselines: Mapping[int, int]) -> Basis:
         """The intercept, each feature's own parameters, and then the products."""
         position = {feature.name: f for f, feature in enumerate(self.features)}
 
@@ -80,6 +80,23 @@ class Design(Encoding):
         ]
         longest = self.runs[-1][1].start if self.runs else self.slots
         return Basis([INTERCEPT] * intercept + sorted(found, key=rank), self.slots, longest)
+
+    def find_unseen(self, slot_weights: Array) -> dict[int, Array]:
+        """For `average_unseen`, from the weight of the training rows that fill each slot."""
+        alone = {
+            term.owners()[0][0]: slot_weights[slots]
+            for term, slots in self.runs
+            if isinstance(term, Category)
+        }
+        return {f: np.delete(own, -2) for f, own in alone.items() if not own[:-2].all()}
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> Array:
+        """`[scores, slots]` weights that score the levels which their fit never saw as a served model would."""
+        if seen:
+            weights = weights.copy()
+            for term, slots in self.terms:
+                term.average_unseen(weights[:, slots], seen)
+        return weights
 
     def share_out(self, weights: Array, block: Block) -> Array:
         """`[n, scores, features]`: each feature's part of the scores that `weights` give."""

@@ -3,7 +3,7 @@
 Each category has a slot for each level and one for the average level, which a missing value takes too.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Self
@@ -13,6 +13,7 @@ import numpy as np
 from models.arrays import Array
 from models.compute.basis import Parameter
 from models.compute.block import Block, Run
+from models.terms.category import average_level
 from models.terms.encoding import Encoding
 from models.terms.parameters import make_parameter
 from models.terms.term import Addends, Lookup, Values
@@ -38,10 +39,11 @@ class Interaction:
         times = None if self._element is None else block.dense[1 + self._element]
         block.runs.append(Run(slots.start, self.size, codes, times))
 
-    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
+    def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         categories = self._categories.values()
         elements = () if self._element is None else (self._element,)
-        for chosen in product(*(range(baselines, len(levels)) for levels in categories)):
+        kept = ([k for k in range(len(own)) if k != baselines.get(f)] for f, own in self._categories.items())
+        for chosen in product(*kept):
             entries = [(0, 1.0)]
             for levels, level in zip(categories, chosen, strict=True):
                 own = ((level, 1.0), (len(levels), levels.shares[level]))
@@ -51,6 +53,14 @@ class Interaction:
             yield make_parameter(
                 self._encoding, entries, elements, tuple(zip(self._categories, chosen, strict=True))
             )
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
+        table = weights.reshape(-1, *(len(levels) + 1 for levels in self._categories.values())).copy()
+        for axis, f in enumerate(self._categories, 1):
+            if f in seen:
+                own = np.moveaxis(table, axis, -1)
+                own[..., seen[f] == 0] = average_level(own[..., :-1], seen[f])[..., None]
+        weights[:] = table.reshape(weights.shape)
 
     def owners(self) -> Sequence[Sequence[int]]:
         return [self._pair]

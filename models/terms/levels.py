@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from models.arrays import Array, Integers, Mask
-from models.names import caseless, number_text, tidy
+from models.errors import InvalidOptionError
+from models.names import caseless, number_text, quote, quote_all, suggest, tidy
 from models.shapes import Label
 from models.table import Coded, ColumnType
 
@@ -18,6 +20,7 @@ OTHER = "(other)"
 
 Value = str | float
 
+_YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
 
 
@@ -35,6 +38,29 @@ def as_label(value: Value, column_type: ColumnType) -> Label:
     if column_type == "boolean":
         return bool(value)
     return int(value) if value == int(value) and abs(value) < 1e16 else value
+
+
+def says_yes(label: Label) -> bool | None:
+    return _YES.get(caseless(label_text(label)))
+
+
+def find_label(given: Label, labels: Sequence[Label], option: str, what: str, plural: str) -> int:
+    """The index of the class or level that an option names. A form sends every value as text."""
+    keys, text = [label_text(label) for label in labels], label_text(given)
+    matches = [i for i, key in enumerate(keys) if key == text] or [
+        i for i, key in enumerate(keys) if _meaning(key) == _meaning(text)
+    ]
+    if len(matches) != 1:
+        advice = suggest(text, keys) or f" The {plural} are {quote_all(labels)}."
+        raise InvalidOptionError(f"`{option}` names {quote(given)}, which is not {what}.{advice}")
+    return matches[0]
+
+
+def _meaning(text: str) -> Value:
+    try:
+        return float(_YES.get(caseless(text), text))
+    except ValueError:
+        return caseless(text)
 
 
 def factorise(cells: Array | Coded) -> tuple[list[Value], Integers]:
@@ -126,6 +152,12 @@ class Levels:
     def find(self, value: Value) -> int:
         level = self._exact.get(value)
         return self._loose.get(_loose_key(value, self.keep_case), UNSEEN) if level is None else level
+
+    @property
+    def commonest(self) -> int:
+        """The pool counts only if it is the one level."""
+        named = self.rows[: len(self) - self.pooled] or self.rows
+        return named.index(max(named))
 
     def merged_spellings(self) -> list[list[str]]:
         """The groups of spellings that differ in letter case and were made one level."""

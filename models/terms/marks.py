@@ -1,6 +1,6 @@
 """An indicator for each measure that is missing often enough to learn what that means."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 from models.arrays import Array
@@ -31,9 +31,12 @@ class MissingMarks:
         for slot, f in enumerate(self._features, slots.start):
             block.dense[slot] = values.absent[self._encoding.layout.elements[f]].any(axis=0)
 
-    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
+    def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         for slot, f in enumerate(self._features):
             yield make_parameter(self._encoding, [(slot, 1.0)], levels=((f, MISSING),))
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
+        """It has no levels."""
 
     def owners(self) -> Sequence[Sequence[int]]:
         return [[f] for f in self._features]

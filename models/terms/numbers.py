@@ -3,7 +3,7 @@
 They are one term, so that a wide table costs a few NumPy calls and not a few for each column.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -35,8 +35,11 @@ class Numbers:
         if values.absent is not None:
             np.copyto(scaled, self._fill, where=values.absent)
 
-    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
+    def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         return (make_parameter(self._encoding, [(e, 1.0)], (e,)) for e in range(self.size))
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
+        """It has no levels."""
 
     def owners(self) -> Sequence[Sequence[int]]:
         return [[f] for f in self._encoding.layout.owners]

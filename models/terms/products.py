@@ -1,6 +1,6 @@
 """Powers and products of the scaled numbers, by rising degree."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement, groupby
 from typing import Self
 
@@ -46,8 +46,11 @@ class Products:
         for degree, span, lower, last in self._steps:
             np.multiply((own if degree > 2 else scaled)[lower], scaled[last], out=own[span])
 
-    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
+    def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         return (make_parameter(self._encoding, [(slot, 1.0)], own) for own, slot in self._slots.items())
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
+        """It has no levels."""
 
     def owners(self) -> Sequence[Sequence[int]]:
         return [[self._encoding.layout.owners[e] for e in own] for own in self._slots]

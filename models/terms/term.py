@@ -61,8 +61,14 @@ class Term(Protocol):
     def encode(self, values: Values, block: Block, slots: slice) -> None:
         """Fills `block.dense[slots]`, or adds a run to the block."""
 
-    def parameters(self, *, intercept: bool, baselines: bool) -> Iterator[Parameter]:
-        """With `baselines`, a category's first level has none, except, as in R, to replace an intercept."""
+    def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
+        """The level that `baselines` gives for a feature has none, except, as in R, to replace an intercept."""
+
+    def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
+        """Gives the levels that a fit never saw the `[scores, size]` weights of the average level that it did.
+
+        For each category that lacks a level, `seen` has the training weight of each level, and then of no level.
+        """
 
     def owners(self) -> Sequence[Sequence[int]]:
         """For each slot, or once for a run, the features that share it equally in an explanation."""

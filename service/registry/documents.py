@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from models.evaluation.metrics import single_numbers
 from models.fitted.report import Report
 from models.shapes import Label
 from models.spec.presets import ModelType
@@ -35,7 +36,7 @@ class Version(Report, VersionHead):
         held_out = self.metrics.validation
         return VersionSummary(
             **dict(self),
-            validation=held_out and {name: value for name, value in held_out if isinstance(value, float)},
+            validation=held_out and single_numbers(held_out),
             warning_codes=list(dict.fromkeys(warning.code for warning in self.warnings)),
         )
 

@@ -14,7 +14,7 @@ from models.spec.options import MOST_DEGREE
 from models.spec.presets import ModelType
 
 FORMAT: Literal["fitserve-model"] = "fitserve-model"
-FORMAT_VERSION: Literal[1] = 1
+FORMAT_VERSION = 2
 
 _Item = TypeVar("_Item")
 Many = Annotated[list[_Item], FailFast()]
@@ -122,7 +122,7 @@ class ModelExport(Part):
     """A version, whole, as `import` takes it."""
 
     format: Literal["fitserve-model"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     checksum: str | None = Field(default=None, description="Of all the rest. Remove it from an edited file.")
     source: ExportSource
     model: ExportedModel

@@ -7,6 +7,8 @@ import numpy as np
 
 from models.arrays import Integers, Mask
 from models.names import caseless
+from models.selection.splits.shuffling import shuffle
+from models.selection.splits.split import Deal, Deck
 from models.table import Table, as_flat
 from models.terms.levels import Value, factorise
 
@@ -17,8 +19,8 @@ class Grouped:
     keep_case: bool
     unit = "group"
 
-    def read_units(self, table: Table, keep: Mask, ranges: Sequence[range]) -> Integers:
-        """In order of first appearance. A row with no group is a group of its own."""
+    def read_groups(self, table: Table, keep: Mask, ranges: Sequence[range]) -> Integers:
+        """Numbered from 0 in order of first appearance. A row with no group is a group of its own."""
         numbers: dict[Value, int] = {}
         parts = []
         for span in ranges:
@@ -29,17 +31,8 @@ class Grouped:
         _, firsts, groups = np.unique(np.concatenate(parts)[keep], return_index=True, return_inverse=True)
         return np.argsort(np.argsort(firsts))[groups]
 
-    def deal(
-        self, strata: Integers, units: Integers | None, count: int, random: np.random.Generator
-    ) -> Integers:
-        """In turn: the groups with the rarest classes first, and of those the largest."""
-        assert units is not None
-        sizes = np.bincount(units)
-        rarest = np.full(len(sizes), strata.max())
-        np.minimum.at(rarest, units, strata)
-        by_group = np.empty(len(sizes), dtype=np.int8)
-        by_group[np.lexsort((random.random(len(sizes)), -sizes, rarest))] = np.arange(len(sizes)) % count
-        return by_group[units]
+    def deal(self, deck: Deck) -> Deal:
+        return shuffle(deck, self.read_groups(deck.table, deck.keep, deck.ranges))
 
     def trains(self, other: int, held_out: int) -> bool:
         return other != held_out

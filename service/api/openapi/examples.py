@@ -193,7 +193,7 @@ _SOURCE = ("model", "version", "created_at", "description", "tags")
 # This one can be imported.
 EXAMPLES["ModelExport"] = {
     "format": "fitserve-model",
-    "format_version": 1,
+    "format_version": 2,
     "source": {**{name: _VERSION[name] for name in _SOURCE}, "table_fingerprint": None},
     "model": {
         "type": "linear",

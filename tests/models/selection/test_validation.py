@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from models.fitting import data as training
 from models.selection import folds as folds_module
+from models.selection.splits.split import Deal
 from tests.models.support import codes, columns_of, estimates, predict, simulate, table_for, train, warning
 
 
@@ -22,7 +23,7 @@ def dealt(monkeypatch):
         return seen[-1]
 
     monkeypatch.setattr(training, "assign_folds", record)
-    return lambda: seen[-1][0]
+    return lambda: seen[-1].folds
 
 
 def held_out_by_peer(kind, X, y, folds, alpha, categories=()):
@@ -155,8 +156,11 @@ def test_a_groups_rows_stay_together_so_its_copies_cannot_flatter_the_fit(dealt)
         random.normal(size=40).repeat(5),
         np.arange(200) // 5,
     )
-    assert train(columns_of(X, y=y)).report.metrics.validation.r2 > 0.2
-    assert train(columns_of(X, y=y, g=[f"g{g}" for g in group]), group="g").report.metrics.validation.r2 < 0
+    near = X + random.normal(0, 0.01, X.shape)
+    assert train(columns_of(near, y=y)).report.metrics.validation.r2 > 0.2
+    assert (
+        train(columns_of(near, y=y, g=[f"g{g}" for g in group]), group="g").report.metrics.validation.r2 < 0
+    )
     assert all(len(set(dealt()[group == g])) == 1 for g in range(40))
 
 
@@ -171,7 +175,7 @@ def test_above_the_row_limit_one_fifth_is_held_out(monkeypatch):
 def test_a_held_out_rows_target_never_reaches_the_fit_that_scores_it(options, monkeypatch):
     X, y = simulate("logistic", 100, 3)
     monkeypatch.setattr(
-        training, "assign_folds", lambda *_: (np.where(np.arange(100) < 20, 0, -1).astype(np.int8), [])
+        training, "assign_folds", lambda *_: Deal(np.where(np.arange(100) < 20, 0, -1).astype(np.int8), 100)
     )
     flipped = np.where(np.arange(100) < 20, 1 - y, y)
     bins = [

@@ -45,7 +45,11 @@ def test_another_server_imports_an_identical_model(server, houses, tmp_path):
 def test_what_is_not_a_sound_export_is_refused_and_stores_nothing(server, houses, name):
     url, document = f"{MODELS}/{name}/import", export(server).json()
     refused(server.post(url, content=b"\x80\x04N."), 422, "invalid_export")
-    refused(server.post(url, json=document | {"format_version": 2}), 422, "export_too_new")
+    refused(
+        server.post(url, json=document | {"format_version": document["format_version"] + 1}),
+        422,
+        "export_too_new",
+    )
     document["model"]["slots"][0][1] += 1
     assert "checksum" in refused(server.post(url, json=document), 422, "invalid_export")["detail"]
     document["model"] |= {"degree": 3}
