@@ -30,7 +30,10 @@ def find_streaks(held_out: Scored, dates: Mapping[str, Array], *, by_row: bool) 
     steps = np.diff(held_out.y[:, order], axis=1)
     is_sorted = not steps.size or max((steps >= 0).mean(), (steps <= 0).mean()) >= SORTED_SHARE
     if by_row and not is_sorted and (correlation := _correlate_neighbours(residuals[:, order])):
-        remedy = "Name a column that orders them in `time`; or, if neighbours are of one subject, name it in `group`"
+        remedy = (
+            "If the rows are in order of time, name its column in `time`; if by subject, name that in `group`; "
+            "if by a feature, its effect is a curve"
+        )
         return [_describe("down the rows", correlation, remedy, [])]
     return []
 

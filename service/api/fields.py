@@ -12,7 +12,7 @@ Fields = dict[str, list[str]]
 """Each name with every value that it was given."""
 
 _NAME_LISTS = {"target", "features", "exclude", "categorical", "log"}
-_STRUCTURED = {"alpha", "interactions", "class_weight", "threshold", "tags"}
+_STRUCTURED = {"alpha", "interactions", "class_weight", "threshold", "reference", "tags"}
 
 
 def training_values(fields: Mapping[str, list[str]], columns: Collection[str] = ()) -> dict[str, Any]:

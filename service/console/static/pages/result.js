@@ -5,7 +5,7 @@ import { count, listed, number, plain, shorten } from "../core/format.js";
 import { plotCards } from "../plots/choose.js";
 import { coefficientsCard } from "../widgets/coefficients.js";
 import { warningList } from "../widgets/messages.js";
-import { metricsCard, perClassCard } from "../widgets/metrics.js";
+import { metricsCard, perClassCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
 
 function trainingCard({ solver, options, dataset, description, tags, rows_used: used, rows_dropped: dropped }) {
@@ -33,6 +33,7 @@ export function resultTab(version, signal) {
     warningList(version.warnings) ?? h("p", { class: "message good" }, "Training raised no warnings."),
     metricsCard(version),
     perClassCard(version),
+    periodsCard(version),
     coefficientsCard(version),
     plotCards(version, signal),
     trainingCard(version),

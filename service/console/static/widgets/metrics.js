@@ -62,3 +62,17 @@ export function perClassCard(version) {
   ];
   return card(title, hint(`On ${judgedRows(version)}.`), table(title, columns, rows, { pageSize: 10, textOf: ([name]) => name }));
 }
+
+export function periodsCard({ periods, options }) {
+  if (!periods) return null;
+  const shown = metricsIn(periods[0].metrics);
+  const columns = [
+    textColumn("From", (own) => String(own.start)),
+    textColumn("To", (own) => String(own.end)),
+    numberColumn("Rows", (own) => own.rows),
+    numberColumn("Trained on", (own) => own.training_rows),
+    ...shown.map(({ key, name }) => numberColumn(name, (own) => own.metrics[key], (value) => number(value, 3))),
+    numberColumn(`Baseline ${shown[0].name}`, (own) => own.baseline[shown[0].key], (value) => number(value, 3)),
+  ];
+  return card("By period", hint(`Each period of ${quoted(options.time)}, predicted by a fit on the rows before it.`), table("By period", columns, periods));
+}
