@@ -4,13 +4,15 @@ import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import date
+from contextlib import contextmanager, suppress
+from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 from fitserve.replies import Dataset
+
+_BATCH_ROWS = 65_536
 
 
 class DataFrame(Protocol):
@@ -36,14 +38,10 @@ def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any
         yield _as_json({"dataset": table["id"], **options})
     elif hasattr(type(table), "read"):
         yield _as_form(table, options)
-    elif hasattr(type(table), "itertuples"):  # pandas can give Arrow only if pyarrow is installed.
-        rows = list(table.itertuples(index=False, name=None))
-        yield _as_json({"columns": list(map(str, table.columns)), "rows": rows, **options})
+    elif hasattr(type(table), "itertuples"):
+        yield _from_pandas(table, options)
     elif hasattr(type(table), "__arrow_c_stream__"):
-        import polars
-
-        polars.DataFrame(table).write_ipc(buffer := io.BytesIO())
-        yield _as_form(buffer, options)
+        yield _from_arrow(table, options)
     else:
         yield _as_json({"rows": list(table), **options})
 
@@ -55,6 +53,28 @@ def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
         for name, value in options.items()
         if value is not None
     }
+
+
+def _from_pandas(frame: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Arrow carries the columns' types. Only JSON can carry objects, or a column of several types."""
+    import pyarrow as pa
+
+    names = list(map(str, frame.columns))
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
+        if not any(pa.types.is_struct(column.type) for column in columns):
+            return _from_arrow(pa.table(columns, names=names), options)
+    return _as_json({"columns": names, "rows": list(frame.itertuples(index=False, name=None)), **options})
+
+
+def _from_arrow(frame: DataFrame, options: Mapping[str, Any]) -> dict[str, Any]:
+    import pyarrow as pa
+
+    table = pa.table(frame)
+    settings = pa.ipc.IpcWriteOptions(unify_dictionaries=True)
+    with pa.ipc.new_file(buffer := io.BytesIO(), table.schema, options=settings) as writer:
+        writer.write_table(table, max_chunksize=_BATCH_ROWS)
+    return _as_form(buffer, options)
 
 
 def _as_form(file: Any, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,8 +92,14 @@ def _encode(value: object) -> str:
 def _simplify(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(value, date):
+    if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if type(value).__name__ == "Period":
+        return value.start_time.isoformat()
+    if type(value).__name__ in ("Interval", "UUID"):
+        return str(value)
     if isinstance(value, Decimal):
         return float(value)
     if isinstance(value, Mapping):

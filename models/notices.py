@@ -16,6 +16,7 @@ class WarningCode(StrEnum):
 
 class ModelWarning(WarningCode):
     COLUMN_LEFT_OUT = auto()
+    CODES_AS_NUMBERS = auto()
     ROWS_DROPPED = auto()
     MISSING_FILLED = auto()
     SPELLINGS_MERGED = auto()

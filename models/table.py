@@ -71,6 +71,10 @@ class Column:
     """In a text column that is mostly numbers, the first cells that are not. Otherwise empty."""
     values: tuple[str, ...] = ()
     """A text column's commonest values. Where they are all of its values, `Yes` and `yes` count as one."""
+    row_labels: bool = False
+    """The file marks it as an index without a name, as pandas does."""
+    quoted: bool = False
+    """Numbers that the file holds as strings, as it would codes."""
 
 
 class Table(Protocol):

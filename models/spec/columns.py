@@ -1,7 +1,7 @@
 """Which of a table's columns become features."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from models.errors import (
     InvalidOptionError,
@@ -20,6 +20,9 @@ MOST_LEVELS_OF_ANY_TEXT = 20
 _KEY_WORD = re.compile(
     r"(^|[\W_])(id|pid|uid|idx|key|index|rowid|rownames?|rownum)([\W_]|$)"
     r"|^(order|row|no|nr|#|row[\W_]?(number|no)|unnamed: \d+|\.\.\.\d+|(user|customer|order|item)id)$"
+)
+_CODE_WORD = re.compile(
+    r"(^|[\W_])(id|pid|uid|zip|(zip|post|postal)[\W_]?code|(user|customer|order|item|store|product)id)$|^id[\W_]"
 )
 
 
@@ -94,7 +97,38 @@ def choose_features(
             f"No column is left to predict from.{reasons} Name the columns to use in `features`; if the "
             "table came out as one column, set the read option `delimiter`."
         )
-    return chosen, notices
+    numbers = [c for c in chosen if c.type == "number" and c.name not in (*options.categorical, *options.log)]
+    return chosen, [*notices, *_warn_of_codes(numbers)]
+
+
+def _warn_of_codes(numbers: Sequence[Column]) -> Iterator[Notice]:
+    # With two values, a slope and a category are the same model.
+    varied = [column for column in numbers if column.distinct > 2]
+    named = [
+        column.name
+        for column in varied
+        if not column.key_like and (column.sample or "").isdecimal() and _CODE_WORD.search(_words(column))
+    ]
+    quoted = [column.name for column in varied if column.quoted and column.name not in named]
+    for names, sign, otherwise in (
+        (named, "whole numbers that repeat, under a name for identifiers", ""),
+        (
+            quoted,
+            "numbers that were sent as strings",
+            " If they are amounts, say so with the read option `types`.",
+        ),
+    ):
+        if names:
+            message = (
+                f"A slope is fitted to {quote_all(names)}: {sign}. If they are codes, name them in "
+                "`categorical` to give each code a level, or in `exclude`; `group` keeps the rows of one code "
+                f"in one fold.{otherwise}"
+            )
+            yield warn(ModelWarning.CODES_AS_NUMBERS, message, names)
+
+
+def _words(column: Column) -> str:
+    return caseless(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
 
 
 def _check_named(column: Column, rows: int, targets: Collection[str]) -> None:
@@ -123,7 +157,6 @@ def _reason_to_leave_out(column: Column, rows: int, keep_case: bool) -> str | No
         return "it holds dates" + remedy + " as a number of days"
     if column.type == "text" and column.distinct > max(MOST_LEVELS_OF_ANY_TEXT, (rows - column.missing) / 2):
         return f"its {column.distinct:,} different values look like names or free text" + remedy
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)
-    if column.key_like and (column.unnamed or _KEY_WORD.search(caseless(words))):
+    if column.row_labels or (column.key_like and (column.unnamed or _KEY_WORD.search(_words(column)))):
         return "it looks like a row number or key" + remedy
     return None

@@ -15,6 +15,11 @@ from typing import Self
 from models.errors import Fault, FitserveError, InputError
 
 
+def reason_of(error: BaseException) -> str:
+    """A library's own words, cut short."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+
+
 class ReadError(InputError):
     """The file can't be read as a table."""
 
@@ -25,6 +30,14 @@ class ReadError(InputError):
 
 class UnsupportedFormatError(ReadError):
     code = "unsupported_format"
+
+    @classmethod
+    def beyond(cls, library: str, what: str, error: BaseException) -> Self:
+        """For a file that arrived whole, and may well be sound."""
+        return cls(
+            f"The {what} is complete, but {library}, the library that reads it here, can't open it "
+            f"({reason_of(error)}). Save it again with another program, or send it as CSV."
+        )
 
 
 class DamagedFileError(ReadError):

@@ -18,3 +18,8 @@ class TableWarning(WarningCode):
     MOSTLY_NUMBERS = auto()
     MIXED_UNITS = auto()
     POSSIBLE_TOTAL = auto()
+    ROW_NAMES = auto()
+    UNREADABLE_COLUMN = auto()
+    DATES_OUT_OF_RANGE = auto()
+    FUTURE_DATES = auto()
+    ZERO_PADDED = auto()

@@ -16,7 +16,13 @@ from models.errors import FitserveError
 from models.names import NameIndex
 from models.notices import Notice
 from models.table import ColumnType
-from service.tables.errors import DamagedFileError, EmptyTableError, InvalidCellError, TooManyRowsError
+from service.tables.errors import (
+    DamagedFileError,
+    EmptyTableError,
+    InvalidCellError,
+    TooManyRowsError,
+    reason_of,
+)
 from service.tables.formats.detection import open_source
 from service.tables.formats.limits import ReadLimits
 from service.tables.formats.upload import Upload
@@ -28,7 +34,7 @@ from service.tables.store.table import MemoryTable
 from service.tables.store.writer import TableWriter
 from service.tables.types.batch import Batch
 from service.tables.types.conversion import convert, dtype_of
-from service.tables.types.guess import Locale, guess_reading
+from service.tables.types.guess import FRACTIONS, Locale, are_strings_believed, guess_reading
 from service.tables.types.reading import Reading, missing_values_of, parse_markers
 from service.tables.types.tally import Kind, TableTally, Tally
 from service.tables.types.warnings import find_strays, warn_of_ambiguity, warn_of_strays
@@ -84,9 +90,8 @@ def _blaming_the_file() -> Iterator[None]:
     except BaseException as error:
         if isinstance(error, OSError) and error.errno not in (None, 22):
             raise  # The disk's fault; 22 is a seek to an offset that the file made up.
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         raise DamagedFileError(
-            f"The file is damaged, protected by a password, or not of its format ({reason}). "
+            f"The file is damaged, protected by a password, or not of its format ({reason_of(error)}). "
             "Save it again, or check the read option 'format'."
         ) from error
 
@@ -215,10 +220,27 @@ class _Reader:
         locale = self._locale()
         # Spreadsheets leave columns that have neither a name nor a cell.
         return {
-            index: guess_reading(tally, locale, self._declared.get(index))
+            index: guess_reading(tally, locale, self._type_given(index))
             for index, tally in enumerate(tallies)
             if findings.names[index].strip() or tally.counts or index in self._declared
         }
+
+    def _type_given(self, index: int) -> ColumnType | None:
+        believed = self._source.findings.strings == "declared" and are_strings_believed(
+            self._tally.columns[index]
+        )
+        return self._declared.get(index, "text" if believed else None)
+
+    def _is_quoted(self, index: int, reading: Reading) -> bool:
+        """Whether bare numbers came as strings, and nobody has said that they are numbers."""
+        strings, tally = self._source.findings.strings, self._tally.columns[index]
+        if strings == "untyped" or reading.type != "number" or index in self._declared:
+            return False
+        # JSON often has exact fractions as strings.
+        suspects = tally.count(Kind.WHOLE, *FRACTIONS) and (
+            strings == "declared" or not tally.count(*FRACTIONS)
+        )
+        return bool(suspects) and not tally.has_typed_cells and not tally.traits
 
     def _plain_columns(self, plan: Plan) -> Iterator[int]:
         for index, reading in plan.items():
@@ -258,7 +280,7 @@ class _Reader:
         self, index: int, reading: Reading, column: ColumnProfile, locale: Locale, notices: list[Notice]
     ) -> ColumnProfile:
         findings, tally = self._source.findings, self._tally.columns[index]
-        guessed_text = reading.type == "text" and index not in self._declared
+        guessed_text = reading.type == "text" and self._type_given(index) is None
         strays = find_strays(column.name, tally, locale, column.distinct) if guessed_text else []
         # When reading for a model, warnings about the columns that it doesn't use are noise.
         if not self._expected or index in self._declared:
@@ -266,4 +288,5 @@ class _Reader:
             if strays:
                 notices.append(warn_of_strays(column.name, strays, tally, locale))
         unnamed = findings.has_header and not findings.names[index].strip()
-        return column.model_copy(update={"strays": strays, "unnamed": unnamed})
+        marks = {"quoted": self._is_quoted(index, reading), "row_labels": index in findings.row_labels}
+        return column.model_copy(update={"strays": strays, "unnamed": unnamed, **marks})

@@ -10,7 +10,7 @@ from service.tables.formats.csv.source import CsvSource
 from service.tables.formats.json.source import JSON_START, JsonLinesSource, JsonSource
 from service.tables.formats.source import Source
 from service.tables.formats.upload import Upload
-from service.tables.formats.workbook import WorkbookSource
+from service.tables.formats.workbook.source import WorkbookSource
 
 
 class Format(NamedTuple):

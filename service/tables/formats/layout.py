@@ -96,6 +96,8 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
         return layout
     names, row_width = _align_names(first, body, width)
     layout = Layout(names, first.line, first.line + 1, row_width, valued, above)
+    if row_width == len(first.cells) + 1 and _has_row_names(body, row_width):
+        layout.notices.append(_warn_of_row_names(first, body[0], shifted=len(names) == row_width))
     if not known and any(is_value(text) for text in first.texts):
         message = (
             f"Line {first.line} ({first.quoted}) is read as the header, although it holds values. "
@@ -240,12 +242,26 @@ def _align_names(header: Record, body: list[Record], width: int) -> tuple[list[s
         return names[:width], width
     if width > len(names) and not any(any(texts[len(names) :]) for texts in usual):
         return names, width
-    if width == len(names) + 1 and len(usual) > 1 and _are_row_names([texts[0] for texts in usual]):
+    if width == len(names) + 1 and _has_row_names(body, width):
         return ["", *names], width
     return names, len(names)
 
 
-def _are_row_names(texts: list[str]) -> bool:
+def _has_row_names(body: list[Record], width: int) -> bool:
     """R's `write.table` starts each row with its number or name, and gives that column no header cell."""
+    texts = [row.texts[0] for row in body if len(row.texts) == width]
     distinct = len(set(texts)) == len(texts)
     return distinct and (texts[:2] == ["1", "2"] or (len(texts) > 4 and not any(map(is_value, texts))))
+
+
+def _warn_of_row_names(header: Record, row: Record, shifted: bool) -> Notice:
+    outcome = (
+        "The first cell of each row is taken for a row name, as R writes them, so "
+        f"{quote(header.texts[0])} is the column that starts with {quote(row.texts[1])}. If it is the last "
+        "column that lacks a name, add one at the end of the header."
+        if shifted
+        else f"Their last cell is empty and is left out, so {quote(header.texts[0])} is the column that starts "
+        f"with {quote(row.texts[0])}. If that is a row name, as R writes them, add a name at the header's start."
+    )
+    message = f"The rows have one cell more than the header on line {header.line} has names. {outcome}"
+    return Notice(code=TableWarning.ROW_NAMES, message=message)

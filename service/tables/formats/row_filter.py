@@ -177,6 +177,8 @@ class RowFilter:
             if size > self._width
             else "Add the cells that it lacks, empty if need be"
         )
+        if size == self._width + 1 and not self._has_rows:
+            remedy += "; if rows start with a row name, as R writes them, add a name at the header's start"
         otherwise = "or, if the columns are wrong, set the read option 'delimiter' or 'header'."
         return RaggedRowError.at(record.line, message, f"{remedy}; {otherwise}")
 

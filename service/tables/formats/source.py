@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from models.notices import Notice
 from models.table import ColumnType
@@ -20,6 +20,10 @@ class Findings:
     notices: list[Notice] = field(default_factory=list)
     declared_types: dict[int, ColumnType] = field(default_factory=dict)
     """By column, the types that the file itself gives, which are not guessed."""
+    strings: Literal["untyped", "quoted", "declared"] = "untyped"
+    """What it says that a cell is a string: nothing, as in CSV; a hint, as in JSON; or its column's type."""
+    row_labels: set[int] = field(default_factory=set)
+    """The columns that the file marks as an index without a name."""
 
 
 class Source(Protocol):

@@ -32,6 +32,8 @@ class ColumnProfile(BaseModel):
     sample: str | None = Field(default=None, description="The first value present, as text.")
     key_like: bool = Field(default=False, description="Whole numbers, no two the same.")
     unnamed: bool = Field(default=False, description="Its cell in the header was empty.")
+    row_labels: bool = Field(default=False, description="The file marks it as an index without a name.")
+    quoted: bool = Field(default=False, description="Numbers that the file holds as strings.")
     strays: list[Fault] = Field(
         default=[], description="In text that is mostly numbers, the first cells that are not."
     )
@@ -48,6 +50,8 @@ class ColumnProfile(BaseModel):
             self.unnamed,
             tuple(self.strays),
             tuple(common.value for common in self.commonest or ()),
+            row_labels=self.row_labels,
+            quoted=self.quoted,
         )
 
 

@@ -24,6 +24,8 @@ class Batch:
     lines: NDArray[np.int64] | None = None
     pointed: Collection[int] = ()
     """String columns in which we wrote typed fractions as text, so that a point there is a decimal mark."""
+    typed: Collection[int] = ()
+    """String columns in which we wrote any typed value as text."""
 
     def locate(self, index: int, first_row: int, column: str, message: str) -> Fault:
         line = None if self.lines is None else int(self.lines[index])
@@ -32,7 +34,7 @@ class Batch:
 
 def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[int] | None) -> Batch:
     """A batch of Python values, given by column."""
-    series, pointed = [], set()
+    series, pointed, typed = [], set(), set()
     for index, values in enumerate(columns):
         kinds = set(map(type, values)) - {type(None)}
         if kinds <= {str}:
@@ -41,9 +43,10 @@ def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[in
             series.append(numbers)
         else:
             series.append(pl.Series(values=[value_text(value) for value in values], dtype=pl.String))
+            typed.add(index)
             if float in kinds and any(type(value) is float and not value.is_integer() for value in values):
                 pointed.add(index)
-    return Batch(series, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed)
+    return Batch(series, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed, typed)
 
 
 def _exact_floats(values: Sequence[float | None]) -> pl.Series | None:

@@ -9,7 +9,7 @@ from service.tables.types.tally import Kind, Tally
 
 FRACTIONS = (Kind.POINT, Kind.COMMA, Kind.LONE_POINT, Kind.LONE_COMMA)
 NUMBERS = (Kind.FLOAT, Kind.WHOLE, Kind.CODE, *FRACTIONS)
-DATES = (Kind.DATE, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
+DATES = (Kind.DATE, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE, Kind.PERIOD, Kind.SEASON)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,19 @@ def holds_codes(tally: Tally) -> bool:
     return bool(tally.count(Kind.CODE)) and not tally.count(*FRACTIONS)
 
 
+def are_strings_believed(tally: Tally) -> bool:
+    """Whether digits that a file declares to be strings are codes.
+
+    They are not if they have fractions or units, or if they differ in length and stand among cells such as
+    `?`: those are numbers that the file's writer failed to read.
+    """
+    digits = tally.count(Kind.WHOLE, Kind.CODE)
+    if tally.has_typed_cells or not digits or tally.count(*FRACTIONS) or tally.traits:
+        return False
+    lengths = {len(cell.message) for cell in tally.examples.get(Kind.WHOLE, [])}
+    return digits == tally.counts.total() or len(lengths) == 1
+
+
 def _guess_type(tally: Tally, locale: Locale) -> ColumnType:
     kinds = set(tally.counts) - {Kind.MARKER, Kind.GAP}
     if not kinds:
@@ -90,7 +103,7 @@ def _guess_type(tally: Tally, locale: Locale) -> ColumnType:
         return "text" if holds_codes(tally) else "number"
     if kinds == {Kind.BOOLEAN}:
         return "boolean"
-    if kinds <= set(DATES):
+    if kinds <= set(DATES) and kinds != {Kind.SEASON}:
         # An order that was asked for is enforced cell by cell; one that was guessed must fit them all.
         both = {Kind.DAY_FIRST, Kind.MONTH_FIRST} <= kinds
         return "text" if both and locale.options.day_first is None else "date"

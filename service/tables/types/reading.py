@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from models.table import ColumnType
 from service.tables.types.cells import MARKERS, SPACES
-from service.tables.types.dates import parse_date
+from service.tables.types.dates import parse_date, parse_period
 from service.tables.types.lists import parse_list, parse_vector
 from service.tables.types.numerals import parse_numeral
 
@@ -44,8 +44,9 @@ class Reading:
                 numeral = parse_numeral(text)
                 return None if numeral is None else numeral.point if self.decimal == "." else numeral.comma
             case "date":
-                moment = parse_date(text)
-                return None if moment is None else moment.day_first if self.day_first else moment.month_first
+                if (moment := parse_date(text)) is None:
+                    return parse_period(text)
+                return moment.day_first if self.day_first else moment.month_first
             case "boolean":
                 return _TRUTHS.get(text.lower())
             case "vector":

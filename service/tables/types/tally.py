@@ -1,5 +1,6 @@
 """Counting the kinds of cell in each column, over every row."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -9,12 +10,14 @@ import polars as pl
 
 from models.errors import Fault
 from service.tables.types.batch import Batch
-from service.tables.types.dates import parse_date
+from service.tables.types.dates import may_be_season, parse_date, parse_period
 from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
 from service.tables.types.lists import parse_list, parse_vector
 from service.tables.types.numerals import EXACT_WHOLE, parse_numeral
 
 MOST_EXAMPLES = 20
+FUTURE = "future"
+"""The trait of a date whose two-digit year has been read as one to come."""
 _NO_TRAIT = pl.lit(None, pl.String)
 
 
@@ -33,6 +36,8 @@ class Kind(StrEnum):
     DAY_FIRST = auto()  # 13/03/2024
     MONTH_FIRST = auto()  # 03/13/2024
     SWAPPABLE = auto()  # 01/03/2024
+    PERIOD = auto()  # 2024-03 or 2024 Q1
+    SEASON = auto()  # 2011-12
     VECTOR = auto()
     LIST = auto()
     WORD = auto()
@@ -42,6 +47,7 @@ class Kind(StrEnum):
 _WORTH_A_LOOK = (
     r"^\[|^[^\p{L}]*(?:\p{L}{1,3}[^\p{L}]*)?\d[^\p{L}]*(?:[eE][^\p{L}]*)?(?:\p{L}{1,3}\.?\)?)?$"
     r"|^[^\p{L}]*\d[^\p{L}]+\d\d?:\d\d|\dT\d|\d[年년]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d"
+    r"|^\d{4}[-/ ](?:\p{L}{3,9}\.?|[QqMm]\d\d?)$|^\d{4}[QqMm]\d\d?$"
 )
 
 
@@ -52,7 +58,10 @@ class Tally:
     counts: Counter[Kind] = field(default_factory=Counter)
     examples: dict[Kind, list[Fault]] = field(default_factory=dict)
     traits: Counter[str] = field(default_factory=Counter)
-    """The units of numbers, or the lengths of vectors."""
+    """The units of numbers, the lengths of vectors, or `FUTURE`."""
+    trait_examples: dict[str, Fault] = field(default_factory=dict)
+    has_typed_cells: bool = False
+    """Whether the file held any of the cells as something other than a string."""
     has_typed_fractions: bool = False
 
     def count(self, *kinds: Kind) -> int:
@@ -73,6 +82,7 @@ class TableTally:
                 texts.append(index)
             elif present := batch.rows - column.null_count():
                 self.columns[index].counts[Kind.FLOAT] += present
+                self.columns[index].has_typed_cells = True
         for indices, cells in stack(batch, texts):
             for place, kind, trait, count, rows, examples in self._count(cells, batch.rows):
                 index = indices[place]
@@ -80,7 +90,9 @@ class TableTally:
                 tally = self.columns[index]
                 tally.counts[kind] += count
                 tally.has_typed_fractions |= index in batch.pointed
+                tally.has_typed_cells |= index in batch.typed
                 if trait is not None:
+                    tally.trait_examples.setdefault(trait, batch.locate(rows[0], self.rows, "", examples[0]))
                     tally.traits[trait] += count
                 kept = tally.examples.setdefault(kind, [])
                 room = MOST_EXAMPLES - len(kept)
@@ -161,7 +173,10 @@ def _classify_text(text: str) -> tuple[str, str | None]:
             kind = Kind.MONTH_FIRST if moment.day_first is None else Kind.DAY_FIRST
         else:
             kind = Kind.DATE if moment.day_first == moment.month_first else Kind.SWAPPABLE
-        return kind.value, None
+        earliest = min(value for value in moment[:2] if value is not None)
+        return kind.value, FUTURE if moment.has_short_year and earliest > time.time() * 1e6 else None
+    if parse_period(text) is not None:
+        return (Kind.SEASON if may_be_season(text) else Kind.PERIOD).value, None
     if vector := parse_vector(text):
         return Kind.VECTOR.value, str(len(vector))
     return (Kind.WORD if parse_list(text) is None else Kind.LIST).value, None

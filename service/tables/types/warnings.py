@@ -9,7 +9,7 @@ from service.tables.notices import TableWarning
 from service.tables.types.dates import date_text
 from service.tables.types.guess import NUMBERS, Locale, holds_codes, non_numeric_kinds
 from service.tables.types.reading import Reading
-from service.tables.types.tally import MOST_EXAMPLES, Kind, Tally
+from service.tables.types.tally import FUTURE, MOST_EXAMPLES, Kind, Tally
 
 
 def place_of(fault: Fault) -> str:
@@ -80,6 +80,14 @@ def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale)
             f"day_first={str(not reading.day_first).lower()}."
         )
         yield notice(TableWarning.AMBIGUOUS_DATES, Kind.SWAPPABLE, outcome)
+    if reading.type == "date" and (cell := tally.trait_examples.get(FUTURE)):
+        moment = reading.parse(cell.message)
+        message = (
+            f"In column {quote(name)}, {quote(cell.message)} on {place_of(cell)} is read as "
+            f"{date_text(moment) if isinstance(moment, int) else moment}, which is in the future: two-digit "
+            "years are 1969 to 2068. If it is in the past, as a birth is, write the years with four digits."
+        )
+        yield Notice(code=TableWarning.FUTURE_DATES, message=message, column=name, count=tally.traits[FUTURE])
 
 
 def _ambiguous_numbers(tally: Tally, reading: Reading, locale: Locale) -> Kind | None:

@@ -30,7 +30,7 @@ class JsonSource:
         self._limits = upload.limits
         self._places: dict[str, int] = {}
         self._caseless: dict[str, int] = {}
-        self.findings = Findings()
+        self.findings = Findings(strings="quoted")
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
         stream = JsonStream(self._upload)

@@ -1,0 +1,104 @@
+"""A Parquet or Arrow file as a schema and record batches."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from service.tables.errors import UnsupportedFormatError
+from service.tables.formats.columnar.cells import PARQUET_INTERVAL, with_extension
+from service.tables.formats.limits import check_unpacked, check_width
+from service.tables.formats.upload import Upload
+from service.tables.types.batch import BATCH_CELLS
+
+_FIRST_ROWS = 256
+_BATCH_BYTES = 2**24
+_BUFFER_BYTES = 2**16
+
+
+class ColumnarFile(Protocol):
+    schema: pa.Schema
+
+    def batches(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        """Batches of a bounded size, each with the fraction of the file that is read by its end."""
+        ...
+
+
+class ParquetFile:
+    def __init__(self, upload: Upload) -> None:
+        try:
+            self._file = pq.ParquetFile(
+                _open(upload),
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+                # In nanoseconds, the default, only the years 1677 to 2262 fit.
+                coerce_int96_timestamp_unit="us",
+                arrow_extensions_enabled=True,
+            )
+        except (pa.ArrowException, OSError) as error:
+            with upload.open() as file:
+                file.seek(-4, 2)
+                if file.read() != b"PAR1":
+                    raise
+            raise UnsupportedFormatError.beyond("pyarrow", "Parquet file", error) from error
+        schema, metadata = self._file.schema_arrow, self._file.metadata
+        check_width(len(schema), upload.limits)
+        # Some writers leave the file's own count at 0.
+        self._rows = sum(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        check_unpacked(8 * self._rows * len(schema), upload.limits.unpacked_bytes)
+        intervals = {leaf.path for leaf in self._file.schema if leaf.converted_type == "INTERVAL"}
+        fields = [with_extension(f, PARQUET_INTERVAL) if f.name in intervals else f for f in schema]
+        self.schema = pa.schema(fields, schema.metadata)
+
+    def batches(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        first = next(self._file.iter_batches(_FIRST_ROWS, use_threads=False), None)
+        if first is None:
+            return
+        done = 0
+        for batch in self._file.iter_batches(_rows_per_batch(first)):
+            done += batch.num_rows
+            yield batch, done / max(self._rows, done, 1)
+
+
+class ArrowFile:
+    """Arrow's file format, or its stream."""
+
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        with upload.open() as file:
+            self._is_stream = file.read(6) != b"ARROW1"
+            if self._is_stream:
+                check_unpacked(file.seek(0, 2), upload.limits.whole_bytes, "An Arrow stream")
+        self.schema = (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(_open(upload)).schema
+        check_width(len(self.schema), upload.limits)
+
+    def batches(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        rows = 0
+        for whole, fraction in self._as_written():
+            rows += whole.num_rows
+            check_unpacked(8 * rows * whole.num_columns, self._upload.limits.unpacked_bytes)
+            whole.validate(full=True)  # Reading takes the file's offsets on trust.
+            step = _rows_per_batch(whole)
+            for start in range(0, whole.num_rows, step):
+                yield whole.slice(start, step), fraction
+
+    def _as_written(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        with _open(self._upload) as file:
+            if self._is_stream:
+                for batch in pa.ipc.open_stream(file):
+                    yield batch, file.tell() / file.size()
+                return
+            reader = pa.ipc.open_file(file)
+            for index in range(reader.num_record_batches):
+                yield reader.get_batch(index), (index + 1) / reader.num_record_batches
+
+
+def _open(upload: Upload) -> pa.NativeFile:
+    content = upload.content
+    return pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content))
+
+
+def _rows_per_batch(sample: pa.RecordBatch) -> int:
+    row_bytes = max(sample.get_total_buffer_size() / max(sample.num_rows, 1), 8 * sample.num_columns, 1)
+    return max(1, min(BATCH_CELLS, int(_BATCH_BYTES / row_bytes)))
