@@ -15,9 +15,11 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from models.arrays import Array, Integers, Mask
 from models.errors import Fault
+from models.shapes import Shape
 
 ColumnType = Literal["number", "boolean", "text", "date", "vector", "list"]
 
@@ -50,6 +52,18 @@ class CodedLists:
 Cells = Array | Coded | CodedLists
 
 
+class ColumnReading(Shape):
+    """How a column's cells were read. A version reads new cells so, where they leave it open."""
+
+    missing_values: tuple[str, ...] = Field(description="The cells that mean missing, beside empty ones.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers. Null if nothing showed it."
+    )
+    day_first: bool | None = Field(
+        default=None, description="Whether `01/02/2024` is the first of February. Null if nothing showed it."
+    )
+
+
 @dataclass(frozen=True)
 class Column:
     """A column's profile: enough to plan a fit, or refuse it, without reading a row."""
@@ -75,6 +89,7 @@ class Column:
     """The file marks it as an index without a name, as pandas does."""
     quoted: bool = False
     """Numbers that the file holds as strings, as it would codes."""
+    reading: ColumnReading | None = None
 
 
 class Table(Protocol):

@@ -52,7 +52,12 @@ class ClassFamily(Family):
         if not self.holds_lists and all(len(own) == 1 for own in levels):
             raise ConstantTargetError(
                 f"Target {quote(self.name)} is {quote(levels[0].labels[0])} in every usable row, so there is nothing "
-                "to classify. Add rows of another class or choose another target."
+                "to classify. "
+                + (
+                    "Its spellings differ only in letter case; set `keep_case` to make each a class."
+                    if levels[0].merged_spellings()
+                    else "Add rows of another class or choose another target."
+                )
             )
         return replace(self, levels=levels)
 

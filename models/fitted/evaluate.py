@@ -46,10 +46,16 @@ class _Part:
 
 @np.errstate(all="ignore")
 def evaluate(
-    model: Model, table: Table, *, against: Model | None = None, predictors: Sequence[Predict] = ()
+    model: Model,
+    table: Table,
+    *,
+    against: Model | None = None,
+    against_table: Table | None = None,
+    predictors: Sequence[Predict] = (),
 ) -> Evaluation:
     """The table's columns must have been read by the models' types.
 
+    `against_table` has the same rows as `against` reads them, where that differs.
     `predictors` stand in for the models' own `predict`, in their order.
     """
     predictors = predictors or [own.predict for own in (model, against) if own]
@@ -65,7 +71,7 @@ def evaluate(
     notices = merge_notices((span.start, part.notices) for span, part in zip(ranges, parts, strict=True))
     scored, usable = _join(parts)
     other, other_usable = (
-        _join(_read(against, predictors[1], table, ranges, step, needs_target=True))
+        _join(_read(against, predictors[1], against_table or table, ranges, step, needs_target=True))
         if against
         else (None, usable)
     )

@@ -1,7 +1,7 @@
 """A fitted model: immutable, and safe to share among threads."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from models.fitted.predictions import Bounds, Explanation, Predictions
 from models.fitted.report import Feature
 from models.inference.intervals import Spread
 from models.shapes import Label
-from models.table import Cells
+from models.table import Cells, ColumnReading
 from models.terms.design import Design
 from models.terms.inputs import Rows
 from models.terms.levels import label_text
@@ -35,6 +35,8 @@ class Model:
     weights_column: str | None
     spread: Spread | None
     distributions: Distributions
+    readings: Mapping[str, ColumnReading] = field(default_factory=dict)
+    """Of the features, the targets and the weights. A model from release 0.1.0 has none."""
 
     @cached_property
     def features(self) -> list[Feature]:

@@ -11,7 +11,7 @@ from models.notices import Notice
 from models.selection.search import SearchPoint
 from models.shapes import Label, Shape, only_where_it_applies
 from models.spec.presets import ModelType
-from models.table import ColumnType
+from models.table import ColumnReading, ColumnType
 
 
 class Feature(Shape):
@@ -60,6 +60,9 @@ class Report(Shape):
     classes: list[Label] | None
     options: dict[str, Any] = Field(description="The training options, as resolved.")
     features: list[Feature]
+    readings: dict[str, ColumnReading] = Field(
+        default={}, description="How the features, the target and the weights were read, by column."
+    )
     rows_used: int
     rows_dropped: int
     coefficients: list[Coefficient]

@@ -16,7 +16,7 @@ from models.families.family import Family
 from models.fitted.model import Model
 from models.inference.intervals import ExactSpread, HeldOutSpread, Spread
 from models.spec.presets import PRESETS
-from models.table import ColumnType
+from models.table import ColumnReading, ColumnType
 from models.terms.design import Design
 from models.terms.encoding import Scaling
 from models.terms.inputs import FeatureLayout, Input
@@ -73,6 +73,7 @@ def dump_model(model: Model) -> dict[str, Any]:
         "missing": design.missing,
         "unseen": design.unseen,
         "weights_column": model.weights_column,
+        "readings": {name: own.model_dump(mode="json") for name, own in model.readings.items()},
         "slots": model.slots,
         "thresholds": [float(threshold) for threshold in model.thresholds],
         "intervals": model.spread and {"method": model.spread.method, **vars(model.spread)},
@@ -94,6 +95,7 @@ def load_model(stored: Stored) -> Model:
             counts=_gather(stored, design.layout, "bin_rows").reshape(-1, BINS),
             missing_rates=[own["missing_rate"] for own in stored["features"]],
         ),
+        readings={name: ColumnReading(**own) for name, own in stored.get("readings", {}).items()},
     )
 
 

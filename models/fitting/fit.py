@@ -66,6 +66,8 @@ def fit(
         coefficients, inference = tabulate(estimate, design.scaling, family.scored_classes, covariance)
         assessment = assess(data, choice, None if isinstance(covariance, str) else covariance.spread)
         missing_rates = [survey.missing[feature.name] / survey.rows for feature in design.features]
+        used = set(spec.columns)
+        readings = {own.name: own.reading for own in table.columns if own.reading and own.name in used}
         model = Model(
             design=design,
             family=family,
@@ -74,6 +76,7 @@ def fit(
             weights_column=spec.weights,
             spread=assessment.spread,
             distributions=Distributions.learn(np.hstack(survey.samples), missing_rates),
+            readings=readings,
         )
     report = Report(
         type=family.type,
@@ -81,6 +84,7 @@ def fit(
         classes=model.classes,
         options=_resolve_options(choice, model),
         features=model.features,
+        readings=readings,
         rows_used=survey.rows,
         rows_dropped=table.rows - survey.rows,
         coefficients=coefficients,

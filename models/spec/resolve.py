@@ -11,7 +11,7 @@ from models.errors import (
 )
 from models.families.family import Family
 from models.families.values import ValueFamily
-from models.names import count_of, quote
+from models.names import count_of, quote, tidy
 from models.selection.folds import Validation
 from models.selection.splits.forward import Forward
 from models.selection.splits.grouped import Grouped
@@ -151,7 +151,11 @@ def _check_target(options: Options, family: Family, target: Column, rows: int) -
     if values == 1 and alone and not family.holds_lists:
         raise ConstantTargetError(
             f"Target {name} is {quote(target.sample)} in every row, so there is nothing to learn. "
-            "Add rows with another value or choose another target."
+            + (
+                "Its spellings differ only in letter case; set `keep_case` to make each a class."
+                if len(set(map(tidy, target.values))) > 1
+                else "Add rows with another value or choose another target."
+            )
         )
     family.check_column(target, values)
 

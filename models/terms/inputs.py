@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Array, Integers
 from models.errors import NotPositiveError, OutOfRangeError
+from models.notices import Notice
 from models.table import Cells, Coded, ColumnType, as_array
 from models.terms.levels import Levels
 
@@ -41,6 +42,8 @@ class Rows:
     """Each `[n, size]`."""
     weights: Array | None = None
     """`[n]`, for prediction intervals. NaN counts as 1."""
+    notices: Sequence[Notice] = ()
+    """Doubts about how the cells were read."""
 
 
 class FeatureLayout:

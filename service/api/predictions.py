@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from pydantic_core import to_json
 
 from models.errors import UnknownColumnError
 from models.fitted.predictions import Predictions
 from models.names import NameIndex, quote, quote_all, suggest
 from models.terms.inputs import Rows
 from service.api.bodies.json_body import decode_unless_lines
+from service.api.bodies.submission import refuse_twice
 from service.api.fields import expand_names
 from service.errors import InvalidRequestError
 from service.failures import locating
@@ -21,7 +23,7 @@ from service.serving.outputs import as_columns, as_fields, as_objects
 from service.serving.replies import Reply, check_size
 from service.serving.served import Served
 from service.settings import Settings
-from service.tables import MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
+from service.tables import CELL_OPTIONS, MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
 
 _encode = msgspec.json.Encoder().encode
 
@@ -51,18 +53,29 @@ class PredictHandler:
         document = decode_unless_lines(body)
         if document is ... or (self.read.format and isinstance(document, dict) and "rows" not in document):
             return self.answer_file(body)
-        if given := sorted(self.read.model_fields_set - {"format"}):
+        if given := sorted(self.read.model_fields_set - CELL_OPTIONS - {"format", "types"}):
             raise InvalidRequestError(
                 f"{quote_all(given)} applies to a table file, not to JSON rows. "
                 "Remove it, or send `file` in a form."
             )
-        sent, reader = JsonRows.parse(document), self.served.reader_for(self.options)
+        read = self._with_body_options(document)
+        sent, reader = JsonRows.parse(document), self.served.reader_for(self.options, read)
         check_size(len(sent.rows), self.served.model, self.options, self.settings)
         predictions = self.served.predict(reader.read(sent.as_records(reader)), self.options)
         if self.as_csv:
-            return self._as_csv(predictions, self._parse(body, ReadOptions(format="json")))
+            table = body if read is self.read else to_json(document, inf_nan_mode="constants")
+            return self._as_csv(predictions, self._parse(table, read.model_copy(update={"format": "json"})))
         kept = self._kept(sent.names(), sent.field) if self.options.keep and sent.rows else None
         return self._as_json(predictions, kept)
+
+    def _with_body_options(self, document: Any) -> ReadOptions:
+        """Takes the read options that stand beside the rows out of `document`."""
+        names = sorted(CELL_OPTIONS & document.keys()) if isinstance(document, dict) else []
+        if not names:
+            return self.read
+        in_query = self.read.model_dump(exclude_unset=True)
+        refuse_twice(in_query, names)
+        return ReadOptions.parse(in_query | {name: document.pop(name) for name in names})
 
     def answer_file(self, content: bytes) -> Reply:
         table, reader = self._parse(content, self.read), self.served.reader_for(self.options)
@@ -85,7 +98,8 @@ class PredictHandler:
             json_depth=settings.max_json_depth,
             rows=settings.max_predict_rows,
         )
-        return read_table(content, read, limits, self.served.reader_for(self.options).types)
+        reader = self.served.reader_for(self.options)
+        return read_table(content, read, limits, reader.types, reader.readings)
 
     def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
         wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))

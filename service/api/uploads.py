@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from models.spec.resolve import resolve_spec
-from models.table import ColumnType
+from models.table import ColumnReading, ColumnType
 from service.jobs.options import TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
 from service.registry.datasets import Dataset, Datasets, NewDataset
@@ -16,7 +16,7 @@ from service.serving.feature_table import TableRange
 from service.serving.options import ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
-from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, store_table
+from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, spell_categories, store_table
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ class Uploads:
             return earlier
         table = self._open(source)
         options = parse_options({column.name for column in table.columns})
-        resolve_spec(options.for_fit(), table.columns, table.rows, self._settings.model_limits)
+        columns = spell_categories(table, options.categorical).columns
+        resolve_spec(options.for_fit(), columns, table.rows, self._settings.model_limits)
         given = options.model_dump(mode="json", exclude_unset=True)
         return self._queue.add(NewJob("train", model, self._hold(source, table), given), idempotency)
 
@@ -78,7 +79,7 @@ class Uploads:
         if earlier := self._queue.admit(idempotency):
             return earlier
         reader = served.reader_for(options)
-        table = self._open(source, reader.types)
+        table = self._open(source, reader.types, reader.readings)
         _check_features([served], source, table)
         # No rows are enough to refuse options that the type can't use.
         served.predict(reader.read(TableRange(reader.view(table), 0, 0)), options)
@@ -87,19 +88,35 @@ class Uploads:
         return self._queue.add(job, idempotency)
 
     def evaluate(self, versions: Sequence[Served], source: Source) -> VersionEvaluation:
-        table = self._open(source, column_types(versions))
+        readings = {name: own for served in reversed(versions) for name, own in served.model.readings.items()}
+        table = self._open(source, column_types(versions), readings)
         _check_features(versions, source, table)
         return evaluate_versions(versions, table)
 
-    def _open(self, source: Source, expected: Mapping[str, ColumnType] | None = None) -> StoredTable:
+    def _open(
+        self,
+        source: Source,
+        expected: Mapping[str, ColumnType] | None = None,
+        remembered: Mapping[str, ColumnReading] | None = None,
+    ) -> StoredTable:
         if isinstance(source, str):
             return self._datasets.open(source)[1]
-        self._read(source, expected)
+        self._read(source, expected, remembered)
         return StoredTable(source.folder)
 
-    def _read(self, upload: UploadedFile, expected: Mapping[str, ColumnType] | None = None) -> Profile:
+    def _read(
+        self,
+        upload: UploadedFile,
+        expected: Mapping[str, ColumnType] | None = None,
+        remembered: Mapping[str, ColumnReading] | None = None,
+    ) -> Profile:
         store = partial(
-            store_table, folder=upload.folder, options=upload.read, limits=self._limits, expected=expected
+            store_table,
+            folder=upload.folder,
+            options=upload.read,
+            limits=self._limits,
+            expected=expected,
+            remembered=remembered,
         )
         return self._pool.run(upload.path, store)
 

@@ -42,9 +42,14 @@ def run_scoring(lease: Lease, progress: Callable[[str, float], None], settings: 
             start_workers(replace(resources, threads=1), meter.tick) as workers,
         ):
             scoring = workers.map(partial(_score, served, options, table, view), list(table.ranges()))
-            profile = append_columns(table, folder, map(note, scoring), partial(meter.enter, "scoring"))
+            typed = [*served.reader_for(options).names, *served.model.family.columns]
+            profile = append_columns(
+                table, folder, map(note, scoring), partial(meter.enter, "scoring"), typed
+            )
         of_reading = [warning for warning in dataset.warnings if warning not in profile.warnings]
-        profile = profile.model_copy(update={"warnings": [*of_reading, *profile.warnings, *warnings]})
+        profile = profile.model_copy(
+            update={"warnings": [*view.revise([*of_reading, *profile.warnings]), *warnings]}
+        )
         name = f"{dataset.name or dataset.id} scored by {file.model} version {file.version}"
         scored = NewDataset.of(folder, profile, name)
         with lease.publishing() as transaction:

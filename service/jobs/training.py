@@ -17,6 +17,7 @@ from service.registry.model_files import save_model
 from service.registry.schema import now
 from service.registry.versions import record_version, take_number
 from service.settings import Settings
+from service.tables import spell_categories
 
 
 def run_training(lease: Lease, progress: Callable[[str, float], None], settings: Settings) -> None:
@@ -24,7 +25,8 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
     dataset, table = Datasets(lease.catalog).open(lease.dataset)
     with resources_for(settings, table) as resources, locating(table.line_of):
         limits = settings.model_limits
-        fitted = fit(table, options.for_fit(), limits=limits, resources=resources, progress=progress)
+        spelled = spell_categories(table, options.categorical)
+        fitted = fit(spelled, options.for_fit(), limits=limits, resources=resources, progress=progress)
     progress("saving", 1.0)
     # Someone who trains straight from a file sees no dataset, so a doubtful reading must show here.
     warnings = [*dataset.warnings, *fitted.report.warnings]

@@ -18,6 +18,7 @@ from service.serving.outputs import as_fields
 from service.serving.replies import Reply, check_size
 from service.serving.served import Served
 from service.settings import Settings
+from service.tables import CELL_OPTIONS, ReadOptions
 
 # What the protocols' clients send of their own accord, and what only concerns a server's scheduling.
 _OF_CLIENTS = frozenset({"binary_data_output", "content_type", "headers", "priority", "timeout"})
@@ -33,7 +34,7 @@ def answer_tensors(body: bytes, served: Served, settings: Settings, json_length:
     options = validate(ScoreOptions, request.parameters or {})
     tensors = to_tensors(request.inputs, binary)
     check_size(rows := count_rows(tensors), served.model, options, settings)
-    reader = served.reader_for(options)
+    reader = served.reader_for(options, _read_options(request.parameters))
     records = tensor_records(tensors, reader, settings.max_predict_values)
     predictions = served.predict(reader.read(records), options)
     warnings = [*_warn_of_unknown(request.parameters), *predictions.warnings]
@@ -54,7 +55,7 @@ def answer_instances(body: bytes, served: Served, settings: Settings) -> Reply:
     request = InstancesRequest.parse(body, 'Send {"instances": [...]}.')
     options = validate(ScoreOptions, request.parameters or {})
     check_size(len(request.instances), served.model, options, settings)
-    reader = served.reader_for(options)
+    reader = served.reader_for(options, _read_options(request.parameters))
     predictions = served.predict(reader.read(instance_records(request.instances, reader)), options)
     warnings = [*_warn_of_unknown(request.parameters), *predictions.warnings]
     (_, answers), *others = as_fields(served.model, predictions).items()
@@ -64,13 +65,18 @@ def answer_instances(body: bytes, served: Served, settings: Settings) -> Reply:
     return Reply(msgspec.json.encode(reply), len(answers), warnings)
 
 
+def _read_options(parameters: Mapping[str, Any] | None) -> ReadOptions | None:
+    given = parameters and {name: value for name, value in parameters.items() if name in CELL_OPTIONS}
+    return ReadOptions.parse(given) if given else None
+
+
 def _head(served: Served) -> dict[str, Any]:
     return {"model_name": served.file.model, "model_version": str(served.file.version)}
 
 
 def _warn_of_unknown(parameters: Mapping[str, Any] | None) -> list[Notice]:
     """The protocol lets unknown parameters pass, but a misspelt `threshold` would change the labels."""
-    known = ScoreOptions.model_fields
+    known = [*ScoreOptions.model_fields, *sorted(CELL_OPTIONS)]
     unknown = [name for name in parameters or () if name not in known and name not in _OF_CLIENTS]
     if not unknown:
         return []

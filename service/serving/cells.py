@@ -4,7 +4,7 @@
 property test shows that the two agree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -14,9 +14,11 @@ import numpy as np
 from models.arrays import Array
 from models.errors import MOST_FAULTS, Fault
 from models.fitted.report import Feature
-from models.table import Cells, Coded
-from service.tables import convert_cell
+from models.table import Cells, Coded, ColumnType
 from service.tables.errors import InvalidCellError
+
+Convert = Callable[[Any, ColumnType], Any]
+"""`convert_cell`, with the options and the reading of one column."""
 
 _NUMBERS_OR_NULL = list[float | None]
 
@@ -30,29 +32,27 @@ def plain_numbers(values: Sequence[Any]) -> Array | None:
     return None if np.isinf(numbers).any() else numbers
 
 
-def to_cells(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Cells:
+def to_cells(values: Sequence[Any], feature: Feature, convert: Convert, faults: list[Fault]) -> Cells:
     """A value that doesn't fit is added to `faults`."""
     if feature.type == "text":
-        return Coded.from_texts(_convert(values, feature, faults))
+        return Coded.from_texts(_convert(values, feature, convert, faults))
     if feature.type == "vector":
-        return _to_vectors(values, feature, faults)
-    if feature.type == "number" and (numbers := plain_numbers(values)) is not None:
-        return numbers
-    return np.array(_convert(values, feature, faults), dtype=np.float64)
+        return _to_vectors(values, feature, convert, faults)
+    return np.array(_convert(values, feature, convert, faults), dtype=np.float64)
 
 
 def wrong_length(feature: Feature, length: int) -> str:
     return f"The vector's length is {length:,}. Send {feature.size:,} numbers, as in training."
 
 
-def _to_vectors(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> Array:
+def _to_vectors(values: Sequence[Any], feature: Feature, convert: Convert, faults: list[Fault]) -> Array:
     shape = (len(values), feature.size or 0)
     if all(type(value) is list and len(value) == feature.size for value in values):
         numbers = plain_numbers(list(chain.from_iterable(values)))
         if numbers is not None and not np.isnan(numbers).any():
             return numbers.reshape(shape)
     vectors = np.full(shape, np.nan)
-    for row, vector in enumerate(_convert(values, feature, faults)):
+    for row, vector in enumerate(_convert(values, feature, convert, faults)):
         if vector is not None and len(vector) != feature.size:
             faults.append(Fault(wrong_length(feature, len(vector)), feature.name, row))
         elif vector is not None:
@@ -60,7 +60,7 @@ def _to_vectors(values: Sequence[Any], feature: Feature, faults: list[Fault]) ->
     return vectors
 
 
-def _convert(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> list[Any]:
+def _convert(values: Sequence[Any], feature: Feature, convert: Convert, faults: list[Fault]) -> list[Any]:
     cells: list[Any] = [None] * len(values)
     known: dict[str, Any] = {}
     for row, value in enumerate(values):
@@ -68,11 +68,11 @@ def _convert(values: Sequence[Any], feature: Feature, faults: list[Fault]) -> li
             break
         try:
             if type(value) is not str:
-                cells[row] = convert_cell(value, feature.type)
+                cells[row] = convert(value, feature.type)
             elif value in known:
                 cells[row] = known[value]
             else:
-                cells[row] = known[value] = convert_cell(value, feature.type)
+                cells[row] = known[value] = convert(value, feature.type)
         except InvalidCellError as error:
             faults.append(Fault(error.detail, feature.name, row))
     return cells

@@ -53,14 +53,24 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
 def evaluate_versions(versions: Sequence[Served], table: StoredTable) -> VersionEvaluation:
     """`versions` is the one to judge, and then the one to compare it against, if any."""
     first, *rivals = versions
-    view = FeatureTable(table, column_types(versions), [f for s in versions for f in s.model.features])
+    view, *others = (
+        FeatureTable(table, column_types([s]), s.model.readings, s.model.features) for s in versions
+    )
     predictors = [partial(served.predict, options=ScoreOptions()) for served in versions]
     with locating(table.line_of):
         result = evaluate(
-            first.model, view, against=rivals[0].model if rivals else None, predictors=predictors
+            first.model,
+            view,
+            against=rivals[0].model if rivals else None,
+            against_table=others[0] if others else None,
+            predictors=predictors,
         )
     seen = {s.file.version for s in versions if s.file.table_fingerprint == table.profile.fingerprint}
-    warnings = [*table.profile.warnings, *map(_trained_on_this_table, sorted(seen)), *result.warnings]
+    warnings = [
+        *view.revise(table.profile.warnings),
+        *map(_trained_on_this_table, sorted(seen)),
+        *result.warnings,
+    ]
     against = result.against and VersionComparison(**dict(result.against), version=rivals[0].file.version)
     return VersionEvaluation(
         **dict(result, warnings=warnings, against=against), model=first.file.model, version=first.file.version

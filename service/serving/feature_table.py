@@ -10,19 +10,24 @@ from models.arrays import Array
 from models.errors import Fault
 from models.fitted.report import Feature
 from models.names import quote
-from models.table import Cells, ColumnType
+from models.table import Cells, ColumnReading, ColumnType
 from service.serving.cells import wrong_length
-from service.tables import TypedTable, view_as
+from service.tables import TableView, TypedTable
 from service.tables.errors import InvalidCellError
 
 
 class FeatureTable:
-    """`view_as`, with vectors held to their features' lengths. Implements `models.table.Table`."""
+    """A `TableView`, with vectors held to their features' lengths. Implements `models.table.Table`."""
 
     def __init__(
-        self, table: TypedTable, types: Mapping[str, ColumnType], features: Iterable[Feature]
+        self,
+        table: TypedTable,
+        types: Mapping[str, ColumnType],
+        readings: Mapping[str, ColumnReading],
+        features: Iterable[Feature],
     ) -> None:
-        self._view = view_as(table, types)
+        self._view = TableView(table, types, readings)
+        self.revise = self._view.revise
         self._sizes: dict[str, int] = {}
         columns = {column.name: column for column in self._view.columns}
         for feature in features:

@@ -28,7 +28,7 @@ class JsonRows:
         for key in body:
             if key not in ("rows", "columns"):
                 raise InvalidRequestError(
-                    f"The body may hold only `rows` and `columns`, not {quote(key)}. "
+                    f"The body may hold only `rows`, `columns` and the read options for cells, not {quote(key)}. "
                     "Options such as `version` go in the query."
                 )
         rows = cls(body["rows"], body.get("columns"))

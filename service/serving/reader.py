@@ -1,26 +1,34 @@
 """The one way from what a request sent to the rows that a model takes."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 
+import numpy as np
+
+from models.arrays import Array
 from models.errors import Fault
 from models.fitted.model import Model
 from models.fitted.report import Feature
 from models.names import quote
+from models.notices import Notice
 from models.table import ColumnType
 from models.terms.inputs import Rows
-from service.serving.cells import to_cells
+from service.serving.cells import plain_numbers, to_cells
 from service.serving.columns import SentColumns
 from service.serving.feature_table import FeatureTable
 from service.serving.matching import lacking, match_names
-from service.tables import TypedTable
+from service.tables import ReadOptions, TypedTable, convert_cell, markers_of, warn_of_numerals
 from service.tables.errors import InvalidCellError
 
 
 class RowReader:
     """Holds all that a version says about how its inputs are read, for JSON, tensors and tables alike."""
 
-    def __init__(self, model: Model, *, with_weights: bool) -> None:
+    def __init__(self, model: Model, *, with_weights: bool, options: ReadOptions | None = None) -> None:
+        """`options` are those of one request, which outrank the version's readings."""
         self._model = model
+        self._options = options = options or ReadOptions()
         self._inputs = {feature.name: feature for feature in model.features}
         self.features = model.features
         if with_weights and (weights := model.weights_column):
@@ -29,6 +37,21 @@ class RowReader:
         """Of the features, and then of the weights, which may be absent."""
         self.types: dict[str, ColumnType] = {name: own.type for name, own in self._inputs.items()}
         self.all_numbers = not with_weights and set(self.types.values()) == {"number"}
+        self.readings = model.readings
+        self._converters = {
+            name: partial(convert_cell, options=options, remembered=self.readings.get(name))
+            for name in self.names
+        }
+        self._markers = {
+            name: tuple(numbers)
+            for name, kind in self.types.items()
+            if kind == "number" and (numbers := markers_of(options, self.readings.get(name)).numbers)
+        }
+        """The numbers that mean missing, for the inputs that have any."""
+        self._marked: dict[tuple[float, ...], list[int]] = defaultdict(list)
+        for place, name in enumerate(self.names):
+            if name in self._markers:
+                self._marked[self._markers[name]].append(place)
 
     def read(self, columns: SentColumns) -> Rows:
         """Match the names, convert the cells, and refuse what doesn't fit."""
@@ -37,17 +60,35 @@ class RowReader:
             found = self.match(columns.names)
             names, sent = list(found), list(found.values())
         if self.all_numbers and (numbers := columns.numbers(sent)) is not None:
-            return Rows(numbers)
+            return Rows(self._without_markers(numbers) if self._marked else numbers)
         faults: list[Fault] = []
-        cells = {
-            name: to_cells(column, self._inputs[name], faults) if isinstance(column, list) else column
-            for name, column in zip(names, columns.cells(sent), strict=True)
-        }
+        notices: list[Notice] = []
+        cells = {}
+        for name, column in zip(names, columns.cells(sent), strict=True):
+            if not isinstance(column, list):
+                cells[name] = column
+                continue
+            feature = self._inputs[name]
+            if feature.type != "number":
+                cells[name] = to_cells(column, feature, self._converters[name], faults)
+            elif (numbers := plain_numbers(column)) is None:
+                cells[name] = to_cells(column, feature, self._converters[name], faults)
+                notices += warn_of_numerals(name, column, self._options, self.readings.get(name))
+            else:
+                cells[name] = _blank(numbers, self._markers[name]) if name in self._markers else numbers
         if faults:
             faults.sort(key=lambda fault: fault.row or 0)
             first = faults[0]
             raise InvalidCellError(f"Row {first.row}, column {quote(first.column)}: {first.message}", faults)
-        return self._model.gather(cells)
+        rows = self._model.gather(cells)
+        rows.notices = notices
+        return rows
+
+    def _without_markers(self, numbers: Array) -> Array:
+        numbers = numbers.copy()
+        for markers, places in self._marked.items():
+            numbers[:, places] = _blank(numbers[:, places], markers)
+        return numbers
 
     def match(self, sent: list[str], row: int | None = None) -> dict[str, str]:
         """The name under which each input was sent. An absent feature is an error, never a filled-in mean."""
@@ -70,4 +111,12 @@ class RowReader:
         return list(found)
 
     def view(self, table: TypedTable) -> FeatureTable:
-        return FeatureTable(table, {name: self.types[name] for name in self.check(table, {})}, self.features)
+        types = {name: self.types[name] for name in self.check(table, {})}
+        return FeatureTable(table, types, self.readings, self.features)
+
+
+def _blank(numbers: Array, markers: tuple[float, ...]) -> Array:
+    # For the usual lone marker, `isin` would take several times as long.
+    return np.where(
+        numbers == markers[0] if len(markers) == 1 else np.isin(numbers, markers), np.nan, numbers
+    )

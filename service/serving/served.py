@@ -8,6 +8,7 @@ from service.registry.model_files import ModelFile
 from service.serving.options import ScoreOptions
 from service.serving.reader import RowReader
 from service.serving.typed_json import TypedDecoder
+from service.tables import CELL_OPTIONS, ReadOptions
 
 
 class Served:
@@ -23,12 +24,17 @@ class Served:
         """For Dask's workers. The decoder's types can't be pickled, so they are made again."""
         return Served, (self.file, self.model)
 
-    def reader_for(self, options: ScoreOptions) -> RowReader:
+    def reader_for(self, options: ScoreOptions, read: ReadOptions | None = None) -> RowReader:
         """Only an interval uses the weights; otherwise their column is an extra like any other."""
+        if read is not None and not CELL_OPTIONS.isdisjoint(read.model_fields_set):
+            return RowReader(self.model, with_weights=options.interval is not None, options=read)
         return self.reader if options.interval is None else self._interval_reader
 
     def predict(self, rows: Rows, options: ScoreOptions) -> Predictions:
         """Every route and job gets its predictions here."""
-        return self.model.predict(
+        predictions = self.model.predict(
             rows, interval=options.interval, threshold=options.threshold, explain=options.explain
         )
+        if rows.notices:
+            predictions.warnings = [*rows.notices, *predictions.warnings]
+        return predictions

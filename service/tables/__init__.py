@@ -2,19 +2,20 @@
 
 from service.tables.errors import ReadError, ReadLimitError, StoredTableError
 from service.tables.formats.limits import ReadLimits
-from service.tables.json_cells import convert_cell
+from service.tables.json_cells import convert_cell, markers_of, warn_of_numerals
 from service.tables.notices import TableWarning
-from service.tables.options import ReadOptions
+from service.tables.options import CELL_OPTIONS, ReadOptions
 from service.tables.reader import read_table, store_table
 from service.tables.store.append import NewColumns, append_columns
 from service.tables.store.naming import free_names
 from service.tables.store.profile import ColumnProfile, Profile
 from service.tables.store.table import MemoryTable, StoredTable, TypedTable
-from service.tables.store.views import view_as
+from service.tables.store.views import TableView, spell_categories
 from service.tables.types.cells import MARKERS, SPACES
 from service.tables.writing import ContentFormat, stream_table, write_csv_with
 
 __all__ = [
+    "CELL_OPTIONS",
     "MARKERS",
     "SPACES",
     "ColumnProfile",
@@ -28,14 +29,17 @@ __all__ = [
     "ReadOptions",
     "StoredTable",
     "StoredTableError",
+    "TableView",
     "TableWarning",
     "TypedTable",
     "append_columns",
     "convert_cell",
     "free_names",
+    "markers_of",
     "read_table",
+    "spell_categories",
     "store_table",
     "stream_table",
-    "view_as",
+    "warn_of_numerals",
     "write_csv_with",
 ]

@@ -33,6 +33,9 @@ _WANTED = {
     "types": 'a map of columns to number, boolean, text, date, vector or list, such as {"zip": "text"}',
 }
 
+CELL_OPTIONS = frozenset({"missing_values", "decimal", "day_first"})
+"""The read options that say what a cell means, and so apply to rows of any shape."""
+
 
 class ReadOptions(BaseModel):
     """How to read a file. Whatever is left out is told from the content."""

@@ -7,7 +7,6 @@ later cell changes a reading, the pass only tallies from there on, and another p
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -15,7 +14,7 @@ import polars as pl
 from models.errors import FitserveError
 from models.names import NameIndex
 from models.notices import Notice
-from models.table import ColumnType
+from models.table import ColumnReading, ColumnType
 from service.tables.errors import (
     DamagedFileError,
     EmptyTableError,
@@ -27,7 +26,7 @@ from service.tables.formats.detection import open_source
 from service.tables.formats.limits import ReadLimits
 from service.tables.formats.upload import Upload
 from service.tables.options import ReadOptions
-from service.tables.store.files import write_manifest
+from service.tables.store.files import Sent, write_manifest
 from service.tables.store.naming import require_column, settle_names, warn_of_renaming
 from service.tables.store.profile import ColumnProfile, Profile
 from service.tables.store.table import MemoryTable
@@ -36,8 +35,10 @@ from service.tables.types.batch import Batch
 from service.tables.types.conversion import convert, dtype_of
 from service.tables.types.guess import FRACTIONS, Locale, are_strings_believed, guess_reading
 from service.tables.types.reading import Reading, missing_values_of, parse_markers
+from service.tables.types.remembered import remember, settle, warn_of_doubts
+from service.tables.types.spelling import find_spellings
 from service.tables.types.tally import Kind, TableTally, Tally
-from service.tables.types.warnings import find_strays, warn_of_ambiguity, warn_of_strays
+from service.tables.types.warnings import find_strays, warn_of_strays
 
 Progress = Callable[[float], None]
 
@@ -45,6 +46,7 @@ Plan = dict[int, Reading]
 """The readings of the columns that are kept, by their place in the file."""
 
 _BARE_KINDS = {Kind.FLOAT, Kind.WHOLE, Kind.POINT, Kind.LONE_POINT, Kind.MARKER}
+_MOST_ODD = 0.1
 
 
 def store_table(
@@ -54,6 +56,7 @@ def store_table(
     limits: ReadLimits,
     expected: Mapping[str, ColumnType] | None = None,
     progress: Progress | None = None,
+    remembered: Mapping[str, ColumnReading] | None = None,
 ) -> Profile:
     """Streams a file into `folder` (made if need be; flat, files only), for `StoredTable` to open.
 
@@ -62,9 +65,12 @@ def store_table(
 
     `expected` gives a model's column types. Those columns, matched by `NameIndex`, are read as that type
     or refused, and no data row is left out. They keep the file's names; an absent one is no error here.
+    `remembered` gives their readings, which settle what `options` and a cell leave open.
     """
-    profile, writer = _Reader(source, options, limits, expected, folder, progress).read(needs_rows=True)
-    write_manifest(folder, writer.part_rows, profile)
+    profile, writer = _Reader(source, options, limits, expected, remembered, folder, progress).read(
+        needs_rows=True
+    )
+    write_manifest(folder, writer.part_rows, profile, Sent(options=options, parts=writer.spelled_parts))
     return profile
 
 
@@ -73,9 +79,10 @@ def read_table(
     options: ReadOptions,
     limits: ReadLimits,
     expected: Mapping[str, ColumnType] | None = None,
+    remembered: Mapping[str, ColumnReading] | None = None,
 ) -> MemoryTable:
     """As `store_table`, in memory. With `expected`, a table of no rows is no error."""
-    reader = _Reader(source, options, limits, expected)
+    reader = _Reader(source, options, limits, expected, remembered)
     profile, writer = reader.read(needs_rows=expected is None)
     return MemoryTable(profile, writer.parts, reader.raw)
 
@@ -105,6 +112,7 @@ class _Reader:
         options: ReadOptions,
         limits: ReadLimits,
         expected: Mapping[str, ColumnType] | None,
+        remembered: Mapping[str, ColumnReading] | None,
         folder: Path | None = None,
         progress: Progress | None = None,
     ) -> None:
@@ -117,11 +125,15 @@ class _Reader:
             self._source = open_source(self._upload, options.format)
         self._options = options
         self._expected = expected or {}
+        self._remembered_by_name = remembered or {}
+        self._remembered: dict[int | None, ColumnReading] = {}
         self._folder = folder
         self._progress = progress
         self._names: list[str] = []
         self._declared: dict[int, ColumnType] = {}
         self._changed: set[int] = set()
+        self._spelled: set[int] = set()
+        """Columns with so many cells that are no plain decimals that they are best read as text."""
         self._done = 0.0
 
     def read(self, needs_rows: bool) -> tuple[Profile, TableWriter]:
@@ -158,14 +170,14 @@ class _Reader:
                 plan = self._decide()
             elif is_guess and not stale and number.bit_count() == 1:  # Only to stop futile writing early.
                 stale = self._decide() != plan
-            plain.clear()
-            plain.update(self._plain_columns(plan) if self._folder else ())
             if not stale and refusal is None:
                 writer = writer or TableWriter(list(map(dtype_of, plan.values())), self._folder, helper)
                 try:
                     self._write(batch, first_row, plan, writer)
                 except InvalidCellError as error:
                     refusal = error  # It stands only if the readings do.
+            plain.clear()
+            plain.update(self._plain_columns(plan) if self._folder else ())
             self._report(begun, 0.5 if stale else 1)
         verdict = self._decide()
         if plan is not None and (stale or verdict != plan):
@@ -195,14 +207,22 @@ class _Reader:
                 yield batch
 
     def _write(self, batch: Batch, first_row: int, plan: Plan, writer: TableWriter) -> None:
-        kept = replace(batch, columns=[batch.columns[index] for index in plan])
+        kept = batch.select(list(plan))
         names = [self._names[index] for index in plan]
         with _blaming_the_file():
             columns = convert(kept, first_row, names, list(plan.values()))
+        spellings = find_spellings(kept, columns) if self._folder else {}
+        for place, index in enumerate(plan):
+            texts = spellings[place].texts if place in spellings else None
+            if (
+                texts is not None
+                and (texts.is_not_null() & columns[place].is_not_null()).sum() > _MOST_ODD * batch.rows
+            ):
+                self._spelled.add(index)
         if not self._folder:
             self.raw.append(list(kept.columns))
         lines = [None] * batch.rows if batch.lines is None else batch.lines
-        writer.add(columns, pl.Series(lines, dtype=pl.Int64))
+        writer.add(columns, pl.Series(lines, dtype=pl.Int64), spellings)
 
     def _locale(self) -> Locale:
         return Locale.of(self._tally.columns, self._options, self._source.findings.options.get("delimiter"))
@@ -216,11 +236,16 @@ class _Reader:
             given = [*self._options.types.items(), *self._expected.items()]
             placed = {index: kind for name, kind in given if (index := names.position(name)) is not None}
             self._declared = findings.declared_types | placed
+            self._remembered = {names.position(name): own for name, own in self._remembered_by_name.items()}
         tallies += [Tally() for _ in range(len(self._names) - len(tallies))]
         locale = self._locale()
         # Spreadsheets leave columns that have neither a name nor a cell.
         return {
-            index: guess_reading(tally, locale, self._type_given(index))
+            index: settle(
+                guess_reading(tally, locale, self._type_given(index)),
+                self._remembered.get(index),
+                self._options,
+            )
             for index, tally in enumerate(tallies)
             if findings.names[index].strip() or tally.counts or index in self._declared
         }
@@ -248,7 +273,13 @@ class _Reader:
             bare = set(tally.counts) <= _BARE_KINDS and not tally.traits
             markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
             has_point = reading.type == "number" and reading.decimal == "."
-            if has_point and bare and markers <= {"NA"} and index not in self._changed:
+            if (
+                has_point
+                and bare
+                and markers <= {"NA"}
+                and index not in self._changed
+                and index not in self._spelled
+            ):
                 yield index
 
     def _profile(self, plan: Plan, writer: TableWriter) -> Profile:
@@ -284,9 +315,16 @@ class _Reader:
         strays = find_strays(column.name, tally, locale, column.distinct) if guessed_text else []
         # When reading for a model, warnings about the columns that it doesn't use are noise.
         if not self._expected or index in self._declared:
-            notices += warn_of_ambiguity(column.name, tally, reading, locale)
+            notices += warn_of_doubts(column.name, tally, reading, locale, self._remembered.get(index))
             if strays:
                 notices.append(warn_of_strays(column.name, strays, tally, locale))
         unnamed = findings.has_header and not findings.names[index].strip()
         marks = {"quoted": self._is_quoted(index, reading), "row_labels": index in findings.row_labels}
-        return column.model_copy(update={"strays": strays, "unnamed": unnamed, **marks})
+        return column.model_copy(
+            update={
+                "strays": strays,
+                "unnamed": unnamed,
+                "reading": remember(reading, tally, locale),
+                **marks,
+            }
+        )

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from service.tables.store.append import NewColumns, to_series
 from service.tables.store.files import field_name
@@ -15,6 +16,7 @@ from service.tables.store.naming import free_names
 from service.tables.store.table import MemoryTable, StoredTable
 from service.tables.types.batch import to_raw
 from service.tables.types.numerals import EXACT_WHOLE
+from service.tables.types.spelling import spell
 
 ContentFormat = Literal["csv", "parquet", "json"]
 
@@ -42,12 +44,13 @@ def write_csv_with(table: MemoryTable, columns: NewColumns) -> bytes:
 
 def _stream_csv(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
     yield _csv_header(list(names.values()))
-    yield from map(_csv_rows, _first_rows(table, list(names), rows))
+    echoed = range(table.sent.echoed if table.sent else 0)
+    yield from map(_csv_rows, _first_rows(table, list(names), rows, echoed))
 
 
 def _stream_json(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
     yield b'{"rows":['
-    for index, columns in enumerate(_first_rows(table, list(names), rows)):
+    for index, columns in enumerate(_first_rows(table, list(names), rows, _as_text(table))):
         plain = pl.DataFrame({names[column.name]: _for_json(column) for column in columns})
         yield (b"," if index else b"") + plain.write_json().encode()[1:-1]
     yield b"]}"
@@ -56,7 +59,7 @@ def _stream_json(table: StoredTable, names: dict[str, str], rows: int) -> Iterat
 def _stream_parquet(table: StoredTable, names: dict[str, str], rows: int) -> Iterator[bytes]:
     # Polars pushes its output and a reply pulls it, so a file stands between them.
     with tempfile.TemporaryFile() as file:
-        table.scan().head(rows).select(list(names)).rename(names).sink_parquet(file)
+        _scan(table, list(names), rows).rename(names).sink_parquet(file)
         file.seek(0)
         while piece := file.read(2**20):
             yield piece
@@ -65,10 +68,30 @@ def _stream_parquet(table: StoredTable, names: dict[str, str], rows: int) -> Ite
 _WRITERS = {"csv": _stream_csv, "json": _stream_json, "parquet": _stream_parquet}
 
 
-def _first_rows(table: StoredTable, fields: list[str], rows: int) -> Iterator[list[pl.Series]]:
+def _as_text(table: StoredTable) -> list[int]:
+    return table.sent.as_text if table.sent else []
+
+
+def _scan(table: StoredTable, fields: list[str], rows: int) -> pl.LazyFrame:
+    typed = table.scan().head(rows).select(fields)
+    if not (as_text := _as_text(table)):
+        return typed
+    schema = {**typed.collect_schema(), **dict.fromkeys(map(field_name, as_text), pl.String())}
+    return register_io_source(
+        lambda *_: map(pl.DataFrame, _first_rows(table, fields, rows, as_text)), schema=schema
+    )
+
+
+def _first_rows(
+    table: StoredTable, fields: list[str], rows: int, as_sent: Sequence[int]
+) -> Iterator[list[pl.Series]]:
     for start, stop in table.ranges():
         if start < rows:
-            yield table.frame(fields, start, min(stop, rows)).get_columns()
+            columns = table.frame(fields, start, min(stop, rows)).get_columns()
+            for index, spelling in table.spellings(as_sent, start, min(stop, rows)).items():
+                if any(own is not None for own in spelling) or index in _as_text(table):
+                    columns[index] = spell(columns[index], spelling)
+            yield columns
 
 
 def _for_json(column: pl.Series) -> pl.Series:

@@ -113,6 +113,7 @@ def check_whole(model: Model, report: Report) -> None:
         "target": list(family.columns) if len(family.columns) > 1 else family.name,
         "classes": model.classes,
         "features": model.features,
+        "readings": model.readings,
     }
     for field, value in expected.items():
         require(getattr(report, field) == value, f"report.{field}", "does not agree with `model`")

@@ -12,6 +12,7 @@ from models.fitted.report import Report
 from models.shapes import Label
 from models.spec.options import MOST_DEGREE
 from models.spec.presets import ModelType
+from models.table import ColumnReading
 
 FORMAT: Literal["fitserve-model"] = "fitserve-model"
 FORMAT_VERSION = 2
@@ -102,6 +103,7 @@ class ExportedModel(Part):
     missing: Literal["impute", "drop", "error"]
     unseen: Literal["average", "error"]
     weights_column: Name | None
+    readings: dict[str, ColumnReading] = {}
     slots: Many[Many[float]] = Field(description="For each score, the weight of each slot.")
     thresholds: Many[Share]
     intervals: Annotated[ExportedExactSpread | ExportedHeldOutSpread, Field(discriminator="method")] | None

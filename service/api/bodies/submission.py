@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -128,11 +128,11 @@ async def receive_table(
 
 
 def add_fields(query: Fields, more: Fields) -> None:
-    _refuse_twice(query, more)
+    refuse_twice(query, more)
     query.update(more)
 
 
-def _refuse_twice(query: Fields, body: Mapping[str, object]) -> None:
+def refuse_twice(query: Collection[str], body: Collection[str]) -> None:
     for name in body:
         if name in query:
             raise InvalidOptionError(
@@ -173,7 +173,7 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
                 "where it is streamed, or raise FITSERVE_MAX_JSON_SIZE."
             )
         envelope = services.pool.run(path, partial(open_envelope, needs_options=needs_options))
-        _refuse_twice(submission.fields, envelope.values)
+        refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
         submission.absent_keys = envelope.absent_keys
     elif size and not names_a_file(submission.fields) and b"\n" not in head:

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from models.errors import Fault
 from models.notices import Notice
-from models.table import Column, ColumnType
+from models.table import Column, ColumnReading, ColumnType
 from service.tables.options import ReadOptions
 
 
@@ -37,6 +37,7 @@ class ColumnProfile(BaseModel):
     strays: list[Fault] = Field(
         default=[], description="In text that is mostly numbers, the first cells that are not."
     )
+    reading: ColumnReading | None = Field(default=None, description="How its cells were read.")
 
     def to_column(self) -> Column:
         return Column(
@@ -52,6 +53,7 @@ class ColumnProfile(BaseModel):
             tuple(common.value for common in self.commonest or ()),
             row_labels=self.row_labels,
             quoted=self.quoted,
+            reading=self.reading,
         )
 
 

@@ -10,14 +10,16 @@ import numpy as np
 import polars as pl
 
 from models.names import NameIndex
-from models.table import Cells, Coded, CodedLists, Column
+from models.table import Cells, Coded, CodedLists, Column, ColumnReading
 from service.tables.store import files
 from service.tables.store.files import LINE, field_name
 from service.tables.store.naming import require_column
-from service.tables.store.profile import Profile
-from service.tables.types.batch import to_raw
+from service.tables.store.profile import ColumnProfile, Profile
+from service.tables.types.batch import Batch, Spelling, to_raw
 from service.tables.types.dates import DAY
 from service.tables.types.numerals import EXACT_WHOLE
+from service.tables.types.reading import missing_values_of
+from service.tables.types.spelling import spell
 
 
 class TypedTable(ABC):
@@ -26,7 +28,7 @@ class TypedTable(ABC):
     def __init__(self, profile: Profile, part_rows: Sequence[int]) -> None:
         self.profile = profile
         self._starts = [0, *accumulate(part_rows)]
-        self._columns = [column.to_column() for column in profile.columns]
+        self._columns = [_to_column(column, profile) for column in profile.columns]
         self.names = NameIndex([column.name for column in profile.columns])
 
     @abstractmethod
@@ -66,11 +68,15 @@ class TypedTable(ABC):
         return lines[0] if lines else None
 
     def frame(self, fields: list[str], start: int, stop: int) -> pl.DataFrame:
+        span = self._parts_of(start, stop)
+        parts = [self._read_part(part, fields) for part in span]
+        return pl.concat(parts, rechunk=False).slice(start - self._starts[span[0]], max(stop - start, 0))
+
+    def _parts_of(self, start: int, stop: int) -> range:
         last_part = len(self._starts) - 2
         first = min(max(bisect_right(self._starts, start) - 1, 0), last_part)
         last = min(max(bisect_right(self._starts, stop - 1) - 1, first), last_part)
-        parts = [self._read_part(part, fields) for part in range(first, last + 1)]
-        return pl.concat(parts, rechunk=False).slice(start - self._starts[first], max(stop - start, 0))
+        return range(first, last + 1)
 
     def ranges(self) -> Iterator[tuple[int, int]]:
         """The ranges of rows that are cheapest to read, in order."""
@@ -97,6 +103,7 @@ class StoredTable(TypedTable):
         self.folder = folder
         manifest = files.read_manifest(folder)
         super().__init__(manifest.profile, manifest.part_rows)
+        self.sent = manifest.sent
 
     def __reduce__(self) -> tuple[type["StoredTable"], tuple[Path]]:
         return StoredTable, (self.folder,)
@@ -104,10 +111,55 @@ class StoredTable(TypedTable):
     def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:
         return files.read_part(self.folder, part, fields)
 
+    def spellings(self, columns: Sequence[int], start: int, stop: int) -> dict[int, Spelling]:
+        """Of some columns, by their place."""
+        span, held = self._parts_of(start, stop), self.sent.parts if self.sent else []
+        parts = [files.read_spellings(self.folder, part, columns) if part in held else {} for part in span]
+        sizes = [self._starts[part + 1] - self._starts[part] for part in span]
+
+        def join(pieces: Sequence[pl.Series | None]) -> pl.Series | None:
+            if (some := next((own for own in pieces if own is not None), None)) is None:
+                return None
+            whole = [
+                some.clear(size) if own is None else own for own, size in zip(pieces, sizes, strict=True)
+            ]
+            return pl.concat(whole).slice(start - self._starts[span[0]], max(stop - start, 0))
+
+        return {
+            index: Spelling(*map(join, zip(*(part.get(index, Spelling()) for part in parts), strict=True)))
+            for index in columns
+        }
+
+    def as_sent(self, columns: Sequence[int], start: int, stop: int) -> Batch:
+        """Some columns, by their place, as the text that was sent. A table from 0.1.0 has only its values."""
+        *values, lines = self.frame([*map(field_name, columns), LINE], start, stop).get_columns()
+        spellings = list(self.spellings(columns, start, stop).values())
+        pointed = {}
+        for place, (own, (widths, _)) in enumerate(zip(values, spellings, strict=True)):
+            if own.dtype == pl.Float64 and (widths is None or widths.has_nulls()):
+                pointed[place] = own.is_not_null() if widths is None else own.is_not_null() & widths.is_null()
+            elif own.dtype == pl.String and widths is not None:
+                pointed[place] = widths.is_not_null()
+        cells = list(map(spell, values, spellings))
+        return Batch(cells, len(lines), None if lines.has_nulls() else lines.to_numpy(), pointed)
+
     def scan(self) -> pl.LazyFrame:
         """Every row, with the fields that `files` describes."""
         paths = [files.part_path(self.folder, part) for part in range(len(self._starts) - 1)]
         return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
+
+
+def _to_column(column: ColumnProfile, profile: Profile) -> Column:
+    """Release 0.1.0 kept only the read options of the whole table, with `.` also where it saw no mark."""
+    if column.reading is None:
+        read = profile.read
+        reading = ColumnReading(
+            missing_values=missing_values_of(read),
+            decimal="," if column.type == "number" and read.decimal == "," else None,
+            day_first=read.day_first if column.type == "date" else None,
+        )
+        column = column.model_copy(update={"reading": reading})
+    return column.to_column()
 
 
 def to_cells(column: pl.Series) -> Cells:

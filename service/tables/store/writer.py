@@ -1,16 +1,24 @@
 """Gathering typed rows into parts, and summarising them on the way."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import polars as pl
 
 from models.names import caseless
-from service.tables.store.files import LINE, clear_parts, field_name, write_part
+from service.tables.store.files import (
+    LINE,
+    clear_parts,
+    field_name,
+    spelling_fields,
+    write_part,
+    write_spellings,
+)
 from service.tables.store.profile import ColumnProfile
 from service.tables.store.summary import Summary
+from service.tables.types.batch import Spelling
 
 PART_ROWS = 65_536
 PART_BYTES = 32 * 2**20
@@ -32,10 +40,20 @@ class TableWriter:
         self._summaries = [Summary(dtype) for dtype in dtypes]
         schema = {field_name(index): dtype for index, dtype in enumerate(dtypes)}
         self._pending = pl.DataFrame(schema={**schema, LINE: pl.Int64()})
+        self._spellings: list[pl.DataFrame] = []
+        """Of the pending rows. Each has a field for `LINE`, so that it has a height even with no other."""
+        self.spelled_parts: list[int] = []
         self.part_rows: list[int] = []
         self.parts: list[pl.DataFrame] = []
 
-    def add(self, columns: Sequence[pl.Series], lines: pl.Series) -> None:
+    def add(self, columns: Sequence[pl.Series], lines: pl.Series, spellings: Mapping[int, Spelling]) -> None:
+        fields = {
+            name: cells
+            for index, spelling in spellings.items()
+            for name, cells in zip(spelling_fields(index), spelling, strict=True)
+            if cells is not None
+        }
+        self._spellings.append(pl.DataFrame({LINE: lines, **fields}))
         self._pending = self._pending.vstack(
             pl.DataFrame(dict(zip(self._pending.columns, [*columns, lines], strict=True)))
         )
@@ -61,16 +79,29 @@ class TableWriter:
         fingerprint = hashlib.sha256(ascii([sum(self.part_rows), marks]).encode()).hexdigest()[:32]
         return [summary.profile(name) for name, summary in pairs], fingerprint
 
-    def _take(self, rows: int) -> tuple[int, pl.DataFrame]:
+    def _take(self, rows: int) -> tuple[int, pl.DataFrame, pl.DataFrame]:
         part, self._pending = self._pending.slice(0, rows), self._pending.slice(rows)
         self.part_rows.append(rows)
-        return len(self.part_rows) - 1, part
+        spellings = pl.concat(self._spellings or [pl.DataFrame()], how="diagonal", rechunk=False)
+        self._spellings = [_without_empty(spellings.slice(rows))]
+        return (
+            len(self.part_rows) - 1,
+            part,
+            _without_empty(spellings.slice(0, rows)).drop(LINE, strict=False),
+        )
 
-    def _emit(self, index: int, part: pl.DataFrame) -> None:
+    def _emit(self, index: int, part: pl.DataFrame, spellings: pl.DataFrame) -> None:
         part = part.rechunk()
         for summary, column in zip(self._summaries, part.get_columns(), strict=False):
             summary.add(column)
         if self._folder:
             write_part(self._folder, index, part)
+            if spellings.width:
+                write_spellings(self._folder, index, spellings.rechunk())
+                self.spelled_parts.append(index)
         else:
             self.parts.append(part)
+
+
+def _without_empty(spellings: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([own for own in spellings if own.name == LINE or own.null_count() < len(own)])

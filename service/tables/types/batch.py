@@ -1,8 +1,8 @@
 """What every format is turned into before its types are decided: batches of raw cells."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,18 @@ from service.tables.types.numerals import EXACT_WHOLE
 BATCH_CELLS = 500_000
 
 
+class Spelling(NamedTuple):
+    """What it takes, beside a column's values, to write its cells as they were sent. None is all null."""
+
+    widths: pl.Series | None = None
+    """UInt8: the length of a number's cell, which tells `1.10` from `1.1`. Null if it came as a number.
+
+    In a column of text it is the other way about: only a cell that came as a number has one, which is 0.
+    """
+    texts: pl.Series | None = None
+    """The cells that their value and width don't give."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows. Each column is String, or Float64 that is finite or null."""
@@ -22,10 +34,22 @@ class Batch:
     columns: Sequence[pl.Series]
     rows: int
     lines: NDArray[np.int64] | None = None
-    pointed: Collection[int] = ()
-    """String columns in which we wrote typed fractions as text, so that a point there is a decimal mark."""
+    pointed: Mapping[int, pl.Series] = field(default_factory=dict)
+    """For String columns, which cells are typed fractions that we wrote as text, with a decimal point."""
     typed: Collection[int] = ()
     """String columns in which we wrote any typed value as text."""
+    spellings: Mapping[int, Spelling] = field(default_factory=dict)
+    """For Float64 columns that were text in the file."""
+
+    def select(self, indices: Sequence[int]) -> "Batch":
+        places = list(enumerate(indices))
+        return replace(
+            self,
+            columns=[self.columns[index] for index in indices],
+            pointed={place: self.pointed[index] for place, index in places if index in self.pointed},
+            typed={place for place, index in places if index in self.typed},
+            spellings={place: self.spellings[index] for place, index in places if index in self.spellings},
+        )
 
     def locate(self, index: int, first_row: int, column: str, message: str) -> Fault:
         line = None if self.lines is None else int(self.lines[index])
@@ -34,7 +58,7 @@ class Batch:
 
 def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[int] | None) -> Batch:
     """A batch of Python values, given by column."""
-    series, pointed, typed = [], set(), set()
+    series, pointed, typed = [], {}, set()
     for index, values in enumerate(columns):
         kinds = set(map(type, values)) - {type(None)}
         if kinds <= {str}:
@@ -44,8 +68,8 @@ def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[in
         else:
             series.append(pl.Series(values=[value_text(value) for value in values], dtype=pl.String))
             typed.add(index)
-            if float in kinds and any(type(value) is float and not value.is_integer() for value in values):
-                pointed.add(index)
+            if float in kinds and any(fractions := [type(v) is float and not v.is_integer() for v in values]):
+                pointed[index] = pl.Series(fractions)
     return Batch(series, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed, typed)
 
 

@@ -43,7 +43,10 @@ def convert(
     alike = defaultdict(list)
     for index, reading in enumerate(readings):
         if columns[index].dtype == pl.Float64 and reading.type != "number":
-            columns[index] = _number_texts(columns[index])
+            columns[index] = number_texts(columns[index])
+        if reading.type == "number" and reading.decimal == "," and index in batch.pointed:
+            with_commas = columns[index].str.replace(".", ",", literal=True)
+            columns[index] = with_commas.zip_with(batch.pointed[index], columns[index])
         if columns[index].dtype == pl.String:
             alike[reading].append(index)
     raw = Batch(list(columns), batch.rows)
@@ -61,12 +64,14 @@ def convert(
     if faults:
         raise _refuse(faults)
     for index, reading in enumerate(readings):
-        if reading.type == "number" and (missing := parse_markers(reading.missing_values).numbers):
+        if reading.type == "number" and (
+            missing := parse_markers(reading.missing_values, reading.decimal).numbers
+        ):
             columns[index] = columns[index].replace(dict.fromkeys(missing))
     return columns
 
 
-def _number_texts(numbers: pl.Series) -> pl.Series:
+def number_texts(numbers: pl.Series) -> pl.Series:
     distinct = numbers.drop_nulls().unique()
     texts = pl.Series([number_text(number) for number in distinct], dtype=pl.String)
     return numbers.replace_strict(distinct, texts, default=None, return_dtype=pl.String)

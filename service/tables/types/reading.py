@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from models.table import ColumnType
+from models.table import ColumnReading, ColumnType
 from service.tables.types.cells import MARKERS, SPACES
 from service.tables.types.dates import parse_date, parse_period
 from service.tables.types.lists import parse_list, parse_vector
@@ -36,17 +36,19 @@ class Reading:
     day_first: bool = False
     size: int | None = None
     """A vector's length."""
+    lenient: bool = False
+    """A cell that only the other decimal mark, or the other order of day and month, explains is read so."""
 
     def parse(self, text: str) -> Cell:
         """The value of trimmed text that isn't missing, or None if it doesn't fit. Dates are microseconds."""
         match self.type:
             case "number":
                 numeral = parse_numeral(text)
-                return None if numeral is None else numeral.point if self.decimal == "." else numeral.comma
+                return numeral and self._choose(numeral.point, numeral.comma, self.decimal == ".")
             case "date":
                 if (moment := parse_date(text)) is None:
                     return parse_period(text)
-                return moment.day_first if self.day_first else moment.month_first
+                return self._choose(moment.day_first, moment.month_first, self.day_first)
             case "boolean":
                 return _TRUTHS.get(text.lower())
             case "vector":
@@ -56,6 +58,10 @@ class Reading:
                 return parse_list(text) if text.startswith("[") else [text]
             case "text":
                 return text
+
+    def _choose(self, first: float | None, second: float | None, prefers_first: bool) -> float | None:
+        own, other = (first, second) if prefers_first else (second, first)
+        return other if own is None and self.lenient else own
 
 
 class CellOptions(Protocol):
@@ -69,8 +75,10 @@ class CellOptions(Protocol):
     def day_first(self) -> bool | None: ...
 
 
-def missing_values_of(options: CellOptions) -> tuple[str, ...]:
-    return MARKERS if options.missing_values is None else tuple(options.missing_values)
+def missing_values_of(options: CellOptions, remembered: ColumnReading | None = None) -> tuple[str, ...]:
+    if options.missing_values is not None:
+        return tuple(options.missing_values)
+    return MARKERS if remembered is None else remembered.missing_values
 
 
 class Markers(NamedTuple):
@@ -81,7 +89,7 @@ class Markers(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def parse_markers(missing_values: tuple[str, ...]) -> Markers:
+def parse_markers(missing_values: tuple[str, ...], decimal: str = ".") -> Markers:
     texts = frozenset(text.strip(SPACES) for text in missing_values) - {""}
-    numerals = filter(None, map(parse_numeral, texts))
-    return Markers(texts, frozenset(numeral.point for numeral in numerals if numeral.point is not None))
+    values = map(Reading("number", decimal=decimal, lenient=True).parse, texts)
+    return Markers(texts, frozenset(value for value in values if isinstance(value, float)))

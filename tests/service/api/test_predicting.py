@@ -165,7 +165,7 @@ def test_a_body_of_the_wrong_shape_is_refused(server, url, body, status, code):
         ("interval=nan", 422, "invalid_request"),
         ("threshold=0.3", 422, "invalid_option"),
         ("keep=id", 422, "unknown_column"),
-        ("missing_values=2", 422, "invalid_request"),
+        ("delimiter=tab", 422, "invalid_request"),
     ],
 )
 def test_a_query_that_cannot_be_honoured_is_refused(server, url, query, status, code):

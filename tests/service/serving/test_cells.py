@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.fitted.report import Feature
-from service.serving.cells import to_cells
+from service.serving.cells import plain_numbers, to_cells
 from service.tables import convert_cell
 from service.tables.errors import InvalidCellError
 
@@ -13,7 +13,8 @@ VALUES = NUMBERS | st.none() | st.booleans() | st.sampled_from(["1", "NA", "abc"
 
 def check_agrees_with_convert_cell(values, feature):
     faults = []
-    cells = to_cells(values, feature, faults)
+    cells = plain_numbers(values) if feature.type == "number" else None
+    cells = to_cells(values, feature, convert_cell, faults) if cells is None else cells
     refused = {fault.row for fault in faults}
     for row, value in enumerate(values):
         try:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models.table import Coded
-from service.tables import ReadOptions, convert_cell, view_as
+from service.tables import ReadOptions, TableView, convert_cell
 from service.tables.errors import InvalidCellError
 
 NUMBERS = {"x": "number", "y": "number"}
@@ -70,7 +70,7 @@ def test_a_model_of_unnamed_columns_reads_a_lone_row_without_a_header(read, cell
 
 def test_a_stored_table_is_viewed_by_a_models_types(store):
     table = store("Grade,zip,flag,word\n1,007,1,a\n2.5,12,0,b\n")
-    view = view_as(
+    view = TableView(
         table, {"grade": "text", "zip": "number", "flag": "boolean", "word": "number", "gone": "text"}
     )
     assert [(column.name, column.type) for column in view.columns][:2] == [

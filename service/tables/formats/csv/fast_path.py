@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from service.tables.formats.csv.spelling import spell_floats
 from service.tables.types.batch import Batch
 from service.tables.types.numerals import EXACT_WHOLE
 
@@ -58,7 +59,9 @@ def parse_block(
     if rows != len(last_lines) or _has_blank_row(columns):
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
-    return ParsedBlock(Batch(columns, rows, lines), size, int(last_lines[-1]) + 1)
+    floats = {index: column for index, column in enumerate(columns) if column.dtype == pl.Float64}
+    spellings = spell_floats(block[:size], ord(delimiter), quotes, width, floats) if floats else {}
+    return ParsedBlock(Batch(columns, rows, lines, spellings=spellings), size, int(last_lines[-1]) + 1)
 
 
 def _count(data: _Bytes, byte: int) -> int:
