@@ -45,7 +45,7 @@ class ColumnarSource:
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
         typed = {index for index, field in enumerate(self._fields) if not holds_strings(field.type)}
-        pointed = {index for index, field in enumerate(self._fields) if pa.types.is_decimal(field.type)}
+        decimals = {index for index, field in enumerate(self._fields) if pa.types.is_decimal(field.type)}
         timeless: Counter[int] = Counter()
         size = 0
         for batch, fraction in self._file.batches():
@@ -59,6 +59,7 @@ class ColumnarSource:
                     timeless[index] += present - column.count()
                 columns.append(to_raw(column))
             self._upload.fraction_read = fraction
+            pointed = {index: columns[index].is_not_null() for index in decimals}
             yield Batch(columns, batch.num_rows, pointed=pointed, typed=typed)
         self.findings.notices = [
             *(_warn_of_type(self._fields[index]) for index in sorted(self._unreadable)),
