@@ -13,7 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Array
+from models.export.folding import fold
 from models.fitted.model import Model
+from models.table import ColumnReading
 from models.terms.design import Design
 from models.terms.inputs import Input
 from models.terms.levels import Levels, Value
@@ -30,8 +32,29 @@ class Conventions:
     spaces: str
     """What is trimmed from text."""
     missing_texts: Collection[str]
+    """For a column of which the model has no reading, and in any letter case for one that isn't text."""
+    markers: Callable[[ColumnReading], tuple[Collection[str], Collection[float]]]
+    """The texts and the numbers that a reading takes for missing."""
     free_names: Callable[[Sequence[str], Sequence[str]], list[str]]
     """Renames those of the wanted names that existing columns have taken."""
+
+
+@dataclass(frozen=True)
+class CellRules:
+    """What a feature's cells mean, beyond their type."""
+
+    missing_texts: list[str]
+    missing_numbers: list[float]
+    decimal_comma: bool
+
+    @classmethod
+    def of(cls, feature: Input, reading: ColumnReading | None, conventions: Conventions) -> "CellRules":
+        texts, numbers = conventions.markers(reading) if reading else (conventions.missing_texts, ())
+        if feature.levels and not reading:  # Only its levels show that training took `NA` for a value.
+            texts = set(texts).difference(feature.levels.spellings)
+        if feature.type != "number":
+            return cls(sorted(texts), [], False)
+        return cls(sorted(texts), sorted(numbers), bool(reading and reading.decimal == ","))
 
 
 @dataclass(frozen=True)
@@ -53,6 +76,10 @@ class CategoryCodes:
 
     feature: Input
     codes: dict[Value, int]
+    """Of the exact cells, with the missing markers of text."""
+    folded: dict[str, int]
+    """Of the other spellings of text, once they are trimmed, spaced singly and folded."""
+    keep_case: bool
     unseen: int
 
     @property
@@ -66,6 +93,8 @@ class CategoryCodes:
 
 @dataclass(frozen=True)
 class Formula:
+    rules: list[CellRules]
+    """By feature."""
     measures: dict[int, Measure]
     """By feature, in the order of their elements: numbers and dates, and then vectors."""
     categories: dict[int, CategoryCodes]
@@ -81,12 +110,14 @@ class Formula:
     @np.errstate(over="ignore")
     def of(cls, model: Model, conventions: Conventions) -> "Formula":
         design, addends = model.design, model.design.express(model.slots)
+        rules = [CellRules.of(own, model.readings.get(own.name), conventions) for own in design.features]
         categories = {
-            f: CategoryCodes(design.features[f], _list_codes(design.features[f], own, conventions), len(own))
+            f: _code_category(design.features[f], own, rules[f], conventions)
             for f, own in design.layout.categories.items()
         }
         wanted = ["prediction", *(f"probability_{key}" for key in model.class_keys)]
         return cls(
+            rules=rules,
             measures=dict(_list_measures(model, addends.marks)),
             categories=categories,
             intercept=model.slots[:, 0],
@@ -107,14 +138,18 @@ def _list_measures(model: Model, marks: Mapping[int, Array]) -> Iterator[tuple[i
         )
 
 
-def _list_codes(feature: Input, levels: Levels, conventions: Conventions) -> dict[Value, int]:
+def _code_category(
+    feature: Input, levels: Levels, rules: CellRules, conventions: Conventions
+) -> CategoryCodes:
     if feature.type != "text":
-        return dict(zip(levels.spellings, levels.spelling_levels, strict=True))
+        codes = dict(zip(levels.spellings, levels.spelling_levels, strict=True))
+        return CategoryCodes(feature, codes, {}, levels.keep_case, len(levels))
     texts = [str(text) for text in (*levels.spellings, *levels.labels)]
     known = dict.fromkeys(form for text in texts for form in (text, text.strip(conventions.spaces)) if form)
-    # A marker such as `NA` is a level only where training was told to read it as one.
-    codes: dict[Value, int] = dict.fromkeys(["", *sorted(conventions.missing_texts)], len(levels) + 1)
-    return codes | {text: level for text in known if (level := levels.find(text)) >= 0}
+    codes = {text: level for text in known if (level := levels.find(text)) >= 0}
+    codes |= dict.fromkeys(["", *rules.missing_texts], len(levels) + 1)
+    folded = {fold(str(key), levels.keep_case): level for key, level in levels.loose.items()}
+    return CategoryCodes(feature, codes, folded, levels.keep_case, len(levels))
 
 
 def _with_refusals(design: Design, lookup: Lookup) -> Lookup:

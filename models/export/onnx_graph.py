@@ -10,11 +10,12 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from models.export.errors import CannotExportError
-from models.export.formula import MOST_EXPONENT, CategoryCodes, Conventions, Formula, Measure
+from models.export.formula import MOST_EXPONENT, CategoryCodes, CellRules, Conventions, Formula, Measure
+from models.export.patterns import list_patterns, match_missing
 from models.fitted.model import Model
 from models.names import quote
 
-OPSETS = {"": 18, "ai.onnx.ml": 4}
+OPSETS = {"": 20, "ai.onnx.ml": 4}
 IR_VERSION = 9
 ROWS = "n"
 
@@ -28,7 +29,7 @@ def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str])
             f"ONNX can't have a NUL character in the name {quote(unfit)}. Rename it and train again."
         )
     graph = _Graph(names)
-    score, refused = _add_scores(graph, formula, features[0].name)
+    score, refused = _add_scores(graph, formula, [own.name for own in features], conventions.spaces)
     results = _add_answers(graph, model, score, refused)
     outputs = []
     for name, (result, kind, width) in zip(formula.outputs, results, strict=True):
@@ -84,12 +85,13 @@ def _declare(name: str, kind: int, width: int) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, [ROWS, width])
 
 
-def _add_scores(graph: _Graph, formula: Formula, any_input: str) -> tuple[str, str]:
+def _add_scores(graph: _Graph, formula: Formula, names: Sequence[str], spaces: str) -> tuple[str, str]:
     """`[n, scores]`, and `[n, 1]` that marks the rows which have no answer."""
-    shape = graph.add("Concat", graph.add("Shape", any_input, end=1), graph.constant([1], np.int64), axis=0)
+    cells = [_add_unmarked(graph, name, own) for name, own in zip(names, formula.rules, strict=True)]
+    shape = graph.add("Concat", graph.add("Shape", names[0], end=1), graph.constant([1], np.int64), axis=0)
     ones = graph.add("Expand", graph.constant([[1]]), shape)
     measures = list(formula.measures.values())
-    absent = [_add_absence(graph, measure) for measure in measures]
+    absent = [_add_absence(graph, cells[f], measure) for f, measure in formula.measures.items()]
     z = _add_scaled(graph, measures, absent, ones)
     parts, weights = [z], [formula.intercept, *formula.products.values()]
     for degree, products in groupby(formula.products, key=len):
@@ -101,7 +103,10 @@ def _add_scores(graph: _Graph, formula: Formula, any_input: str) -> tuple[str, s
             parts.append(graph.add("Cast", graph.any_in_row(lacking), to=TensorProto.DOUBLE))
             weights.append(measure.mark)
     score = graph.add("MatMul", graph.join(parts), graph.constant(weights))
-    codes = {f: _add_codes(graph, category) for f, category in formula.categories.items()}
+    codes = {
+        f: _add_codes(graph, cells[f], category, formula.rules[f], spaces)
+        for f, category in formula.categories.items()
+    }
     for lookup in formula.lookups:
         index = codes[lookup.categories[0]]
         for f in lookup.categories[1:]:
@@ -116,9 +121,17 @@ def _add_scores(graph: _Graph, formula: Formula, any_input: str) -> tuple[str, s
     return score, graph.any_in_row(graph.join(faults))
 
 
-def _add_absence(graph: _Graph, measure: Measure) -> str:
+def _add_unmarked(graph: _Graph, name: str, rules: CellRules) -> str:
+    """The input, with NaN for the numbers that mean missing."""
+    if not rules.missing_numbers:
+        return name
+    is_marker = graph.any_in_row(graph.add("Equal", name, graph.constant(rules.missing_numbers)))
+    return graph.add("Where", is_marker, graph.constant(np.nan), name)
+
+
+def _add_absence(graph: _Graph, cells: str, measure: Measure) -> str:
     """`[n, size]`. A vector is missing only if all of it is NaN; a stray NaN stays, and spoils the score."""
-    absent = graph.add("IsNaN", measure.feature.name)
+    absent = graph.add("IsNaN", cells)
     if measure.feature.size == 1:
         return absent
     return graph.add("And", absent, graph.add("Not", graph.any_in_row(graph.add("Not", absent))))
@@ -143,8 +156,8 @@ def _add_scaled(graph: _Graph, measures: Sequence[Measure], absent: Sequence[str
     return graph.add("Where", graph.join([graph.add("IsNaN", ones), *absent]), fill, z)
 
 
-def _add_codes(graph: _Graph, category: CategoryCodes) -> str:
-    name, is_text = category.feature.name, category.feature.type == "text"
+def _add_codes(graph: _Graph, name: str, category: CategoryCodes, rules: CellRules, spaces: str) -> str:
+    is_text = category.feature.type == "text"
     codes = graph.add(
         "LabelEncoder",
         name,
@@ -156,8 +169,23 @@ def _add_codes(graph: _Graph, category: CategoryCodes) -> str:
         default_tensor=numpy_helper.from_array(np.array([category.unseen], np.int64)),
     )
     if is_text:
-        return codes
-    return graph.add("Where", graph.add("IsNaN", name), graph.constant(category.missing, np.int64), codes)
+        codes = _add_other_spellings(graph, name, codes, category, spaces)
+        is_missing = graph.add("RegexFullMatch", name, pattern=match_missing(rules.missing_texts, spaces))
+    else:
+        is_missing = graph.add("IsNaN", name)
+    return graph.add("Where", is_missing, graph.constant(category.missing, np.int64), codes)
+
+
+def _add_other_spellings(graph: _Graph, name: str, exact: str, category: CategoryCodes, spaces: str) -> str:
+    """The codes, with a level for the cells that differ from one only in letter case or spacing."""
+    is_unseen = graph.add("Equal", exact, graph.constant(category.unseen, np.int64))
+    zero, level = graph.constant(0, np.int64), graph.constant([[-1]], np.int64)
+    for pattern, number in list_patterns(category, spaces):
+        matches = graph.add("RegexFullMatch", name, pattern=pattern)
+        level = graph.add("Add", level, graph.add("Where", matches, graph.constant(number, np.int64), zero))
+    return graph.add(
+        "Where", graph.add("And", is_unseen, graph.add("GreaterOrEqual", level, zero)), level, exact
+    )
 
 
 def _add_misfits(graph: _Graph, category: CategoryCodes) -> str:

@@ -151,7 +151,7 @@ class Levels:
 
     def find(self, value: Value) -> int:
         level = self._exact.get(value)
-        return self._loose.get(_loose_key(value, self.keep_case), UNSEEN) if level is None else level
+        return self.loose.get(_loose_key(value, self.keep_case), UNSEEN) if level is None else level
 
     @property
     def commonest(self) -> int:
@@ -173,7 +173,8 @@ class Levels:
         return dict(zip(self.spellings, self.spelling_levels, strict=True))
 
     @cached_property
-    def _loose(self) -> dict[Value, int]:
+    def loose(self) -> dict[Value, int]:
+        """The levels by the form that any other spelling is brought to."""
         return {_loose_key(value, self.keep_case): level for value, level in reversed(self._exact.items())}
 
 

@@ -19,11 +19,13 @@ from service.registry.home import Home
 from service.registry.model_files import FILE_NAME, ModelFile, load_model
 from service.registry.versions import Versions
 from service.runtime.process_pool import ProcessPool
-from service.tables import MARKERS, SPACES, free_names
+from service.tables import MARKERS, SPACES, ReadOptions, free_names, markers_of
 
 ExportFormat = Literal["json", "onnx", "sql"]
 
-CONVENTIONS = Conventions(spaces=SPACES, missing_texts=MARKERS, free_names=free_names)
+CONVENTIONS = Conventions(
+    spaces=SPACES, missing_texts=MARKERS, markers=partial(markers_of, ReadOptions()), free_names=free_names
+)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ MOST_OPERANDS = 30
 DAY_SECONDS = 86_400
 TRUE_TEXTS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_TEXTS = ("false", "f", "no", "n", "0", "0.0")
+_CONTROL = re.compile("([\0-\x1f\x85\u2028\u2029])")
 
 
 def chain(operator: str, operands: Sequence[str]) -> str:
@@ -75,10 +76,12 @@ class SqlDialect(ABC):
         return name.encode().lower()
 
     def text(self, text: str) -> str:
-        """A client may cut a query at a NUL, or change its line ends, so those are given by number."""
+        """A client may cut a query at a NUL, or change its line ends, so control characters are given by number."""
         pieces = [
-            f"{self.character}({ord(piece)})" if piece in "\0\r\n" else "'" + piece.replace("'", "''") + "'"
-            for piece in re.split("([\0\r\n])", text)
+            f"{self.character}({ord(piece)})"
+            if _CONTROL.fullmatch(piece)
+            else "'" + piece.replace("'", "''") + "'"
+            for piece in _CONTROL.split(text)
             if piece
         ]
         return f"({chain('||', pieces)})" if len(pieces) > 1 else pieces[0] if pieces else "''"
@@ -106,6 +109,27 @@ class SqlDialect(ABC):
         }
         cases = " ".join(f"WHEN {self.text(text)} THEN {meaning}" for text, meaning in meanings.items())
         return f"CASE {word} {cases} ELSE {self._infinity} END"
+
+    def own_markers(self, markers: Iterable[str]) -> list[str]:
+        """Those that training added to the usual ones, and that a cell can hold."""
+        usual = self._conventions.missing_texts
+        return [text for text in markers if text not in usual and (self.holds_nul or "\0" not in text)]
+
+    def replace(self, old: str, new: str) -> tuple[str, str]:
+        """What stands before and after some text, in a call."""
+        return "replace(", f", {self.text(old)}, {self.text(new)})"
+
+    def translate(self, changes: Mapping[str, str]) -> list[tuple[str, str]]:
+        """The calls that replace each of some characters. No replacement holds one of them."""
+        single = {old: new for old, new in changes.items() if len(new) == 1}
+        lists = f", {self.text(''.join(single))}, {self.text(''.join(single.values()))})"
+        return [
+            ("translate(", lists),
+            *(self.replace(old, new) for old, new in changes.items() if len(new) > 1),
+        ]
+
+    @abstractmethod
+    def is_text(self, cell: str) -> str: ...
 
     def match(self, cell: str, codes: Mapping[str, int], default: int) -> str:
         """The code of the key that `cell` equals. The keys are literals."""
@@ -157,6 +181,13 @@ class Sqlite(SqlDialect):
     most_columns = 2000
     character = "char"
     greatest = "max"
+
+    def translate(self, changes: Mapping[str, str]) -> list[tuple[str, str]]:
+        """SQLite has no such function."""
+        return [self.replace(old, new) for old, new in changes.items()]
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'text'"
 
     def choose(self, index: str, values: Iterable[float]) -> str:
         return self._search(index, list(enumerate(values)))
@@ -272,6 +303,9 @@ class Postgresql(SqlDialect):
         position = f"array_position(ARRAY[{', '.join(codes)}], {cell})"
         return f"coalesce(('{{{','.join(map(str, codes.values()))}}}'::integer[])[{position}], {default})"
 
+    def is_text(self, cell: str) -> str:
+        return f"pg_typeof({cell}) IN ('text'::regtype, 'varchar'::regtype, 'bpchar'::regtype)"
+
     def read_text(self, cell: str) -> str:
         return f"coalesce(btrim(CAST({cell} AS text) COLLATE \"C\", {self._spaces()}), '')"
 
@@ -312,6 +346,9 @@ class Duckdb(SqlDialect):
     title = "DuckDB"
     most_columns = 100_000
     answers_nul = True
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
 
     def choose(self, index: str, values: Iterable[float]) -> str:
         items = ",".join("NULL" if isnan(value) else repr(float(value)) for value in values)

@@ -11,7 +11,8 @@ import numpy as np
 
 from models.export.formula import MOST_EXPONENT, CategoryCodes, Conventions, Formula, Measure
 from models.export.sql.answers import LEAST_EXPONENT, list_answer_steps
-from models.export.sql.dialects import DIALECTS, ROW, DialectName, SqlDialect, Step, chain
+from models.export.sql.cells import list_cell_steps
+from models.export.sql.dialects import DIALECTS, DialectName, SqlDialect, Step, chain
 from models.export.sql.ranges import LARGEST, count_addends, find_safe_sizes
 from models.fitted.model import Model
 from models.names import quote
@@ -30,8 +31,11 @@ def write_sql(model: Model, conventions: Conventions, dialect: DialectName, tabl
     features = model.design.features
     _check_names(sql, features)
     _check_weights(sql, formula)
-    cells = {f"x{f}": _read(sql, feature) for f, feature in enumerate(features)}
-    steps = [cells, *_Scoring(sql, formula).list_steps(), *list_answer_steps(sql, model)]
+    steps = [
+        *list_cell_steps(sql, formula, features),
+        *_Scoring(sql, formula).list_steps(),
+        *list_answer_steps(sql, model),
+    ]
     if (widest := max(len(features) + len(formula.outputs), *map(len, steps))) > sql.most_columns:
         raise sql.refuse(
             f"allows {sql.most_columns:,} columns, and this query needs {widest:,}",
@@ -69,15 +73,6 @@ def _refuse_scale(sql: SqlDialect) -> Exception:
     return sql.refuse(
         "can't safely work with numbers as large or small as this model's", "Train in other units"
     )
-
-
-def _read(sql: SqlDialect, feature: Input) -> str:
-    # SQLite would take a bare quoted name that is no column for text.
-    cell = f"{ROW}.{sql.name(feature.name)}"
-    if feature.type == "vector":
-        return sql.read_vector(cell, feature.size)
-    readers = {"text": sql.read_text, "boolean": sql.read_boolean, "date": sql.read_date}
-    return readers.get(feature.type, sql.read_number)(cell)
 
 
 class _Scoring:
@@ -139,14 +134,10 @@ class _Scoring:
         )
 
     def _code(self, cell: str, category: CategoryCodes) -> str:
-        sql = self._sql
-        codes = {
-            sql.text(key) if isinstance(key, str) else sql.number(key): code
-            for key, code in category.codes.items()
-            if sql.holds_nul or "\0" not in str(key)  # No cell can hold such a level.
-        }
         if category.feature.type == "text":
-            return sql.match(sql.exactly(cell), codes, category.unseen)
+            return cell
+        sql = self._sql
+        codes = {sql.number(float(key)): code for key, code in category.codes.items()}
         return (
             f"CASE WHEN {cell} IS NULL THEN {category.missing} "
             f"WHEN abs({cell}) < {sql.number(inf)} THEN {sql.match(cell, codes, category.unseen)} END"

@@ -1,5 +1,6 @@
 """Models that between them use every part of the encoding, and what the server answers for raw columns."""
 
+import json
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -12,7 +13,7 @@ from models.fitting.fit import fit
 from models.spec.options import Options
 from models.table import Coded
 from service.serving.outputs import as_columns
-from service.tables import convert_cell
+from service.tables import ReadLimits, ReadOptions, convert_cell, read_table
 from tests.models.export.engines import as_floats, as_json
 from tests.models.support import MemoryTable
 
@@ -49,6 +50,18 @@ CASES = {
         "categorical": [],
         "alpha": 0.1,
     },
+    "markers": {"target": "price", "read": {"missing_values": ["-3", "Lima", "1000000"]}},
+    "no markers": {"target": "churn", "alpha": 0.01, "read": {"missing_values": []}},
+    "decimal commas": {
+        "target": "kind",
+        "read": {"decimal": ",", "day_first": True, "missing_values": ["0,1"]},
+    },
+    "refusing markers": {
+        "target": "price",
+        "missing": "drop",
+        "unseen": "error",
+        "read": {"missing_values": ["7", "Zürich"]},
+    },
     "refusing": {"target": "kind", "missing": "error", "unseen": "error", "interactions": PAIRS},
     "refusing labels": {"target": "tags", "missing": "error", "unseen": "error", "alpha": 0.01},
     "refusing unseen": {"target": "churn", "missing": "drop", "unseen": "error", "alpha": 0.01},
@@ -59,7 +72,7 @@ def make_columns(rows, seed, *, gaps=0.08, new=False):
     random = np.random.default_rng(seed)
     z = random.normal(size=(rows, 6))
     cities = ["Oslo", "oslo", "Zürich", "St. John's", "Lima"] * 3 + (
-        ["Atlantis", "rare 1", "NA"] if new else []
+        ["Atlantis", "rare 1", "NA", "ZÜRICH", " st.  john's"] if new else []
     )
     start = datetime(2024, 1, 1)
     columns = {
@@ -108,8 +121,15 @@ def make_table(columns):
     return table
 
 
-def train(columns, target="y", **options):
-    return fit(make_table(columns), Options.parse({"target": target, "folds": 0, **options}))
+def train(columns, target="y", read=None, **options):
+    """With `read`, the columns go through the service's reader, with those read options."""
+    table = make_table(columns) if read is None else read_columns(columns, read)
+    return fit(table, Options.parse({"target": target, "folds": 0, **options}))
+
+
+def read_columns(columns, read):
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return read_table(json.dumps(rows, default=str).encode(), ReadOptions(**read), ReadLimits())
 
 
 @cache
@@ -128,9 +148,15 @@ def new_rows():
 def gather(model, columns):
     cells = {}
     for feature in model.features:
-        own = columns[feature.name]
+        own, reading = columns[feature.name], model.readings.get(feature.name)
         if feature.type == "text":
-            cells[feature.name] = Coded.from_texts([convert_cell(cell, "text") for cell in own])
+            cells[feature.name] = Coded.from_texts(
+                [convert_cell(cell, "text", remembered=reading) for cell in own]
+            )
+        elif feature.type == "number" and reading:
+            cells[feature.name] = as_floats(
+                [convert_cell(cell, "number", remembered=reading) for cell in own]
+            )
         else:
             cells[feature.name] = as_floats(own, feature.size)
     return model.gather(cells)

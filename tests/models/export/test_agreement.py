@@ -150,6 +150,51 @@ def test_names_levels_and_labels_stay_text(engine):
         assert len(set(check(engine, model, {name: cells[:9] for name, cells in columns.items()}))) > 3
 
 
+@pytest.mark.parametrize("keep_case", [False, True])
+def test_a_level_matches_in_any_letter_case_spacing_and_unicode_form(engine, keep_case):
+    levels = ["MW", "New York", "Zürich", "Straße", "ΟΔΟΣ", "Лиды", "İzmir", "서울", "7", "Na", "a.b"]
+    model = train({"x": levels * 2, "y": [2.0**k for k in range(11)] * 2}, read={}, keep_case=keep_case).model
+    same = {" MW\t": 0, "New \xa0\nYork": 1, "Zu\u0308rich": 2, " 서울": 7, "7.00": 8}
+    cased = {
+        "mw": 0,
+        "NEW  york ": 1,
+        "ZU\u0308RICH": 2,
+        "ZÜRICH": 2,
+        "STRASSE": 3,
+        "οδος": 4,
+        "ЛИДЫ": 5,
+        "İZMIR": 6,
+    }
+    others = ["NewYork", "Zurich", "70", "7.", "7.01", "a-b", "m w", "NA", " NA ", " "]
+    found = check(engine, model, {"x": [*same, *cased, *others]})
+    average = (2**11 - 1) / 11
+    expected = [2**k for k in same.values()] + [average if keep_case else 2**k for k in cased.values()]
+    assert found == pytest.approx(expected + [average] * len(others))
+
+
+def test_a_marker_is_missing_and_a_kept_na_is_a_level(engine):
+    columns = {"x": [1, 2, 6] * 2, "land": ["NA"] * 3 + ["ZA"] * 3, "y": [11, 12, 16, 1, 2, 6]}
+    model = train(columns, read={"missing_values": ["-1"]}).model
+    assert check(engine, model, {"x": [-1, 4, -2], "land": ["NA", "-1", "ZA"]}) == pytest.approx([13, 9, -2])
+
+
+def test_numbers_held_as_text_have_the_decimal_mark_and_markers_of_training(database):
+    model = train(
+        {"x": [1, 2, 6], "y": [1, 2, 6]}, read={"decimal": ",", "missing_values": ["none given"]}
+    ).model
+    cells = {
+        "2.500": 2500,
+        "2.5": 2.5,
+        "-1.250,5": -1250.5,
+        "2,500": 2.5,
+        "0.125": 0.125,
+        "none given": 3,
+        None: 3,
+    }
+    assert check(database, model, {"x": list(cells)}, {"x": "text"}) == pytest.approx(list(cells.values()))
+    assert check(database, model, {"x": [2.125]}) == pytest.approx([2.125])
+
+
 def test_a_level_may_hold_a_nul(engine):
     model = train({"x": ["a\0b", "a", "a\0c"] * 5, "y": [1, 2, 4] * 5}).model
     cells = ["a", "b"] if engine.name == "postgresql" else ["a", "b", "a\0b", "a\0c", "a\0d"]
@@ -184,4 +229,8 @@ def large(shape):
 @pytest.mark.parametrize("shape", ["long vector", "many products", "many levels", "many classes"])
 def test_a_large_model_stays_within_the_limits_on_depth_columns_and_arguments(engine, shape):
     model, columns = large(shape)
+    if shape == "many levels":
+        assert (
+            len(set(check(engine, model, {"x": ["LEVEL 17", "level 17", " Level  1199", "level 1199"]}))) == 2
+        )
     check(engine, model, {name: [cells[0], cells[17], cells[-1], None] for name, cells in columns.items()})
