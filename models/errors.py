@@ -7,7 +7,8 @@ FitserveError
     │                       TooFewRowsError, ConstantTargetError, InvalidTargetError, InvalidWeightsError,
     │                       SeparationError, DivergedError
     ├── SizeError           TooManyTermsError, TooManyClassesError
-    └── ValueRefusedError   MissingValueError, UnseenLevelError, NotPositiveError, OutOfRangeError
+    └── ValueRefusedError   MissingValueError, UnseenLevelError, NotPositiveError, NegativeValueError,
+                            InvalidCountError, OutOfRangeError
 """
 
 from collections.abc import Iterable
@@ -147,6 +148,14 @@ class UnseenLevelError(ValueRefusedError):
 
 class NotPositiveError(ValueRefusedError):
     code = "not_positive"
+
+
+class NegativeValueError(ValueRefusedError):
+    code = "negative_value"
+
+
+class InvalidCountError(ValueRefusedError):
+    code = "invalid_count"
 
 
 class OutOfRangeError(ValueRefusedError):

@@ -38,6 +38,7 @@ class ModelWarning(WarningCode):
     NEVER_PREDICTED = auto()
     POOR_CALIBRATION = auto()
     UNEVEN_COVERAGE = auto()
+    OVERDISPERSED = auto()
     UNSEEN_LEVEL = auto()
     EXTRAPOLATION = auto()
     UNKNOWN_CLASS = auto()

@@ -18,7 +18,7 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Array, Integers, Mask
-from models.errors import Fault
+from models.errors import Fault, ValueRefusedError
 from models.shapes import Shape
 
 ColumnType = Literal["number", "boolean", "text", "date", "vector", "list"]
@@ -132,3 +132,11 @@ def as_flat(cells: Cells) -> Array | Coded:
 def read_numbers(table: Table, name: str, ranges: Iterable[range]) -> Array:
     """The whole of a column of numbers or dates."""
     return np.concatenate([as_array(table.read([name], span.start, span.stop)[name]) for span in ranges])
+
+
+def refuse_rows(
+    error: type[ValueRefusedError], column: str, where: Mask, start: int, problem: str, remedy: str
+) -> None:
+    """If `where` marks any in a range of rows from `start`."""
+    if where.any():
+        raise error.at(column, start + where.nonzero()[0], problem, remedy)

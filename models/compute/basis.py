@@ -5,7 +5,7 @@ the slots of the average level and of a missing value mix the coefficients of al
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Basis:
     parameters: Sequence[Parameter]
     slots: int
     longest_run_start: int
+    offset: Array | None = None
+    """`[slots]`: weights that are given and not fitted. They are part of a score, but not of a direction."""
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -72,6 +74,10 @@ class Basis:
         """`[k, parameters]` to `[k, slots]`."""
         return np.ascontiguousarray((self.matrix @ coef.T).T)
 
+    def to_weights(self, coef: Array) -> Array:
+        """As `to_slots`, for coefficients that are to give scores."""
+        return self.to_slots(coef) if self.offset is None else self.to_slots(coef) + self.offset
+
     def from_slots(self, gradient: Array) -> Array:
         """`[k, slots]` to `[k, parameters]`: the transpose of `to_slots`."""
         return np.ascontiguousarray((self._transposed @ gradient.T).T)
@@ -81,7 +87,7 @@ class Basis:
         return self.from_slots(self.from_slots(gram).T)
 
     def keep(self, kept: Integers) -> "Basis":
-        return Basis([self.parameters[position] for position in kept], self.slots, self.longest_run_start)
+        return replace(self, parameters=[self.parameters[position] for position in kept])
 
     @cached_property
     def _transposed(self) -> Sparse:

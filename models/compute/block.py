@@ -52,6 +52,8 @@ class Block:
     fold: int = ALWAYS_TRAINED
     positions: Integers | None = None
     """`[n]`: where its rows are in the table."""
+    counts: Array | None = None
+    """`[n]`: how many observations each row stands for. `weights` are then those of them all together."""
 
     @property
     def rows(self) -> int:
@@ -60,6 +62,10 @@ class Block:
     @property
     def slots(self) -> int:
         return self.runs[-1].slots.stop if self.runs else len(self.dense)
+
+    @property
+    def observations(self) -> int:
+        return self.rows if self.counts is None else round(self.counts.sum())
 
     def score(self, coef: Array) -> Array:
         """`[k, slots]` to `[k, n]`."""
@@ -97,9 +103,17 @@ class Block:
         runs = [
             Run(run.start, run.size, run.codes[rows], take_optional(run.values, rows)) for run in self.runs
         ]
-        weights, positions = take_optional(self.weights, rows), take_optional(self.positions, rows)
+        weights, positions, counts = (
+            take_optional(own, rows) for own in (self.weights, self.positions, self.counts)
+        )
         return Block(
-            self.dense.take(rows, axis=1), runs, self.y.take(rows, axis=1), weights, self.fold, positions
+            self.dense.take(rows, axis=1),
+            runs,
+            self.y.take(rows, axis=1),
+            weights,
+            self.fold,
+            positions,
+            counts,
         )
 
 

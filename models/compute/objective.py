@@ -29,7 +29,11 @@ class Outcome:
     """Those values are classes that compete, each with a score of its own."""
     class_weights: Array | None = None
     """`[rows of y, values of y]`"""
+    observations: int = 0
+    """In all the rows."""
     mean_class_weight: float = 1.0
+    mean_offset: float = 0.0
+    """What an intercept must give up to make room for the offsets."""
 
     def read(self, block: Block) -> tuple[Array, Array | None]:
         """`y` and its weights, which are `[n]` or `[problems, n]`."""
@@ -82,7 +86,9 @@ class Objective:
         """The best coefficients that use the intercept alone."""
         coef = np.zeros(self.shape)
         if self.basis.has_intercept:
-            coef[:, :, 0] = self.loss.constant(self._sums[1] / self.weight[:, None])
+            coef[:, :, 0] = (
+                self.loss.constant(self._sums[1] / self.weight[:, None]) - self.outcome.mean_offset
+            )
         return coef
 
     def evaluate(self, coef: Array, positions: Integers | None = None) -> tuple[Array, Array]:
@@ -93,11 +99,14 @@ class Objective:
             partial(_evaluate, self.loss, outcome, self.to_slots(coef)), add_each
         )
         gradient = self.basis.from_slots(slots).reshape(coef.shape) / weight[:, None, None]
-        pull = self.ridge * coef
-        return values / weight + 0.5 * (pull * coef).sum(axis=(1, 2)), gradient + pull
+        return values / weight + self.penalise(coef), gradient + self.ridge * coef
+
+    def penalise(self, coef: Array) -> Array:
+        """Each problem's penalty."""
+        return np.asarray(0.5 * (self.ridge * coef * coef).sum(axis=(1, 2)))
 
     def to_slots(self, coef: Array) -> Array:
-        return self.basis.to_slots(coef.reshape(int(np.prod(coef.shape[:-1])), len(self.basis)))
+        return self.basis.to_weights(coef.reshape(int(np.prod(coef.shape[:-1])), len(self.basis)))
 
     @cached_property
     def _sums(self) -> tuple[Array, Array]:

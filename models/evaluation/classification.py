@@ -28,14 +28,15 @@ def measure_one(
         roc_auc=ranking.roc_auc if ranking else 0.5 if actual.min() < actual.max() else None,
         log_loss=scored.mean(scored.problem_losses[k]) if alone else None,
         brier=scored.mean((predicted - actual) ** 2) if alone else None,
-        calibration=calibrate(predicted, actual, scored.weights) if alone and not constant else None,
+        calibration=calibrate(predicted, actual, scored) if alone and not constant else None,
         curve=ranking.curve() if ranking and curves else None,
     )
 
 
-def calibrate(predicted: Array, happened: Array | Mask, weights: Array | None) -> list[CalibrationBin]:
+def calibrate(predicted: Array, happened: Array | Mask, scored: Scored) -> list[CalibrationBin]:
+    weights = scored.weights
     bins = (np.ceil(predicted * CALIBRATION_BINS).astype(np.intp) - 1).clip(0)
-    rows = np.bincount(bins)
+    rows = np.bincount(bins, scored.counts)
     weight = rows if weights is None else np.bincount(bins, weights)
     expected, observed = (
         np.bincount(bins, v if weights is None else v * weights) for v in (predicted, happened)
@@ -44,7 +45,7 @@ def calibrate(predicted: Array, happened: Array | Mask, weights: Array | None) -
         CalibrationBin(
             lower=b / CALIBRATION_BINS,
             upper=(b + 1) / CALIBRATION_BINS,
-            rows=int(rows[b]),
+            rows=round(rows[b]),
             predicted=float(expected[b] / weight[b]),
             observed=float(observed[b] / weight[b]),
         )

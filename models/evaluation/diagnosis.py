@@ -24,12 +24,12 @@ def diagnose_held_out(
     train: Scored, held_out: Scored, constant: Scored, name: str, columns: Collection[str]
 ) -> Iterator[Notice]:
     """`name` is that of the loss."""
-    if held_out.rows < FEWEST_ROWS_TO_COMPARE:
+    if held_out.observations < FEWEST_ROWS_TO_COMPARE:
         return
     fitted, naive = train.mean(train.losses), constant.mean(constant.losses)
     loss = held_out.mean(held_out.losses)
     if (
-        held_out.rows >= FEWEST_ROWS_TO_JUDGE
+        held_out.observations >= FEWEST_ROWS_TO_JUDGE
         and loss > OVERFITTING_RATIO * fitted
         and loss - fitted > OVERFITTING_SHARE * naive
     ):

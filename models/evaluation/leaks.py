@@ -49,7 +49,8 @@ def find_leaks(engine: Engine, design: Design, outcome: Outcome) -> list[Notice]
             [design.features[f].name],
         )
         for f, share in sorted(shares.items())
-        if share >= (SHARE_OF_A_CLASS if outcome.values else SHARE_OF_A_VALUE)
+        if not design.features[f].offset
+        and share >= (SHARE_OF_A_CLASS if outcome.values else SHARE_OF_A_VALUE)
     ]
 
 

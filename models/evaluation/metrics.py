@@ -25,6 +25,7 @@ class RegressionMetrics(Shape):
     rmse: float
     mae: float
     r2: float | None
+    deviance: float | None = only_where_it_applies("The mean deviance, for the types that minimise it.")
     adj_r2: float | None = only_where_it_applies()
     residual_sd: float | None = only_where_it_applies()
     coverage: Coverage | None = only_where_it_applies()

@@ -38,6 +38,10 @@ class Scored:
     weights: Array | None
     folds: Integers
     positions: Integers | None = None
+    counts: Array | None = None
+    """As in a block."""
+    offset: Array | None = None
+    """`[n]`: the part of the score that was given."""
 
     @classmethod
     def join(cls, parts: Sequence["Scored"]) -> "Scored":
@@ -47,12 +51,30 @@ class Scored:
             np.hstack([part.score for part in parts]),
             join_optional([part.weights for part in parts]),
             np.concatenate([part.folds for part in parts]),
-            join_optional([part.positions for part in parts]),
+            *(
+                join_optional([getattr(part, name) for part in parts])
+                for name in ("positions", "counts", "offset")
+            ),
         )
 
     @property
     def rows(self) -> int:
         return len(self.folds)
+
+    @cached_property
+    def observations(self) -> int:
+        return self.rows if self.counts is None else round(self.counts.sum())
+
+    @cached_property
+    def unit_weights(self) -> Array | float:
+        """The weight of one of each row's observations."""
+        return (
+            1.0
+            if self.weights is None
+            else self.weights
+            if self.counts is None
+            else self.weights / self.counts
+        )
 
     @cached_property
     def predicted(self) -> Array:
@@ -89,35 +111,45 @@ class Scored:
         """The weighted mean and its standard error; infinite for a single row."""
         mean = self.mean(values)
         spread = (values - mean) if self.weights is None else (values - mean) * self.weights
-        if self.rows < 2:
+        spread, rows = spread if self.counts is None else spread / np.sqrt(self.counts), self.observations
+        if rows < 2:
             return mean, np.inf
         size = float(abs(spread).max()) or 1.0
         length = size * float(np.linalg.norm(spread / size))
-        return mean, length * (self.rows / (self.rows - 1)) ** 0.5 / self.weight
+        return mean, length * (rows / (rows - 1)) ** 0.5 / self.weight
 
-    def keep(self, rows: Mask) -> "Scored":
-        weights, positions = take_optional(self.weights, rows), take_optional(self.positions, rows)
-        return Scored(
-            self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows], positions
+    def keep(self, rows: Mask | Integers) -> "Scored":
+        weights, *others = (
+            take_optional(own, rows) for own in (self.weights, self.positions, self.counts, self.offset)
         )
+        return Scored(self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows], *others)
 
     def with_constant(self, rows: "Scored", training: Mapping[int, Collection[int]]) -> "Scored":
-        """Each fold of these rows, scored by the mean of those `rows` that are in its `training` folds."""
+        """Each fold of these rows, scored by the mean of those `rows` that are in its `training` folds.
+
+        With offsets it is the rate that is constant.
+        """
         score = np.empty_like(self.score)
         for fold, folds in training.items():
             weights = np.isin(rows.folds, list(folds)) * (1.0 if rows.weights is None else rows.weights)
-            mean = (rows.actual @ weights / weights.sum())[:, None]
+            total = weights.sum() if rows.offset is None else weights @ np.exp(rows.offset)
+            mean = (rows.actual @ weights / total)[:, None]
             np.copyto(score, self.response.constant_score(mean), where=self.folds == fold)
-        return replace(self, score=score)
+        return replace(self, score=score if self.offset is None else score + self.offset)
 
 
-def collect_scores(engine: Engine, response: Response, slots: Mapping[int, Array], most_cells: int) -> Scored:
+def collect_scores(
+    engine: Engine, response: Response, slots: Mapping[int, Array], offset: Array | None, most_cells: int
+) -> Scored:
     """Scores each fold in `slots` with its own coefficients. Past `most_cells` scores, an even sample of rows."""
     share = most_cells / (engine.rows * len(next(iter(slots.values()))))
-    return Scored.join(engine.select(slots).collect(partial(_score_block, response, slots, share)))
+    return Scored.join(engine.select(slots).collect(partial(_score_block, response, slots, offset, share)))
 
 
-def _score_block(response: Response, slots: Mapping[int, Array], share: float, block: Block) -> Scored:
+def _score_block(
+    response: Response, slots: Mapping[int, Array], offset: Array | None, share: float, block: Block
+) -> Scored:
     block = thin(block, share)
     folds = np.full(block.rows, block.fold, dtype=np.int8)
-    return Scored(response, block.y, block.score(slots[block.fold]), block.weights, folds, block.positions)
+    score, given = block.score(slots[block.fold]), None if offset is None else block.score(offset[None])[0]
+    return Scored(response, block.y, score, block.weights, folds, block.positions, block.counts, given)

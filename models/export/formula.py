@@ -130,6 +130,7 @@ class Formula:
 def _list_measures(model: Model, marks: Mapping[int, Array]) -> Iterator[tuple[int, Measure]]:
     design, scaling = model.design, model.design.scaling
     fill = scaling.fill if model.allows_missing else np.full_like(scaling.fill, np.nan)
+    fill[design.layout.offsets] = np.nan
     for f, span in design.layout.elements.items():
         elements, reciprocal = range(span.start, span.stop), 1 / scaling.scale[span]
         yield (

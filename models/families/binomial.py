@@ -20,7 +20,7 @@ from models.terms.levels import Counts, says_yes
 class Binomial(BinaryFamily):
     positive: Label | None = None
 
-    options = ("positive", "threshold", "class_weight")
+    options = ("loss", "trials", "positive", "threshold", "class_weight")
     remedy_for_many = "`softmax` for classes"
 
     @property
@@ -60,7 +60,7 @@ class Binomial(BinaryFamily):
         own = measure_one(scored, 0, called, constant, alone=True, curves=not constant)
         cells = [[scored.total((actual == a) & (called == c)) for c in (False, True)] for a in (False, True)]
         return ClassMetrics(
-            rows=scored.rows,
+            rows=scored.observations,
             accuracy=(cells[0][0] + cells[1][1]) / scored.weight,
             confusion=cells if self.positives[0] else [row[::-1] for row in cells[::-1]],
             **dict(own, calibration=own.calibration or []),

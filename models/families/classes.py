@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from models.arrays import Array, Integers, Mask
+from models.arrays import Array, Integers
 from models.compute.basis import Basis
 from models.compute.engine import Engine
 from models.compute.loss import Loss
@@ -16,7 +16,7 @@ from models.errors import ConstantTargetError
 from models.evaluation.diagnosis import diagnose_calibration
 from models.evaluation.metrics import ClassMetrics, Metrics
 from models.evaluation.scored import Scored
-from models.families.family import Family
+from models.families.family import Family, Kept
 from models.inference.covariance import Covariance, of_likelihood
 from models.inference.estimate import Estimate
 from models.inference.separation import Maximum, Separation, find_pure_level, maximise_likelihood
@@ -35,6 +35,7 @@ class ClassFamily(Family):
 
     metrics: ClassVar[type[Metrics]] = ClassMetrics
     loss_name = "log_loss"
+    separable = "The classes are separable"
     noun: ClassVar[str] = "class"
     remedy_for_unused: ClassVar[str]
 
@@ -42,8 +43,10 @@ class ClassFamily(Family):
     def classes(self) -> list[Label]:
         return self.levels[0].labels
 
-    def survey(self, cells: Cells, keep: Mask, weights: Array | None, start: int) -> Counts:
-        return Counts.of(as_flat(cells), None if keep.all() else keep, weights)
+    def survey(self, cells: Mapping[str, Cells], name: str, kept: Kept) -> Counts:
+        return Counts.of(
+            as_flat(cells[name]), None if kept.rows.all() else kept.rows, kept.weights, kept.counts
+        )
 
     def learn(self, counts: Mapping[str, Counts]) -> Self:
         levels = [
@@ -68,7 +71,7 @@ class ClassFamily(Family):
     @abstractmethod
     def likelihood(self, *, pinned: bool) -> Loss: ...
 
-    def weigh(self, engine: Engine, means: Array) -> Outcome:
+    def weigh(self, engine: Engine, means: Array, offset: Array | None) -> Outcome:
         if self.class_weight is None:
             return self.outcome
         shares = means if self.outcome.exclusive else np.hstack([1 - means, means])
@@ -105,6 +108,9 @@ class ClassFamily(Family):
                 "Leave `class_weight` out for standard errors."
             )
         return of_likelihood(estimate)
+
+    def describe_fit(self, estimate: Estimate) -> dict[str, float | None]:
+        return {} if self.loss == "mse" or self.class_weight is not None else super().describe_fit(estimate)
 
     def reported_losses(self, scored: Scored) -> Array:
         return self.likelihood(pinned=False).evaluate(scored.y, scored.score.copy())[0]

@@ -2,19 +2,21 @@
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from models.arrays import Array, Integers, Mask
 from models.compute.basis import Basis
+from models.compute.block import Block
 from models.compute.engine import Engine
 from models.compute.loss import Loss
 from models.compute.objective import Objective, Outcome
 from models.evaluation.metrics import Metrics
 from models.evaluation.scored import Scored
+from models.evaluation.weighing import Reasons
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
 from models.families.links import Link
 from models.inference.covariance import Covariance
@@ -27,6 +29,17 @@ from models.shapes import Label
 from models.table import Cells, Column, ColumnType
 from models.terms.levels import Counts, Levels
 
+LossName = Literal["squared_error", "log_loss", "deviance"]
+
+
+class Kept(NamedTuple):
+    """The usable rows of a range that begins at `start`, with their weights and counts."""
+
+    rows: Mask
+    weights: Array | None
+    counts: Array | None
+    start: int
+
 
 @dataclass(frozen=True, kw_only=True)
 class Family(ABC):
@@ -38,6 +51,8 @@ class Family(ABC):
     log: bool = False
     separator: str | None = None
     """What splits a cell into labels."""
+    trials: str | None = None
+    """The column of attempts, if the target counts successes."""
     keep_case: bool = False
     loss: str | None = None
     levels: Sequence[Levels] = ()
@@ -47,10 +62,15 @@ class Family(ABC):
 
     options: ClassVar[tuple[str, ...]] = ()
     """The options that only some families take. Each is a field."""
+    stored: ClassVar[tuple[str, ...]] = ()
+    """Its own fields that a fitted model needs."""
     metrics: ClassVar[builtins.type[Metrics]]
-    loss_name: ClassVar[Literal["squared_error", "log_loss"]]
+    loss_name: ClassVar[LossName]
     least_squares: ClassVar[bool] = False
     """The loss is half the squared error of the score, so it can be minimised directly."""
+    takes_log: ClassVar[bool] = False
+    nuisance_parameters: ClassVar[int] = 0
+    """How many it estimates beside the coefficients."""
     several_targets: ClassVar[bool] = False
     scores_by_class: ClassVar[bool] = False
 
@@ -78,6 +98,15 @@ class Family(ABC):
         """A cell holds any number of labels."""
         return False
 
+    @property
+    def offsets(self) -> dict[str, bool]:
+        """The columns that are added to the score, and whether as logarithms."""
+        return {}
+
+    @property
+    def has_strata(self) -> bool:
+        return self.outcome.values > 0
+
     @abstractmethod
     def check_column(self, column: Column, values: int) -> None:
         """Refuses a target column with so many distinct values, or options, that don't suit."""
@@ -87,8 +116,8 @@ class Family(ABC):
         return len(self.columns)
 
     @abstractmethod
-    def survey(self, cells: Cells, keep: Mask, weights: Array | None, start: int) -> Counts:
-        """What `learn` needs of one column's kept cells, in a range of rows from `start`."""
+    def survey(self, cells: Mapping[str, Cells], name: str, kept: Kept) -> Counts:
+        """What `learn` needs of one of its columns."""
 
     @abstractmethod
     def learn(self, counts: Mapping[str, Counts]) -> Self: ...
@@ -97,6 +126,10 @@ class Family(ABC):
     def is_sound(self) -> bool:
         """Whether `learn` could have given these columns, levels and positives."""
 
+    def screen(self, cells: Mapping[str, Cells], start: int) -> Reasons:
+        """Refuses targets that can't be, in a range of rows from `start`, and gives the rows that say nothing."""
+        return {}
+
     def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
         """Refuses targets that can't be evaluated."""
         return
@@ -104,6 +137,10 @@ class Family(ABC):
     @abstractmethod
     def encode(self, cells: Mapping[str, Cells]) -> tuple[Array, Mask]:
         """`y` as `[problems, n]`, and the rows whose class training never saw. Missing rows hold anything."""
+
+    def unfold(self, block: Block) -> Block:
+        """So that the observations of a row all have its `y`."""
+        return block
 
     def class_of(self, problem: int, value: int) -> Label:
         """The class, or the label, that a value in a row of `y` speaks of."""
@@ -119,9 +156,22 @@ class Family(ABC):
     def make_loss(self, *, pinned: bool) -> Loss:
         """If `pinned`, no penalty will settle scores that only matter by their differences."""
 
-    def weigh(self, engine: Engine, means: Array) -> Outcome:
-        """`outcome`, for rows with these `[problems, 1 or classes]` means."""
+    def weigh(self, engine: Engine, means: Array, offset: Array | None) -> Outcome:
+        """`outcome`, for rows with these `[problems, 1 or classes]` means, and the design's `offset`."""
         return self.outcome
+
+    def curvature(self, means: Array) -> float:
+        """About that of the loss at the constant model, or more. It sets the scale of alpha."""
+        return 1.0
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its own parameters, such as a dispersion that shapes the loss, are known."""
+        return True
+
+    def settle(self, fit: Callable[[Self], Estimate], engine: Engine) -> Self:
+        """With those parameters estimated. `fit` gives the coefficients under any values of them."""
+        return self
 
     def normalise(self, intercepts: Array) -> Array:
         """Of a penalised fit, whose penalty leaves them free."""
@@ -139,6 +189,23 @@ class Family(ABC):
     def covariance(self, estimate: Estimate) -> Covariance | str:
         """Of an unpenalised estimate; or the reason that it has none."""
 
+    def describe_fit(self, estimate: Estimate) -> dict[str, float | None]:
+        """The deviance of the training rows, and without a penalty the AIC."""
+        objective = estimate.objective
+        loss = estimate.solution.loss_curve[-1] - float(objective.penalise(estimate.solution.coef).sum())
+        deviance = 2 * max(loss, 0) * float(objective.weight[0])
+        if objective.penalty.identifies:
+            return {"deviance": deviance}
+        parameters = estimate.rank + self.nuisance_parameters
+        return {"deviance": deviance, "aic": 2 * (parameters - self.log_likelihood(estimate, deviance))}
+
+    def log_likelihood(self, estimate: Estimate, deviance: float) -> float:
+        return -deviance / 2
+
+    def diagnose_fit(self, train: Scored, rank: int) -> Iterable[Notice]:
+        """Signs in the training rows that another family would suit them."""
+        return ()
+
     # Held-out rows.
 
     @property
@@ -149,7 +216,7 @@ class Family(ABC):
     def choose_thresholds(self, held_out: Scored | None) -> tuple[list[float], list[Notice]]:
         return [], []
 
-    def learn_spread(self, held_out: Scored) -> Spread | None:
+    def learn_spread(self, held_out: Scored, slots: int) -> Spread | None:
         """What intervals are made from where they are not exact."""
         return None
 
@@ -192,6 +259,10 @@ class Family(ABC):
 
     def mean(self, score: Array) -> Array:
         return np.asarray(self.link.mean(NUMPY, score))
+
+    def quantile(self, level: float, mean: Array, dispersion: Array | float, doubt: Array | float) -> Array:
+        """For a `FamilySpread`."""
+        raise NotImplementedError
 
     def constant_score(self, mean: Array) -> Array:
         return self.link.score(mean)

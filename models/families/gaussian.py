@@ -1,11 +1,15 @@
 """A quantity with errors of one size, fitted by least squares; with `log`, to its logarithm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from models.compute.block import Block
 from models.compute.loss import Loss
+from models.errors import InvalidOptionError, NotPositiveError
 from models.evaluation.diagnosis import diagnose_coverage
 from models.evaluation.metrics import Metrics, RegressionMetrics
 from models.evaluation.scored import Scored
@@ -17,15 +21,32 @@ from models.inference.estimate import Estimate
 from models.inference.intervals import HeldOutSpread, Spread
 from models.names import quote
 from models.notices import Notice
+from models.table import Cells, Column, as_array, refuse_rows
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gaussian(ValueFamily):
-    least_squares = True
+    nuisance_parameters = 1
+    options = ("loss",)
+    least_squares = takes_log = True
 
     @cached_property
     def link(self) -> Link:
         return Log() if self.log else Link()
+
+    def check_column(self, column: Column, values: int) -> None:
+        super().check_column(column, values)
+        if self.loss == "cross_entropy":
+            raise InvalidOptionError(
+                f"A {self.type} model's loss is `mse`. Leave `loss` out, or use a classifier."
+            )
+
+    def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
+        if self.log:
+            remedy = "The model takes its logarithm, so correct or remove those rows."
+            refuse_rows(
+                NotPositiveError, self.name, as_array(cells[self.name]) <= 0, 0, "is not positive", remedy
+            )
 
     def make_loss(self, *, pinned: bool) -> Loss:
         return SquaredError()
@@ -33,7 +54,13 @@ class Gaussian(ValueFamily):
     def covariance(self, estimate: Estimate) -> Covariance | str:
         return of_least_squares(estimate)
 
-    def learn_spread(self, held_out: Scored) -> Spread:
+    def log_likelihood(self, estimate: Estimate, deviance: float) -> float:
+        objective = estimate.objective
+        rows = objective.outcome.observations
+        of_weights = 0.0 if objective.weight[0] == rows else objective.engine.reduce(_sum_log_weights)
+        return float(of_weights - rows * (np.log(2 * np.pi * deviance / rows) + 1)) / 2
+
+    def learn_spread(self, held_out: Scored, slots: int) -> Spread:
         return HeldOutSpread.of(held_out)
 
     def add_fit_statistics(
@@ -45,7 +72,9 @@ class Gaussian(ValueFamily):
         update: dict[str, Any] = {"r2": r2}
         if rows > rank and r2 is not None:
             update["adj_r2"] = 1 - (1 - r2) * (rows - intercept) / (rows - rank)
-            update["residual_sd"] = (squares * scored.weight / scored.rows * rows / (rows - rank)) ** 0.5
+            update["residual_sd"] = (
+                squares * scored.weight / scored.observations * rows / (rows - rank)
+            ) ** 0.5
         return metrics.model_copy(update=update)
 
     def diagnose_held_out(self, metrics: RegressionMetrics, train: Scored) -> Iterable[Notice]:
@@ -55,3 +84,8 @@ class Gaussian(ValueFamily):
 
     def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:
         return {"loss": "mse"}
+
+
+def _sum_log_weights(block: Block) -> float:
+    counts = np.ones(block.rows) if block.counts is None else block.counts
+    return float(counts @ np.log(block.weigh(1 / counts)))

@@ -11,6 +11,9 @@ LEAST_SHARE = 1e-15
 class Link:
     """The identity."""
 
+    has_ratios = False
+    """Whether `exp` of a coefficient is a ratio of means or of odds."""
+
     def score(self, mean: Array) -> Array:
         return mean
 
@@ -23,6 +26,8 @@ class Link:
 
 
 class Log(Link):
+    has_ratios = True
+
     def score(self, mean: Array) -> Array:
         return np.log(mean)
 
@@ -35,6 +40,8 @@ class Log(Link):
 
 
 class Logit(Link):
+    has_ratios = True
+
     def score(self, mean: Array) -> Array:
         share = mean.clip(LEAST_SHARE, 1 - LEAST_SHARE)
         return np.asarray(np.log(share / (1 - share)))
@@ -44,6 +51,8 @@ class Logit(Link):
 
 
 class MultinomialLogit(Link):
+    has_ratios = True
+
     def score(self, mean: Array) -> Array:
         return np.asarray(np.log(mean.clip(LEAST_SHARE, 1 - LEAST_SHARE)))
 

@@ -18,6 +18,7 @@ from models.evaluation.metrics import LabelMetrics
 from models.evaluation.scored import Scored
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
 from models.families.binary import BinaryFamily
+from models.families.family import Kept
 from models.names import quote, quote_all
 from models.notices import Notice
 from models.shapes import Label
@@ -29,7 +30,7 @@ MOST_LABELS_WITH_CURVES = 50
 
 @dataclass(frozen=True, kw_only=True)
 class Multilabel(BinaryFamily):
-    options = ("threshold", "class_weight", "separator")
+    options = ("loss", "threshold", "class_weight", "separator")
     metrics = LabelMetrics
     several_targets = scores_by_class = True
     noun = "label"
@@ -52,11 +53,12 @@ class Multilabel(BinaryFamily):
     def count_scores(self, values: int) -> int:
         return values if self.columns[self.name] == "list" else len(self.columns)
 
-    def survey(self, cells: Cells, keep: Mask, weights: Array | None, start: int) -> Counts:
+    def survey(self, cells: Mapping[str, Cells], name: str, kept: Kept) -> Counts:
         if not self.holds_lists:
-            return super().survey(cells, keep, weights, start)
-        lists = as_lists(cells, self.separator)
-        return Counts.of(lists.items, np.repeat(keep, lists.lengths), None)
+            return super().survey(cells, name, kept)
+        lists = as_lists(cells[name], self.separator)
+        counts = None if kept.counts is None else np.repeat(kept.counts, lists.lengths[kept.rows])
+        return Counts.of(lists.items, np.repeat(kept.rows, lists.lengths), None, counts)
 
     def learn(self, counts: Mapping[str, Counts]) -> Self:
         learnt = super().learn(counts)
@@ -99,7 +101,7 @@ class Multilabel(BinaryFamily):
         order = np.argsort(y.sum(axis=1), kind="stable")
         return np.where(y.any(axis=0), y[order].argmax(axis=0), len(y))
 
-    def weigh(self, engine: Engine, means: Array) -> Outcome:
+    def weigh(self, engine: Engine, means: Array, offset: Array | None) -> Outcome:
         """A label that never varies is not fitted, but scored as if half a row had gone the other way."""
         ones = engine.reduce(lambda block: block.y.sum(axis=1))
         varies = (ones > 0) & (ones < engine.rows)
@@ -111,7 +113,7 @@ class Multilabel(BinaryFamily):
         half = 0.5 / (engine.rows + 1)
         fixed = np.where(varies, 0, logit(means[:, 0].clip(half, 1 - half)))
         return Outcome(
-            varies.nonzero()[0], fixed, 2, class_weights=super().weigh(engine, means).class_weights
+            varies.nonzero()[0], fixed, 2, class_weights=super().weigh(engine, means, offset).class_weights
         )
 
     def describe_absence(self, problem: int, value: int, where: str) -> str:
@@ -128,7 +130,7 @@ class Multilabel(BinaryFamily):
         ]
         hits, wrong = scored.total((called & actual).sum(axis=0)), (called != actual).sum(axis=0)
         return LabelMetrics(
-            rows=scored.rows,
+            rows=scored.observations,
             log_loss=scored.mean(scored.losses),
             hamming_loss=scored.mean(wrong) / len(labels),
             subset_accuracy=scored.mean(wrong == 0),

@@ -22,7 +22,7 @@ from models.terms.levels import UNSEEN, label_text
 
 @dataclass(frozen=True, kw_only=True)
 class Softmax(ClassFamily):
-    options = ("class_weight",)
+    options = ("loss", "class_weight")
     scores_by_class = True
     link = MultinomialLogit()
     remedy_for_unused = "set `class_weight`"
@@ -72,7 +72,7 @@ class Softmax(ClassFamily):
         brier = scored.mean(((scored.predicted - scored.actual) ** 2).sum(axis=0))
         likeliest = scored.predicted.max(axis=0)
         return ClassMetrics(
-            rows=scored.rows,
+            rows=scored.observations,
             log_loss=scored.mean(scored.losses),
             accuracy=float(confusion.trace()) / scored.weight,
             precision=float(np.mean([own.precision for own in seen])),
@@ -81,7 +81,7 @@ class Softmax(ClassFamily):
             roc_auc=float(np.mean(areas)) if areas else None,
             brier=brier / 2 if count == 2 else brier,
             confusion=confusion.tolist(),
-            calibration=[] if constant else calibrate(likeliest, chosen == actual, scored.weights),
+            calibration=[] if constant else calibrate(likeliest, chosen == actual, scored),
             per_class=dict(zip(map(label_text, self.classes), each, strict=True)),
         )
 

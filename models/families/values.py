@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from models.arrays import Array, Mask
-from models.errors import ConstantTargetError, InvalidOptionError, InvalidTargetError, NotPositiveError
+from models.errors import ConstantTargetError, InvalidTargetError
 from models.evaluation.metrics import RegressionMetrics
 from models.evaluation.scored import Scored
 from models.families.arithmetic import Answer, Arithmetic, T
-from models.families.family import Family
+from models.families.family import Family, Kept, LossName
 from models.names import number_text, quote
 from models.table import Cells, Column, as_array
 from models.terms.inputs import LARGEST_VALUE, refuse_values
@@ -21,7 +21,7 @@ from models.terms.levels import Counts
 @dataclass(frozen=True, kw_only=True)
 class ValueFamily(Family):
     metrics = RegressionMetrics
-    loss_name = "squared_error"
+    loss_name: ClassVar[LossName] = "squared_error"
 
     def check_column(self, column: Column, values: int) -> None:
         if column.type == "text":
@@ -29,17 +29,13 @@ class ValueFamily(Family):
                 f"A {self.type} model predicts a number, but target {quote(column.name)} holds text such as "
                 f"{quote(column.sample)}. Use the type `logistic` or `softmax`, or choose another target."
             )
-        if self.loss == "cross_entropy":
-            raise InvalidOptionError(
-                f"A {self.type} model's loss is `mse`. Leave `loss` out, or use a classifier."
-            )
 
-    def survey(self, cells: Cells, keep: Mask, weights: Array | None, start: int) -> Counts:
+    def survey(self, cells: Mapping[str, Cells], name: str, kept: Kept) -> Counts:
         """Only the least and the greatest."""
-        y = as_array(cells)[keep]
+        y = as_array(cells[name])[kept.rows]
         low, high = float(y.min()), float(y.max())
         if max(-low, high) > LARGEST_VALUE or (self.log and low <= 0):
-            raise refuse_values(self.name, y, start + keep.nonzero()[0], log=self.log)
+            raise refuse_values(self.name, y, kept.start + kept.rows.nonzero()[0], log=self.log)
         return Counts({low: (1, 1), high: (1, 1)})
 
     def learn(self, counts: Mapping[str, Counts]) -> Self:
@@ -53,11 +49,6 @@ class ValueFamily(Family):
 
     def is_sound(self) -> bool:
         return self.columns[self.name] in ("number", "boolean") and not self.levels and not self.positives
-
-    def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
-        if self.log and (wrong := as_array(cells[self.name]) <= 0).any():
-            remedy = "The model takes its logarithm, so correct or remove those rows."
-            raise NotPositiveError.at(self.name, wrong.nonzero()[0], "is not positive", remedy)
 
     def encode(self, cells: Mapping[str, Cells]) -> tuple[Array, Mask]:
         values = as_array(cells[self.name])
@@ -73,9 +64,12 @@ class ValueFamily(Family):
         self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False
     ) -> RegressionMetrics:
         actual = scored.actual[0]
-        squares, spread = scored.mean(scored.losses), scored.mean((actual - scored.mean(actual)) ** 2)
+        squares, spread = (
+            scored.mean((scored.predicted[0] - actual) ** 2),
+            scored.mean((actual - scored.mean(actual)) ** 2),
+        )
         return RegressionMetrics(
-            rows=scored.rows,
+            rows=scored.observations,
             rmse=squares**0.5,
             mae=scored.mean(abs(scored.predicted[0] - actual)),
             r2=max(1 - squares / spread, -1e300) if spread > 0 and actual.min() < actual.max() else None,

@@ -8,24 +8,24 @@ import numpy as np
 from scipy.special import stdtrit
 
 from models.arrays import Array, Mask
-from models.compute.block import split_rows
+from models.compute.block import Block, split_rows
 from models.compute.engine import add_each
 from models.errors import (
     InvalidOptionError,
-    InvalidWeightsError,
     TooFewRowsError,
     UnknownColumnError,
     UnusableColumnError,
     ValueRefusedError,
 )
 from models.evaluation.scored import Scored
+from models.families.family import Family
 from models.fitted.model import Model
 from models.fitted.predictions import Predictions
 from models.fitted.report import Comparison, Evaluation
 from models.names import quote, quote_all, suggest
 from models.notices import ModelWarning, Notice, merge_notices, warn_of_rows
 from models.spec.columns import Columns
-from models.table import Cells, ColumnType, Table, find_missing
+from models.table import Cells, ColumnType, Table, as_array, find_missing
 from models.terms.inputs import Rows
 
 MOST_SCORES = 20_000_000
@@ -78,10 +78,11 @@ def evaluate(
     usable = usable & other_usable
     metrics, comparison = None, None
     if scored and usable.any():
-        scored = scored.keep(usable)
-        metrics = model.family.measure(scored, model.thresholds)
+        own = _unfold(model.family, scored.keep(usable))
+        metrics = model.family.measure(own, model.thresholds)
         if against and other:
-            comparison = _compare(scored, replace(other.keep(usable), weights=scored.weights), against)
+            other = replace(other, weights=scored.weights, counts=scored.counts)
+            comparison = _compare(own, _unfold(against.family, other.keep(usable)), model, against)
     elif against:
         raise TooFewRowsError(
             "No row has a target that both versions know, so they can't be compared. Add such rows."
@@ -95,7 +96,12 @@ def evaluate(
 def _check_comparable(model: Model, other: Model) -> None:
     def describe(own: Model) -> object:
         family = own.family
-        return sorted(family.columns), family.loss_name, family.several_targets and sorted(own.class_keys)
+        return (
+            sorted(family.columns),
+            bool(own.classes),
+            family.trials,
+            family.several_targets and sorted(own.class_keys),
+        )
 
     if describe(model) != describe(other):
         first, second = (f"a {o.family.type} model of {quote_all(o.family.columns)}" for o in (model, other))
@@ -112,8 +118,11 @@ def _read(
     wanted: dict[str, ColumnType] = {feature.name: feature.type for feature in model.features}
     if needs_target or any(map(columns.get, model.family.columns)):
         wanted |= model.family.columns
-    if model.weights_column and (weights := columns.get(model.weights_column)):
-        wanted[model.weights_column] = "boolean" if weights.type == "boolean" else "number"
+    for name in model.weighing.columns:
+        if column := columns.get(name):
+            wanted[name] = "boolean" if column.type == "boolean" else "number"
+    if model.family.trials and model.family.name in wanted:
+        wanted[model.family.trials] = "number"
     names = {name: _locate(columns, name, kind) for name, kind in wanted.items()}
     parts = []
     for span in ranges:
@@ -139,20 +148,20 @@ def _locate(columns: Columns, name: str, kind: ColumnType) -> str:
 
 
 def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: range, step: int) -> _Part:
-    rows, layout, family = model.gather(cells), model.design.layout, model.family
+    layout, family, lacking = model.design.layout, model.family, dict[str, Mask]()
+    if has_target := family.name in cells:
+        family.check_new_rows(cells)
+        lacking = {name: find_missing(cells[name]) for name in family.columns}
+        for (_, name), where in (model.weighing.screen(cells, 0) | family.screen(cells, 0)).items():
+            lacking[name] = lacking.get(name, False) | where
+        # A row with no exposure has no prediction either, but is only left out.
+        cells |= {name: np.where(lacking[name], 1, as_array(cells[name])) for name in family.offsets}
+    rows = model.gather(cells)
     predictions = predict(rows)
-    notices = predictions.warnings
-    tallies = model.distributions.tally(model.design, layout.measures(rows), layout.codes(rows))
-    if family.name not in cells:
+    notices, x = predictions.warnings, layout.measures(rows)
+    tallies = model.distributions.tally(model.design, x, layout.codes(rows))
+    if not has_target:
         return _Part(tallies, notices)
-    family.check_new_rows(cells)
-    lacking = {name: find_missing(cells[name]) for name in family.columns}
-    if model.weights_column and rows.weights is not None:
-        if (rows.weights < 0).any():
-            raise InvalidWeightsError(
-                f"Column {quote(model.weights_column)} has negative weights. Correct them."
-            )
-        lacking[model.weights_column] = ~(rows.weights > 0)
     usable = ~np.any(list(lacking.values()), axis=0)
     for name, where in lacking.items():
         if where.any():
@@ -170,11 +179,19 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
         )
         notices.append(warn_of_rows(ModelWarning.UNKNOWN_CLASS, message, family.name, unseen))
         usable &= family.holds_lists | ~unseen
-    chosen = slice(-span.start % step, None, step)
-    weights = None if rows.weights is None else rows.weights[chosen].copy()
-    score = predictions.score[:, chosen].copy()
-    scored = Scored(family, y[:, chosen].copy(), score, weights, np.zeros(score.shape[1], dtype=np.int8))
+    chosen = np.arange(-span.start % step, len(span), step)
+    weights, counts = model.weighing.read(cells, chosen)
+    offset = layout.with_logs(x)[layout.offsets].sum(axis=0)[chosen] if layout.offsets else None
+    folds = np.zeros(len(chosen), dtype=np.int8)
+    scored = Scored(family, y[:, chosen], predictions.score[:, chosen], weights, folds, None, counts, offset)
     return _Part(tallies, notices, scored, usable[chosen])
+
+
+def _unfold(family: Family, scored: Scored) -> Scored:
+    rows = np.arange(scored.rows)
+    own = family.unfold(Block(scored.score, [], scored.y, scored.weights, 0, rows, scored.counts))
+    assert own.positions is not None
+    return replace(scored.keep(own.positions), y=own.y, weights=own.weights, counts=own.counts)
 
 
 def _join(parts: list[_Part]) -> tuple[Scored | None, Mask]:
@@ -184,13 +201,23 @@ def _join(parts: list[_Part]) -> tuple[Scored | None, Mask]:
     return Scored.join(scored), np.concatenate([part.usable for part in parts if part.usable is not None])
 
 
-def _compare(scored: Scored, other: Scored, against: Model) -> Comparison:
-    """Paired by row, which cancels the noise that both models share."""
-    difference, error = scored.mean_with_error(scored.losses - other.losses)
-    margin = float(stdtrit(scored.rows - 1, 0.975)) * error if scored.rows > 1 else None
+def _compare(scored: Scored, other: Scored, model: Model, against: Model) -> Comparison:
+    """Paired by row, which cancels the noise that both models share. Both are held to one loss."""
+    loss = model.family.loss_name
+    if loss != against.family.loss_name:
+        loss, gaps = (
+            "squared_error",
+            (scored.predicted - scored.actual)[0] ** 2 - (other.predicted - other.actual)[0] ** 2,
+        )
+    elif loss == "deviance":
+        gaps = scored.losses - replace(other, response=model.family).losses
+    else:
+        gaps = scored.losses - other.losses
+    difference, error = scored.mean_with_error(gaps)
+    margin = float(stdtrit(scored.observations - 1, 0.975)) * error if scored.observations > 1 else None
     return Comparison(
         metrics=against.family.measure(other, against.thresholds),
-        loss=against.family.loss_name,
+        loss=loss,
         difference=difference,
         lower=None if margin is None else difference - margin,
         upper=None if margin is None else difference + margin,

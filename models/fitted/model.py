@@ -10,6 +10,7 @@ from models.arrays import Array, Integers
 from models.compute.block import Block
 from models.errors import InvalidOptionError, NotPositiveError, OutOfRangeError
 from models.evaluation.drift import Distributions
+from models.evaluation.weighing import Weighing
 from models.families.arithmetic import NUMPY
 from models.families.family import Family
 from models.fitted.predictions import Bounds, Explanation, Predictions
@@ -37,6 +38,7 @@ class Model:
     distributions: Distributions
     readings: Mapping[str, ColumnReading] = field(default_factory=dict)
     """Of the features, the targets and the weights. A model from release 0.1.0 has none."""
+    frequency_column: str | None = None
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -65,6 +67,10 @@ class Model:
     def score_keys(self) -> list[str] | None:
         """The class of each score, where there are several."""
         return self.class_keys if self.family.scores_by_class else None
+
+    @property
+    def weighing(self) -> Weighing:
+        return Weighing(self.weights_column, self.frequency_column, self.family.trials)
 
     @property
     def allows_missing(self) -> bool:
@@ -98,20 +104,19 @@ class Model:
             predictions.warnings = notices
             return predictions
         spread = None if interval is None else self._spread_for(interval)
-        variances = self._variances(rows) if spread else None
-        scores, widths, shares = [], [], []
+        weights = self._weights(rows) if spread else None
+        scores, bounds, shares = [], [], []
         for span, block in self._encode(x, codes, complete):
             scores.append(block.score(self.slots))
             if spread and interval:
-                widths.append(
-                    spread.half_widths(interval, block, 1.0 if variances is None else variances[span])
-                )
+                own = 1.0 if weights is None else weights[span]
+                bounds.append(spread.bounds(self.family, interval, block, scores[-1], own))
             if explain:
                 shares.append(self.design.share_out(self.slots, block))
         predictions = self._answer(np.hstack(scores), threshold)
         predictions.warnings = notices
-        if widths:
-            predictions.bounds = self._bound(predictions.score, widths)
+        if bounds:
+            predictions.bounds = Bounds(*_finite(np.hstack(bounds)))
         if explain:
             predictions.explanation = self._explain(np.concatenate(shares))
         return predictions
@@ -170,7 +175,7 @@ class Model:
             )
         return self.spread
 
-    def _variances(self, rows: Rows) -> Array | None:
+    def _weights(self, rows: Rows) -> Array | None:
         if rows.weights is None:
             return None
         if (rows.weights <= 0).any():
@@ -178,13 +183,7 @@ class Model:
             raise NotPositiveError.at(
                 self.weights_column, (rows.weights <= 0).nonzero()[0], "is not positive", remedy
             )
-        return 1 / np.nan_to_num(rows.weights, nan=1)
-
-    def _bound(self, score: Array, widths: list[tuple[Array, Array | None]]) -> Bounds:
-        halves = [np.concatenate(parts) for parts in zip(*widths, strict=True) if parts[0] is not None]
-        return Bounds(
-            *(_finite(self.family.mean(score + sign * half))[0] for half in halves for sign in (-1, 1))
-        )
+        return np.nan_to_num(rows.weights, nan=1)
 
 
 def _finite(values: Array) -> Array:

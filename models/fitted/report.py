@@ -58,6 +58,7 @@ class Report(Shape):
     type: ModelType
     target: str | list[str]
     classes: list[Label] | None
+    baselines: dict[str, Label] | None = only_where_it_applies("The level of each category that has no term.")
     options: dict[str, Any] = Field(description="The training options, as resolved.")
     features: list[Feature]
     readings: dict[str, ColumnReading] = Field(
@@ -79,7 +80,7 @@ class Comparison(Shape):
     """A second model on the same rows. A negative `difference` in loss favours the first model."""
 
     metrics: Metrics
-    loss: Literal["squared_error", "log_loss"]
+    loss: Literal["squared_error", "log_loss", "deviance"]
     difference: float
     lower: float | None
     upper: float | None

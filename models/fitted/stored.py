@@ -14,7 +14,7 @@ from models.arrays import Array
 from models.evaluation.drift import BINS, Distributions
 from models.families.family import Family
 from models.fitted.model import Model
-from models.inference.intervals import ExactSpread, HeldOutSpread, Spread
+from models.inference.intervals import ExactSpread, FamilySpread, HeldOutSpread, Spread
 from models.spec.presets import PRESETS
 from models.table import ColumnReading, ColumnType
 from models.terms.design import Design
@@ -55,6 +55,7 @@ def dump_model(model: Model) -> dict[str, Any]:
         ],
         "log_target": family.log,
         "separator": family.separator,
+        "family": {name: getattr(family, name) for name in family.stored},
         "features": [
             {
                 "name": feature.name,
@@ -74,6 +75,7 @@ def dump_model(model: Model) -> dict[str, Any]:
         "unseen": design.unseen,
         "weights_column": model.weights_column,
         "readings": {name: own.model_dump(mode="json") for name, own in model.readings.items()},
+        "frequency_column": model.frequency_column,
         "slots": model.slots,
         "thresholds": [float(threshold) for threshold in model.thresholds],
         "intervals": model.spread and {"method": model.spread.method, **vars(model.spread)},
@@ -89,6 +91,7 @@ def load_model(stored: Stored) -> Model:
         slots=np.asarray(stored["slots"], dtype=float),
         thresholds=stored["thresholds"],
         weights_column=stored["weights_column"],
+        frequency_column=stored["frequency_column"],
         spread=stored["intervals"] and _load_spread(stored["intervals"], design.slots),
         distributions=Distributions(
             edges=_gather(stored, design.layout, "bin_edges").reshape(-1, BINS - 1),
@@ -100,6 +103,7 @@ def load_model(stored: Stored) -> Model:
 
 
 def load_design(stored: Stored) -> Design:
+    offsets = load_family(stored).offsets
     features = [
         Input(
             name=own["name"],
@@ -108,6 +112,7 @@ def load_design(stored: Stored) -> Design:
             log=own["log"],
             levels=own["category"] and _load_levels(own["category"], own["type"]),
             marks_missing=own["marks_missing"],
+            offset=own["name"] in offsets,
         )
         for own in stored["features"]
     ]
@@ -123,7 +128,8 @@ def load_design(stored: Stored) -> Design:
 def load_family(stored: Stored) -> Family:
     targets = stored["targets"]
     has_positives = len(targets) > 1 or targets[0]["positive"] is not None
-    return PRESETS[stored["type"]].family(
+    return PRESETS[stored["type"]].family_for(stored["family"])(
+        **stored["family"],
         type=stored["type"],
         columns={own["name"]: own["type"] for own in targets},
         log=stored["log_target"],
@@ -180,7 +186,11 @@ def _load_levels(category: Stored, column_type: ColumnType) -> Levels:
 
 
 def _load_spread(own: Stored, slots: int) -> Spread:
-    if own["method"] == ExactSpread.method:
-        root = np.asarray(own["root"], dtype=float).reshape(-1, slots)
-        return ExactSpread(root, own["residual_sd"], own["degrees_of_freedom"])
-    return HeldOutSpread(np.asarray(own["residuals"], dtype=float), np.asarray(own["ranks"], dtype=np.int64))
+    if own["method"] == HeldOutSpread.method:
+        return HeldOutSpread(
+            np.asarray(own["residuals"], dtype=float), np.asarray(own["ranks"], dtype=np.int64)
+        )
+    root = np.asarray(own["root"], dtype=float).reshape(-1, slots)
+    if own["method"] == FamilySpread.method:
+        return FamilySpread(root, own["dispersion"])
+    return ExactSpread(root, own["residual_sd"], own["degrees_of_freedom"])

@@ -45,16 +45,25 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
     thresholds, unmet = family.choose_thresholds(held_out)
     rank = len(estimate.factor.kept if estimate.factor and not estimate.alpha else estimator.with_baselines)
     on_train = family.add_fit_statistics(
-        family.measure(train, thresholds), train, engine.rows, rank, estimator.spec.intercept
+        family.measure(train, thresholds),
+        train,
+        estimator.outcome.observations,
+        rank,
+        estimator.spec.intercept,
     )
     notices = find_leaks(engine, estimator.design, family.outcome)
-    notices += [*_diagnose_solution(choice), *unmet, *family.diagnose_training(on_train)]
+    notices += [
+        *_diagnose_solution(choice),
+        *unmet,
+        *family.diagnose_training(on_train),
+        *family.diagnose_fit(train, rank),
+    ]
 
     on_held_out, periods = None, None
     if held_out:
         added: dict[str, object] = {"tuned": len(choice.search) > 1 or family.goal is not None}
-        if spread := spread or family.learn_spread(held_out):
-            added["coverage"] = measure_coverage(spread, held_out)
+        if spread := spread or family.learn_spread(held_out, estimator.design.slots):
+            added["coverage"] = measure_coverage(family, spread, held_out)
         on_held_out = family.measure(held_out, thresholds).model_copy(update=added)
         notices += diagnose_held_out(
             train, held_out, constant, family.loss_name.replace("_", " "), family.columns
@@ -98,7 +107,7 @@ def _list_periods(
         yield Period(
             start=show(float(times[own].min())),
             end=show(float(times[own].max())),
-            rows=int(own.sum()),
+            rows=held_out.keep(own).observations,
             training_rows=sum(estimator.engine.fold_rows[other] for other in training),
             metrics=single_numbers(measure(held_out.keep(own), thresholds)),
             baseline=single_numbers(measure(constant.keep(own), thresholds, constant=True)),

@@ -28,12 +28,19 @@ class Choice:
 def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
     def load(degree: int) -> Estimator:
         progress.enter("encoding", 0.05)
-        return data.load(degree)
+        return data.load(degree, family)
 
-    spec, degrees = data.spec, data.affordable_degrees()
+    def finish(
+        estimator: Estimator, alpha: float, estimates: FoldEstimates | None, points: list[SearchPoint]
+    ) -> Choice:
+        if not data.family.is_settled:
+            estimator, estimates = estimator.settle(data.family, alpha), None
+        return _finish(estimator, alpha, estimates, points, progress)
+
+    spec, degrees, family = data.spec, data.affordable_degrees(), data.family
     if not spec.searches or not spec.validation.training_folds(np.unique(data.deal.folds).tolist()):
         estimator = load(degrees[0])
-        return _finish(estimator, _fixed_alpha(estimator), None, [], progress)
+        return finish(estimator, _fixed_alpha(estimator), None, [])
     points: list[SearchPoint] = []
     best: tuple[int, float, Array] | None = None
     for step, degree in enumerate(degrees):
@@ -42,20 +49,25 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
             progress.enter("searching", 0.15 + 0.65 * (step + done) / len(degrees))
 
         estimator = load(degree)
+        if (
+            not family.is_settled
+        ):  # Once for the whole search, since losses under two values can't be compared.
+            estimator = estimator.settle(family, estimator.one_over_n)
+            family = estimator.family
         listed = spec.alpha if isinstance(spec.alpha, list) else [_fixed_alpha(estimator)]
         alpha, estimates, tried = search_alpha(
             estimator, degree, None if spec.alpha == "auto" else listed, advance
         )
         points += tried
         if len(degrees) == 1:
-            return _finish(estimator, alpha, estimates, points, progress)
+            return finish(estimator, alpha, estimates, points)
         scored = estimator.score_held_out(estimates)
         losses = estimator.row_losses(scored.y, scored.score)
         if best is None or is_clearly_better(losses, best[2], scored):
             best = degree, alpha, losses
         del estimator, estimates  # Frees this degree's blocks before the next are made.
     assert best is not None
-    return _finish(load(best[0]), best[1], None, points, progress)
+    return finish(load(best[0]), best[1], None, points)
 
 
 def _fixed_alpha(estimator: Estimator) -> float:

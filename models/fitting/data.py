@@ -4,6 +4,7 @@ import numpy as np
 
 from models.compute.block import split_rows
 from models.compute.workers import Workers
+from models.families.family import Family
 from models.fitting.estimator import Estimator
 from models.fitting.features import check_survey, describe_design, learn_design
 from models.fitting.loading import Loader, load_engine
@@ -23,7 +24,7 @@ class TrainingData:
     def __init__(self, table: Table, spec: Spec, workers: Workers, memory_bytes: int) -> None:
         self.spec, self.table, self._workers, self._memory_bytes = spec, table, workers, memory_bytes
         self.ranges = ranges = split_rows(
-            table.rows, sum(own.size or 1 for own in spec.features) + len(spec.family.columns)
+            table.rows, sum(own.size or 1 for own in spec.inputs) + len(spec.family.columns)
         )
         self.survey = survey = survey_table(table, spec, ranges, workers)
         check_survey(spec, survey)
@@ -47,11 +48,11 @@ class TrainingData:
         least = self.spec.count_terms(first, self._levels)
         return [first, *(own for own in others if least < self.spec.count_terms(own, self._levels) < most)]
 
-    def load(self, degree: int) -> Estimator:
+    def load(self, degree: int, family: Family) -> Estimator:
         spec, memory = self.spec, self._memory_bytes
         design = learn_design(spec, self.features, self.survey, degree)
         complete = not any(self.survey.missing[own.name] for own in self.features if own.levels is None)
-        loader = Loader(self.table, spec.columns, design, self.family, spec.weights, complete)
+        loader = Loader(self.table, spec.columns, design, family, spec.weighing, complete)
         room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES))
-        engine = load_engine(loader, self.deal.folds, self._workers, room)
-        return Estimator(engine, design, self.family, spec, most_scores=max(100_000, memory // BYTES_A_SCORE))
+        engine = load_engine(loader, self.deal, self._workers, room)
+        return Estimator(engine, design, family, spec, most_scores=max(100_000, memory // BYTES_A_SCORE))

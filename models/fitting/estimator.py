@@ -55,7 +55,9 @@ class Estimator:
         self.training_folds = spec.validation.training_folds(engine.fold_rows)
         weight, sums = engine.reduce(family.outcome.sum, add_each)
         self._weight, self._most_scores = float(weight[0]), most_scores
-        self.outcome = family.weigh(engine, sums / self._weight)
+        self._means = sums / self._weight
+        observations = engine.reduce(_count_observations) if spec.weighing.frequency else engine.rows
+        self.outcome = replace(family.weigh(engine, self._means, design.offset), observations=observations)
         self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
         self._least_squares = LeastSquares(engine, self._shift)
         self._spaces: dict[tuple[int, bool], Space] = {}
@@ -100,6 +102,18 @@ class Estimator:
         basis = self.with_baselines if self.spec.reference else self.all_levels
         return self._fit_penalised(basis, penalty, folds, start.solution.coef if start else None)
 
+    def settle(self, family: Family, alpha: float) -> "Estimator":
+        """For `family`, with its own parameters estimated along with the coefficients at `alpha`."""
+
+        def fit(trial: Family) -> Estimate:
+            estimator = Estimator(self.engine, self.design, trial, self.spec, self._most_scores)
+            found = estimator.fit(alpha)
+            return estimator.fit_separated() if isinstance(found, Separation) else found
+
+        return Estimator(
+            self.engine, self.design, family.settle(fit, self.engine), self.spec, self._most_scores
+        )
+
     def fit_separated(self, folds: Folds = None) -> Estimate:
         """The fit that stands in where alpha 0 has none: 1/n, with the same terms.
 
@@ -118,11 +132,11 @@ class Estimator:
 
     def score_training(self, estimate: Estimate) -> Scored:
         slots = dict.fromkeys(self.engine.fold_rows, estimate.slots)
-        return collect_scores(self.engine, self.family, slots, self._most_scores)
+        return collect_scores(self.engine, self.family, slots, self.design.offset, self._most_scores)
 
     def score_held_out(self, estimates: FoldEstimates) -> Scored:
         slots = {fold: self._as_served(own, fold) for fold, own in estimates.items()}
-        return collect_scores(self.engine, self.family, slots, self._most_scores)
+        return collect_scores(self.engine, self.family, slots, self.design.offset, self._most_scores)
 
     def held_out_loss(self, estimate: Estimate, fold: int) -> tuple[float, float]:
         """The mean of `row_losses` over a fold, and the fold's weight."""
@@ -153,7 +167,12 @@ class Estimator:
     def alpha_range(self, least_spread: float, most_spread: float) -> tuple[float, float, int]:
         if self.family.least_squares:  # Each further alpha costs almost nothing.
             return 1e3 * most_spread, LOWEST_DIRECT_ALPHA * least_spread, 4
-        return 10 * most_spread, LOWEST_ALPHA_TIMES_ROWS * least_spread / self.engine.rows, 2
+        scale = self.family.curvature(self._means)
+        return (
+            10 * most_spread * scale,
+            LOWEST_ALPHA_TIMES_ROWS * least_spread * scale / self.outcome.observations,
+            2,
+        )
 
     def _space(self, basis: Basis, penalty: Penalty) -> Space:
         if (key := (id(basis), penalty.identifies)) not in self._spaces:
@@ -237,6 +256,10 @@ class Estimator:
     def _settings(self, folds: Folds) -> SolverSettings:
         settings = self.spec.solver
         return settings if folds is None else replace(settings, tol=settings.tol or FOLD_TOL)
+
+
+def _count_observations(block: Block) -> int:
+    return block.observations
 
 
 def _weigh_slots(block: Block) -> dict[int, Array]:

@@ -23,7 +23,7 @@ def check_survey(spec: Spec, survey: Survey) -> None:
             "Add rows, or exclude the columns that are mostly empty."
         )
     for name, count in survey.missing.items():
-        if count == survey.rows:
+        if count == survey.observations:
             raise UnusableColumnError(
                 f"Column {quote(name)} has no value in any usable row. Name it in `exclude`."
             )
@@ -53,13 +53,14 @@ def _learn_scaling(spec: Spec, layout: FeatureLayout, moments: Moments, degree: 
     # Centring changes what a penalty on products means, so raw products stay uncentred.
     has_products = degree > 1 or bool(spec.pairs)
     centred = spec.intercept and (spec.standardize or unpenalised or not has_products)
-    centre = mean if centred else np.zeros_like(mean)
+    centre = mean.copy() if centred else np.zeros_like(mean)
     scale = np.hypot(deviation, mean - centre)
     scale[scale < 1e-300] = 1
     if unpenalised and spec.solver.name == "auto":
         # A power of two, and a centre of few bits, move and scale most values with no rounding.
         scale = 2 ** np.round(np.log2(scale))
         centre = np.where(constant, centre, np.round(centre / scale * 16) / 16 * scale)
+    centre[layout.offsets], scale[layout.offsets] = 0, 1
     unit = np.ones_like(mean)
     if spec.standardize:
         numbers = slice(len(layout.scalars))
@@ -89,7 +90,7 @@ def describe_design(spec: Spec, survey: Survey, features: list[Input], family: F
             notices.append(warn(ModelWarning.SPELLINGS_MERGED, message, [name], len(merged)))
     for name, levels in categories.items():
         counted = list(zip(levels.labels, levels.rows, strict=True))[: len(levels) - levels.pooled]
-        if rare := [label for label, rows in counted if rows < RARE_ROWS and rows < survey.rows / 10]:
+        if rare := [label for label, rows in counted if rows < RARE_ROWS and rows < survey.observations / 10]:
             message = (
                 f"Column {quote(name)} has {count_of(len(rare), 'level')} with fewer than {RARE_ROWS} rows "
                 f"({quote_all(rare, 5)}), whose weights are mostly noise. Pool them with `min_level_count`."

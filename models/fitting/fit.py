@@ -17,7 +17,8 @@ from models.fitted.report import Report, SolverReport
 from models.fitting.assessment import assess
 from models.fitting.choice import Choice, choose_estimate
 from models.fitting.data import TrainingData
-from models.inference.coefficients import tabulate
+from models.fitting.summary import summarise
+from models.shapes import Label
 from models.spec.options import Options
 from models.spec.resolve import resolve_spec
 from models.spec.spec import Limits
@@ -27,9 +28,6 @@ from models.terms.screening import show_measure
 
 MOST_CURVE_POINTS = 10_001
 
-_SEPARABLE = (
-    "The classes are separable, so the estimates owe their size to a penalty rather than to the data."
-)
 _TOO_WIDE = (
     "The table's values span too wide a range for floats to fit. "
     "Look for wild values, or use `log`, a lower `degree` or an `alpha` above 0."
@@ -57,23 +55,24 @@ def fit(
         data = TrainingData(table, spec, workers, resources.memory_bytes)
         choice = choose_estimate(data, meter)
         meter.enter("measuring", 0.9)
-        family, design, estimate, survey = data.family, choice.estimator.design, choice.estimate, data.survey
-        covariance = (
-            _SEPARABLE
-            if choice.separation
-            else estimate.objective.penalty.bias or family.covariance(estimate)
+        family, design, estimate, survey = (
+            choice.estimator.family,
+            choice.estimator.design,
+            choice.estimate,
+            data.survey,
         )
-        coefficients, inference = tabulate(estimate, design.scaling, family.scored_classes, covariance)
-        assessment = assess(data, choice, None if isinstance(covariance, str) else covariance.spread)
-        missing_rates = [survey.missing[feature.name] / survey.rows for feature in design.features]
         used = set(spec.columns)
         readings = {own.name: own.reading for own in table.columns if own.reading and own.name in used}
+        coefficients, inference, spread = summarise(data, choice)
+        assessment = assess(data, choice, spread)
+        missing_rates = [survey.missing[feature.name] / survey.observations for feature in design.features]
         model = Model(
             design=design,
             family=family,
             slots=estimate.slots,
             thresholds=assessment.thresholds,
-            weights_column=spec.weights,
+            weights_column=spec.weighing.weights,
+            frequency_column=spec.weighing.frequency,
             spread=assessment.spread,
             distributions=Distributions.learn(np.hstack(survey.samples), missing_rates),
             readings=readings,
@@ -82,6 +81,7 @@ def fit(
         type=family.type,
         target=list(family.columns) if len(family.columns) > 1 else family.name,
         classes=model.classes,
+        baselines=_name_baselines(choice) or None,
         options=_resolve_options(choice, model),
         features=model.features,
         readings=readings,
@@ -115,17 +115,25 @@ def _is_finite(value: object) -> bool:
     return not isinstance(value, float) or isfinite(value)
 
 
+def _name_baselines(choice: Choice) -> dict[str, Label]:
+    """Of the categories that have one in the estimate."""
+    design = choice.estimator.design
+    estimated = {own.levels for own in choice.estimate.basis.parameters if not own.elements}
+    return {
+        design.features[f].name: design.layout.categories[f].labels[level]
+        for f, level in choice.estimator.baselines.items()
+        if ((f, level),) not in estimated
+    }
+
+
 def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
     spec, folds = choice.estimator.spec, len(choice.fold_estimates)
     # Under a penalty only `reference` gives baselines, so a separated fit names them to be trained again.
-    features, categories = model.design.features, model.design.layout.categories
-    baselines = {
-        features[f].name: categories[f].labels[level] for f, level in choice.estimator.baselines.items()
-    }
+    baselines = _name_baselines(choice)
     return {
         **spec.options,
         "type": model.family.type,
-        "features": [feature.name for feature in model.features],
+        "features": [column.name for column in spec.features],
         "degree": model.design.degree,
         "alpha": float(choice.estimate.alpha),
         "folds": spec.validation.folds if folds == 1 else folds,

@@ -15,10 +15,11 @@ from models.compute.block import (
     split_rows,
 )
 from models.compute.engine import ChunkEngine, Engine
-from models.compute.workers import Workers
+from models.compute.workers import Chunk, Workers
+from models.evaluation.weighing import Weighing
 from models.families.family import Family
-from models.selection.splits.split import DROPPED
-from models.table import Table, as_array, as_flat
+from models.selection.splits.split import DROPPED, Deal, Pieces
+from models.table import Table, as_flat
 from models.terms.design import Design
 
 
@@ -28,12 +29,12 @@ class Loader:
     columns: Sequence[str]
     design: Design
     family: Family
-    weights: str | None
+    weighing: Weighing
     complete: bool
     """No usable row lacks a measure."""
 
-    def load(self, span: range, folds: Integers) -> list[Block]:
-        """The usable rows of a range, in blocks that each hold one fold's rows."""
+    def load(self, span: range, folds: Integers, pieces: Pieces | None) -> list[Block]:
+        """The usable rows of a range, or their `pieces`, in blocks that each hold one fold's."""
         cells = self.table.read(self.columns, span.start, span.stop)
         layout = self.design.layout
         codes = {
@@ -48,16 +49,20 @@ class Loader:
             members = (folds == fold).nonzero()[0]
             # An odd count keeps a block's rows from being a power of two, whose strides collide in the cache.
             for part in np.array_split(members, -(-len(members) // size) | 1):
-                chosen = slice(part[0], part[-1] + 1) if part[-1] - part[0] == len(part) - 1 else part
-                dense, room = np.split(room, [self.design.dense_slots * len(part)])
-                dense = dense.reshape(-1, len(part))
+                rows = pieces.rows[part] - span.start if pieces else part
+                in_a_row = not pieces and rows[-1] - rows[0] == len(rows) - 1
+                chosen = slice(rows[0], rows[-1] + 1) if in_a_row else rows
+                dense, room = np.split(room, [self.design.dense_slots * len(rows)])
+                dense = dense.reshape(-1, len(rows))
                 x = dense[1 : 1 + layout.width]
                 layout.fill(cells, list(layout.elements), chosen, x)
                 own_codes = {f: own[chosen] for f, own in codes.items()}
                 block = self.design.encode(x, own_codes, complete=self.complete, out=dense)
-                block.y, block.fold, block.positions = y.take(part, axis=1), fold, span.start + part
-                block.weights = None if self.weights is None else as_array(cells[self.weights])[part]
-                blocks.append(block)
+                block.y, block.fold, block.positions = y.take(rows, axis=1), fold, span.start + rows
+                block.weights, block.counts = self.weighing.read(
+                    cells, rows, pieces.counts[part] if pieces else None
+                )
+                blocks.append(self.family.unfold(block))
         return blocks
 
     @property
@@ -65,13 +70,20 @@ class Loader:
         return self.design.dense_slots + len(self.design.runs) + len(self.family.scored_classes) + 1
 
 
-def load_engine(loader: Loader, folds: Integers, workers: Workers, memory_bytes: int) -> Engine:
+def load_engine(loader: Loader, deal: Deal, workers: Workers, memory_bytes: int) -> Engine:
     """`memory_bytes` is the room for blocks in this process."""
-    chunks = [
-        partial(loader.load, span, folds[span.start : span.stop])
-        for span in split_rows(len(folds), loader.cells_a_row)
-    ]
-    kept = min(len(chunks), len(chunks) * memory_bytes // (8 * (loader.cells_a_row + 1) * len(folds)))
+    folds, pieces, chunks = deal.folds, deal.pieces, list[Chunk]()
+    for span in split_rows(len(folds), loader.cells_a_row):
+        own = slice(span.start, span.stop)
+        if pieces:
+            rows = range(pieces.rows[span[0]], pieces.rows[span[-1]] + 1)
+            chunks.append(
+                partial(loader.load, rows, folds[own], Pieces(pieces.rows[own], pieces.counts[own]))
+            )
+        else:
+            chunks.append(partial(loader.load, span, folds[own], None))
+    row_bytes = 8 * (loader.cells_a_row + 2) * (2 if loader.weighing.trials else 1)
+    kept = min(len(chunks), len(chunks) * memory_bytes // (row_bytes * len(folds)))
     return ChunkEngine(workers.local, workers.hold(chunks, kept), _count_rows(folds))
 
 

@@ -10,11 +10,9 @@ import numpy as np
 from models.arrays import Array, Integers, Mask
 from models.compute.workers import Workers
 from models.errors import (
-    Fault,
-    InvalidWeightsError,
     MissingValueError,
 )
-from models.names import quote
+from models.families.family import Kept
 from models.spec.spec import Spec
 from models.table import Cells, Column, Table, as_array, as_flat, find_missing
 from models.terms.inputs import LARGEST_VALUE, FeatureLayout, Input, refuse_values
@@ -62,6 +60,8 @@ class Survey:
     samples: list[Array] = field(default_factory=list)
     """Some usable rows' measures, `[elements, n]`, in the table's units."""
     rows: int = 0
+    observations: int = 0
+    """The same, with each row counted by its frequency, as `missing` and `counts` are."""
 
     def __add__(self, other: "Survey") -> "Survey":
         self.kept += other.kept
@@ -69,6 +69,7 @@ class Survey:
         self.missing += other.missing
         self.samples += other.samples
         self.rows += other.rows
+        self.observations += other.observations
         for name, counts in other.counts.items():
             self.counts.setdefault(name, Counts()).add(counts)
         self.moments = (
@@ -92,9 +93,10 @@ def list_features(spec: Spec, counts: Mapping[str, Counts], missing: Counter[str
             size=column.size or 1,
             log=column.name in spec.logs,
             levels=learn_levels(column) if column.name in spec.categories else None,
+            offset=column.name in spec.family.offsets,
             marks_missing=missing[column.name] >= LEAST_ROWS_FOR_MISSING_TERM,
         )
-        for column in spec.features
+        for column in spec.inputs
     ]
 
 
@@ -106,19 +108,25 @@ def survey_table(table: Table, spec: Spec, ranges: Sequence[range], workers: Wor
 
 def _survey_range(table: Table, spec: Spec, layout: FeatureLayout, share: float, span: range) -> Survey:
     cells = table.read(spec.columns, span.start, span.stop)
-    absent = {column.name: find_missing(cells[column.name]) for column in spec.features if column.missing}
+    absent = {column.name: find_missing(cells[column.name]) for column in spec.inputs if column.missing}
     keep, dropped = _choose_rows(spec, cells, absent, span)
     survey = Survey([keep], dropped, rows=int(np.count_nonzero(keep)))
     if not survey.rows:
         return survey
     some = None if survey.rows == len(span) else keep
-    weights = None if spec.weights is None else as_array(cells[spec.weights])[keep]
-    survey.missing = +Counter({name: int(np.count_nonzero(where & keep)) for name, where in absent.items()})
+    weights, counts = spec.weighing.read(cells, keep)
+
+    def count(where: Mask) -> int:
+        return int(np.count_nonzero(where & keep)) if counts is None else round(counts[where[keep]].sum())
+
+    survey.observations = count(keep)
+    survey.missing = +Counter({name: count(where) for name, where in absent.items()})
     names = [layout.all[f].name for f in layout.categories]
-    survey.counts = {name: Counts.of(as_flat(cells[name]), some, weights) for name in names}
-    _survey_measures(survey, layout, cells, weights, share, span)
+    survey.counts = {name: Counts.of(as_flat(cells[name]), some, weights, counts) for name in names}
+    _survey_measures(survey, layout, cells, weights, counts, share, span)
     survey.counts |= {
-        name: spec.family.survey(cells[name], keep, weights, span.start) for name in spec.family.columns
+        name: spec.family.survey(cells, name, Kept(keep, weights, counts, span.start))
+        for name in spec.family.columns
     }
     return survey
 
@@ -128,6 +136,7 @@ def _survey_measures(
     layout: FeatureLayout,
     cells: Mapping[str, Cells],
     weights: Array | None,
+    counts: Array | None,
     share: float,
     span: range,
 ) -> None:
@@ -135,7 +144,14 @@ def _survey_measures(
     keep, rows = survey.kept[0], survey.rows
     chosen = slice(None) if rows == len(span) else keep.nonzero()[0]
     count = min(rows, int(np.ceil(rows * share)))
-    sampled = np.sort(np.random.default_rng(span.start).choice(rows, count, replace=False))
+    random = np.random.default_rng(span.start)
+    if counts is None:
+        sampled = np.sort(random.choice(rows, count, replace=False))
+    else:
+        count = min(round(counts.sum()), int(np.ceil(rows * share)))
+        sampled = np.searchsorted(
+            np.cumsum(counts), (np.arange(count) + random.random()) * counts.sum() / count
+        )
     sample, found = np.empty((layout.width, count)), np.empty((5, layout.width))
     step, scalars = max(1, CACHED_CELLS // rows), layout.scalars
     if scalars and weights is None and rows == len(span) >= FEWEST_ROWS_IN_PLACE:
@@ -196,11 +212,7 @@ def _choose_rows(
     spec: Spec, cells: Mapping[str, Cells], absent: Mapping[str, Mask], span: range
 ) -> tuple[Mask, Counter[tuple[str, str]]]:
     reasons = {("no target", name): find_missing(cells[name]) for name in spec.family.columns}
-    if spec.weights is not None:
-        weights = as_array(cells[spec.weights])
-        _check_weights(spec.weights, weights, span)
-        reasons["no weight", spec.weights] = np.isnan(weights)
-        reasons["zero weight", spec.weights] = weights < 1 / LARGEST_VALUE
+    reasons |= spec.weighing.screen(cells, span.start) | spec.family.screen(cells, span.start)
     if spec.missing == "drop":
         reasons |= {("no value", name): where for name, where in absent.items()}
     keep, dropped = np.ones(len(span), dtype=bool), Counter[tuple[str, str]]()
@@ -212,13 +224,3 @@ def _choose_rows(
             remedy = "Fill it in, or set `missing` to `impute` or `drop`."
             raise MissingValueError.at(name, span.start + (where & keep).nonzero()[0], "is missing", remedy)
     return keep, +dropped
-
-
-def _check_weights(name: str, weights: Array, span: range) -> None:
-    wrong = ((weights < 0) | (weights > LARGEST_VALUE)).nonzero()[0]
-    if len(wrong):
-        raise InvalidWeightsError(
-            f"Weights must be from 0 to {LARGEST_VALUE:g}, but {quote(name)} is {weights[wrong[0]]:g} in row "
-            f"{span.start + wrong[0]} (counting from 0). Correct it, or choose another column.",
-            (Fault("The weight is out of range.", name, span.start + int(row)) for row in wrong),
-        )

@@ -12,7 +12,8 @@ from models.compute.gram import Sparse
 from models.errors import OutOfRangeError
 from models.inference.covariance import Covariance
 from models.inference.estimate import Estimate
-from models.shapes import Label, Shape
+from models.inference.wald import FeatureTest
+from models.shapes import Label, Shape, only_where_it_applies
 from models.terms.encoding import Scaling
 from models.terms.units import conversion_matrix, convert_exactly
 
@@ -27,6 +28,9 @@ class Coefficient(Shape):
     p_value: float | None = None
     lower: float | None = None
     upper: float | None = None
+    ratio: float | None = only_where_it_applies("`exp(estimate)`: a ratio of rates, means or odds.")
+    ratio_lower: float | None = only_where_it_applies()
+    ratio_upper: float | None = only_where_it_applies()
 
 
 class Inference(Shape):
@@ -35,10 +39,22 @@ class Inference(Shape):
     distribution: Literal["t", "normal"] | None
     degrees_of_freedom: int | None = None
     reason: str | None = Field(None, description="Why some or all of them are null.")
+    standard_errors: str | None = only_where_it_applies("`classical`, `robust` or `clustered`.")
+    dispersion: float | None = only_where_it_applies(
+        "Pearson's, which for least squares is the errors' variance."
+    )
+    deviance: float | None = only_where_it_applies("Of the training rows, in total.")
+    aic: float | None = only_where_it_applies()
+    tests: list[FeatureTest] | None = only_where_it_applies("Of each feature as a whole.")
 
 
 def tabulate(
-    estimate: Estimate, scaling: Scaling, classes: Sequence[Label | None], covariance: Covariance | str
+    estimate: Estimate,
+    scaling: Scaling,
+    classes: Sequence[Label | None],
+    covariance: Covariance | str,
+    *,
+    ratios: bool,
 ) -> tuple[list[Coefficient], Inference]:
     """`classes` has that of each score. In place of a `covariance` comes the reason that there is none."""
     basis, scaled = estimate.basis, estimate.coef
@@ -55,7 +71,8 @@ def tabulate(
     if isinstance(covariance, str):
         inference = Inference(distribution=None, reason=covariance)
     else:
-        for score, root in zip(estimate.fitted_scores, covariance.roots, strict=True):
+        roots = (covariance.scale * own for root in covariance.roots for own in root)
+        for score, root in zip(estimate.fitted_scores, roots, strict=True):
             errors[score] = _lengths(_without_duplicates(estimate, conversion, conversion @ root))
         assert estimate.factor is not None
         errors[:, estimate.factor.dropped] = np.nan
@@ -66,7 +83,7 @@ def tabulate(
             if np.isnan(errors).any()
             else None,
         )
-    return _list_rows(estimate, classes, values, errors, inference.degrees_of_freedom), inference
+    return _list_rows(estimate, classes, values, errors, inference.degrees_of_freedom, ratios), inference
 
 
 def _without_duplicates(estimate: Estimate, conversion: Sparse, raw: Array) -> Array:
@@ -86,18 +103,24 @@ def _lengths(rows: Array) -> Array:
 
 
 def _list_rows(
-    estimate: Estimate, classes: Sequence[Label | None], values: Array, errors: Array, freedom: int | None
+    estimate: Estimate,
+    classes: Sequence[Label | None],
+    values: Array,
+    errors: Array,
+    freedom: int | None,
+    with_ratios: bool,
 ) -> list[Coefficient]:
     ratios = -abs(values) / errors
     p_values = 2 * (ndtr(ratios) if freedom is None else stdtr(freedom, ratios))
     margins = errors * (ndtri(UPPER_QUANTILE) if freedom is None else stdtrit(freedom, UPPER_QUANTILE))
-    table = np.stack([values + 0.0, errors, p_values, values - margins, values + margins], axis=2)
+    columns = [values + 0.0, errors, p_values, values - margins, values + margins]
+    if with_ratios:
+        columns += [np.exp(values), np.exp(values - margins), np.exp(values + margins)]
+    table = np.stack(columns, axis=2)
     cells = np.where(np.isfinite(table), table.astype(object), None).tolist()  # type: ignore[call-overload]
-    names = [own.name for own in estimate.basis.parameters]
+    fields = list(Coefficient.model_fields)[2:]
     return [
-        Coefficient(
-            term=name, class_=label, estimate=value, std_error=error, p_value=p, lower=lower, upper=upper
-        )
+        Coefficient(term=parameter.name, class_=label, **dict(zip(fields, row, strict=False)))
         for label, rows in zip(classes, cells, strict=True)
-        for name, (value, error, p, lower, upper) in zip(names, rows, strict=True)
+        for parameter, row in zip(estimate.basis.parameters, rows, strict=True)
     ]

@@ -33,6 +33,17 @@ class Estimate:
     def alpha(self) -> float:
         return self.objective.penalty.alpha
 
+    @property
+    def rank(self) -> int:
+        """The coefficients that were estimated, where there is no penalty."""
+        parameters = len(self.basis) if self.factor is None else len(self.factor.kept)
+        return parameters * len(self.fitted_scores)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """Of the residuals of a fit to all the rows."""
+        return self.objective.outcome.observations * len(self.objective.outcome.problems) - self.rank
+
     @cached_property
     def fitted_scores(self) -> Integers:
         """All but that of a pinned class, and those of labels that never vary."""
@@ -53,7 +64,7 @@ class Estimate:
     @cached_property
     def slots(self) -> Array:
         """`[scores, slots]`: what a block is scored with."""
-        slots = self.basis.to_slots(self.coef)
+        slots = self.basis.to_weights(self.coef)
         if not self.basis.has_intercept:
-            slots[:, 0] = self.objective.outcome.fixed_scores
+            slots[:, 0] += self.objective.outcome.fixed_scores
         return slots

@@ -31,7 +31,10 @@ LBFGS_STEPS = 40
 
 
 class Classes(Protocol):
-    """The words for a target's classes."""
+    """The words for a target's classes. Those of a quantity are 0, and above 0."""
+
+    @property
+    def separable(self) -> str: ...
 
     def describe_absence(self, problem: int, value: int, where: str) -> str:
         """A clause that says that no row with the level `where` has this value of `y`."""
@@ -45,8 +48,15 @@ class Separation:
     """A clause that names the cause."""
     columns: list[str]
 
+    subject: str
+    """A clause that says what is wrong."""
+
     def __str__(self) -> str:
-        return f"The classes are separable: {self.cause}. Without a penalty the coefficients would grow for ever."
+        return f"{self.subject}: {self.cause}. Without a penalty the coefficients would grow for ever."
+
+    @property
+    def bias(self) -> str:
+        return f"{self.subject}, so the estimates owe their size to a penalty rather than to the data."
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,8 @@ def find_pure_level(objective: Objective, classes: Classes, levels: Basis) -> Se
         :, :, [own.entries[0][0] for own in indicators]
     ]
     lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
+    if not outcome.values:  # A quantity need never be 0.
+        lacking[:, 0] = False
     if not lacking.any():
         return None
     position, value, first = np.argwhere(lacking)[0].tolist()
@@ -74,8 +86,10 @@ def find_pure_level(objective: Objective, classes: Classes, levels: Basis) -> Se
     where = f"{indicators[first].name} ({counts[position, :, first].sum():,.0f} rows)"
     cause = classes.describe_absence(int(outcome.problems[position]), value, where)
     if len(pure) > 1:
-        cause += f", and {len(pure) - 1:,} more levels lack a class too"
-    return Separation(cause, [name for own in pure for name in own.columns])
+        cause += (
+            f", and {len(pure) - 1:,} more levels {'lack a class' if outcome.values else 'have none'} too"
+        )
+    return Separation(cause, [name for own in pure for name in own.columns], classes.separable)
 
 
 def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Separation:
@@ -89,7 +103,9 @@ def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Sep
         if solution.converged and isinstance(found := _certify(objective, classes, solution), Maximum):
             return found
         start, curve = solution.coef, list(solution.loss_curve[:-1])
-    solution = solve_newton(objective, start, tol=TOL, max_iter=None, enough=NO_LOSS)
+    solution = solve_newton(
+        objective, start, tol=TOL, max_iter=None, enough=NO_LOSS if objective.outcome.values else -np.inf
+    )
     return _certify(objective, classes, replace(solution, loss_curve=[*curve, *solution.loss_curve]))
 
 
@@ -102,7 +118,9 @@ def _certify(objective: Objective, classes: Classes, solution: Solution) -> Maxi
     steps = np.stack(
         [-hessian.solve(gradient) for hessian, gradient in zip(hessians, gradients, strict=True)]
     )
-    moves = objective.engine.reduce(partial(_largest_moves, objective.to_slots(steps)), _greater)
+    moves = objective.engine.reduce(
+        partial(_largest_moves, objective.basis.to_slots(steps.reshape(-1, steps.shape[2]))), _greater
+    )
     moves = moves.reshape(len(steps), -1).max(axis=1)
     if moves.max() < LARGEST_SAFE_MOVE:
         return Maximum(replace(solution, coef=solution.coef + steps, converged=True), hessians)
@@ -113,6 +131,8 @@ def _certify(objective: Objective, classes: Classes, solution: Solution) -> Maxi
 
 
 def _find_complete(objective: Objective, classes: Classes, coef: Array) -> Separation | None:
+    if not objective.outcome.values:
+        return None
     least = partial(_least_margins, objective.outcome, objective.to_slots(coef))
     margins = objective.engine.reduce(least, _lesser)
     if margins.max() <= 0:
@@ -141,7 +161,9 @@ def _describe(
     columns = list(dict.fromkeys(name for term in blamed for name in basis.parameters[term].columns))
     what = classes.describe_problem(int(outcome.problems[0]))
     verb = "tells" if len(columns) == 1 else "tell"
-    return Separation(f"{quote_all(columns)} {manner} {verb} {what} without error {extent}", columns)
+    return Separation(
+        f"{quote_all(columns)} {manner} {verb} {what} without error {extent}", columns, classes.separable
+    )
 
 
 def _greater(first: Array, second: Array) -> Array:
@@ -152,10 +174,20 @@ def _lesser(first: Array, second: Array) -> Array:
     return np.minimum(first, second)
 
 
+def _classes(outcome: Outcome, block: Block) -> Array:
+    y = outcome.read(block)[0]
+    return y if outcome.values else np.sign(y)
+
+
 def _count_classes(outcome: Outcome, block: Block) -> Array:
     """`[problems, classes, slots]`"""
-    values = np.arange(outcome.values)[:, None]
-    return np.stack([block.project((row == values).astype(float)) for row in outcome.read(block)[0]])
+    values = np.arange(outcome.values or 2)[:, None]
+    return np.stack(
+        [
+            block.project((row == values) * (1.0 if block.counts is None else block.counts))
+            for row in _classes(outcome, block)
+        ]
+    )
 
 
 def _largest_moves(coef: Array, block: Block) -> Array:
@@ -173,8 +205,8 @@ def _least_margins(outcome: Outcome, coef: Array, block: Block) -> Array:
 
 
 def _class_extremes(outcome: Outcome, block: Block) -> Array:
-    y = outcome.read(block)[0][0]
-    parts = [block.dense[:, y == value] for value in range(outcome.values)]
+    y = _classes(outcome, block)[0]
+    parts = [block.dense[:, y == value] for value in range(outcome.values or 2)]
     return np.array(
         [[part.max(axis=1, initial=-np.inf), -part.min(axis=1, initial=np.inf)] for part in parts]
     )

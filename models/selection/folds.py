@@ -15,7 +15,7 @@ from models.names import count_of, quote_all
 from models.notices import ModelWarning, Notice, warn
 from models.selection.splits.split import DROPPED, UNSCORED, Deal, Deck, Split
 from models.shapes import Label
-from models.table import Cells, Table
+from models.table import Cells, Table, read_numbers
 
 DEFAULT_FOLDS = 5
 MOST_ROWS_FOR_FOLDS = 100_000
@@ -31,6 +31,9 @@ class Target(Protocol):
     @property
     def outcome(self) -> Outcome: ...
 
+    @property
+    def has_strata(self) -> bool: ...
+
     def encode(self, cells: Mapping[str, Cells]) -> tuple[Array, Mask]: ...
 
     def strata(self, y: Integers) -> Integers: ...
@@ -43,6 +46,7 @@ class Validation:
     split: Split
     folds: int | Literal["auto"]
     seed: int
+    frequency: str | None
 
     def training_folds(self, folds: Collection[int]) -> dict[int, frozenset[int]]:
         """For each of `folds` that is held out, those that the fit which scores it is trained on."""
@@ -62,25 +66,28 @@ def assign_folds(
     workers: Workers,
     terms: int,
 ) -> Deal:
-    """With a fold for every row of the table, which is DROPPED for those that are not usable."""
+    """In terms of the table's rows, of which those that are not usable are DROPPED or have no piece."""
     rows, folds = int(np.count_nonzero(keep)), np.full(len(keep), DROPPED, dtype=np.int8)
     wanted = DEFAULT_FOLDS if validation.folds == "auto" else validation.folds
     if not wanted:
         folds[keep] = ALWAYS_TRAINED
         return Deal(folds, rows)
     y = np.empty((0, rows), np.int8)
-    if target.outcome.values:
+    if target.has_strata:
         parts = [(span, keep[span.start : span.stop]) for span in ranges]
         y = np.hstack(list(workers.map(partial(_read_classes, table, target), parts)))
+    frequency = read_numbers(table, validation.frequency, ranges)[keep] if validation.frequency else None
+    observations = rows if frequency is None else frequency.sum()
     deck = Deck(
         table=table,
         ranges=ranges,
         keep=keep,
         y=y,
-        strata=target.strata(y),
+        stratify=target.strata,
+        frequency=frequency,
         terms=terms,
-        count=wanted if rows >= FEWEST_ROWS else 0,
-        one_is_enough=validation.folds == "auto" and rows > MOST_ROWS_FOR_FOLDS,
+        count=wanted if observations >= FEWEST_ROWS else 0,
+        one_is_enough=validation.folds == "auto" and observations > MOST_ROWS_FOR_FOLDS,
         random=np.random.default_rng(validation.seed),
         describe=partial(_describe_unscored, target),
     )
@@ -92,6 +99,8 @@ def assign_folds(
         or (held_out < wanted and not (deck.one_is_enough or deal.notices))
     ):
         deal.notices.append(_too_small(deal.units, validation.split, held_out))
+    if deal.pieces:
+        return replace(deal, pieces=replace(deal.pieces, rows=keep.nonzero()[0][deal.pieces.rows]))
     folds[keep] = deal.folds
     return replace(deal, folds=folds)
 

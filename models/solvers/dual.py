@@ -29,13 +29,17 @@ def restate(engine: Engine, basis: Basis) -> tuple[Engine, Basis, Array]:
     scale = 1 / np.sqrt(basis.penalty[free:])
     X = np.vstack([basis.from_slots(block.expand().T) for block in blocks])[:, free:] * scale
     orthogonal, upper = np.linalg.qr(X.T)
-    dense = np.vstack([np.ones(engine.rows), upper])
+    offsets = (
+        [] if basis.offset is None else [np.hstack([block.score(basis.offset[None]) for block in blocks])]
+    )
+    dense = np.vstack([np.ones(len(X)), upper, *offsets])
     edges = np.cumsum([block.rows for block in blocks])[:-1]
     rotated = [
         replace(block, dense=np.ascontiguousarray(part), runs=[])
         for part, block in zip(np.split(dense, edges, axis=1), blocks, strict=True)
     ]
-    parameters = [INTERCEPT] * free + [Parameter("", (), [(slot, 1.0)]) for slot in range(1, len(dense))]
+    parameters = [INTERCEPT] * free + [Parameter("", (), [(slot, 1.0)]) for slot in range(1, 1 + len(upper))]
     axes = np.zeros((len(parameters), len(basis)))
     axes[:free, :free], axes[free:, free:] = 1, orthogonal.T * scale
-    return engine.over(rotated), Basis(parameters, len(dense), len(dense)), axes
+    offset = np.append(np.zeros(1 + len(upper)), 1) if offsets else None
+    return engine.over(rotated), Basis(parameters, len(dense), len(dense), offset), axes

@@ -7,7 +7,7 @@ import numpy as np
 from models.arrays import Array
 from models.compute.block import Block
 from models.compute.objective import Objective
-from models.errors import DivergedError
+from models.errors import DivergedError, InvalidOptionError
 from models.solvers.curvature import RoughHessians
 from models.solvers.descent import NEGLIGIBLE_SHARE
 from models.solvers.solution import Solution
@@ -47,6 +47,10 @@ def solve_gradient_descent(
 
 def _safe_rate(objective: Objective) -> float:
     """One over the largest curvature that the objective can have, found by power iteration."""
+    if np.isinf(objective.loss.steepest):
+        raise InvalidOptionError(
+            "No step is sure to descend on this type's loss. Set a small `learning_rate`, or leave `solver` out."
+        )
     basis = objective.basis
     direction, size = np.random.default_rng(0).normal(size=(1, len(basis))), 0.0
     for _ in range(POWER_STEPS):

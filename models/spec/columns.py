@@ -75,7 +75,7 @@ def choose_features(
         for column in chosen:
             _check_named(column, rows, targets)
     else:
-        reserved = {*excluded, *targets, options.weights, options.group, options.time}
+        reserved = {*excluded, *targets, *options.roles.values()}
         pairs = options.interactions if isinstance(options.interactions, list) else []
         wanted = {*options.categorical, *options.log, *(name for pair in pairs for name in pair)}
         for column in (column for column in columns.all if column.name not in reserved):

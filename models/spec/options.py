@@ -29,6 +29,7 @@ _Number = BeforeValidator(_refuse_booleans)
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 Alpha = Annotated[float, Field(ge=0, le=1e100), _Number]
 Share = Annotated[float, Field(ge=0, le=1), _Number]
+Level = Annotated[float, Field(gt=0, lt=1), _Number]
 Positive = Annotated[float, Field(gt=0, le=1e100), _Number]
 
 
@@ -77,9 +78,38 @@ class Options(BaseModel):
             description="The penalty, a number from 0; or a list of up to 200, or `auto`, to choose by validation.",
         )
     )
+    l1_ratio: Share | None = Field(
+        None, description="The lasso's share of the penalty, from 0 to 1. The rest is ridge."
+    )
     standardize: bool = Field(True, description="`true` if the penalty sees numbers centred and scaled.")
     intercept: bool = Field(True, description="`false` to fit without an intercept.")
     weights: str | None = Field(None, description="The name of a column of non-negative row weights.")
+    frequency: str | None = Field(None, description="The name of a column that counts identical rows.")
+    trials: str | None = Field(
+        None, description="The name of a column of attempts, if the target counts successes."
+    )
+    exposure: str | None = Field(None, description="The name of a positive column that multiplies the mean.")
+    offset: str | None = Field(
+        None, description="The name of a column that is added to the logarithm of the mean."
+    )
+    theta: Positive | None = Field(
+        None, description="Above 0: the variance is `mean + mean^2 / theta`. By default it is estimated."
+    )
+    power: Annotated[float, Field(gt=1, lt=2), _Number] | Literal["auto"] | None = Field(
+        None, description="The power of the mean that the variance follows: between 1 and 2, or `auto`."
+    )
+    order: Annotated[list[Label], Field(min_length=2)] | None = Field(
+        None, description="A list of the classes from low to high. Numbers order themselves."
+    )
+    quantiles: Annotated[list[Level], Field(min_length=1, max_length=99)] | None = Field(
+        None, description="A list of levels between 0 and 1. By default 0.1, 0.5 and 0.9."
+    )
+    firth: bool | None = Field(
+        None, description="`true` for Firth's correction, which keeps estimates finite."
+    )
+    standard_errors: Literal["classical", "robust", "clustered"] = Field(
+        "classical", description="`classical`, `robust`, or `clustered` by `group`."
+    )
     class_weight: Literal["balanced"] | dict[str, Positive] | None = Field(
         None, description="`balanced`, or a map from class to a positive weight."
     )
@@ -125,6 +155,12 @@ class Options(BaseModel):
     learning_rate: Positive | None = Field(
         None, description="The step size of `gd`, above 0. By default, one that is sure to descend."
     )
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The options that each name one column that is no feature by default."""
+        names = ("weights", "frequency", "trials", "exposure", "offset", "group", "time")
+        return {role: getattr(self, role) for role in names if getattr(self, role) is not None}
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:

@@ -1,14 +1,19 @@
 """The types. Each is a family with a default degree and penalty, and only this module knows their names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from models.families.binomial import Binomial
 from models.families.family import Family
+from models.families.gamma import Gamma
 from models.families.gaussian import Gaussian
 from models.families.multilabel import Multilabel
+from models.families.negative_binomial import NegativeBinomial
+from models.families.poisson import Poisson
 from models.families.softmax import Softmax
+from models.families.trials import Trials
+from models.families.tweedie import Tweedie
 from models.table import Column
 
 DefaultAlpha = float | Literal["auto", "1/n"]
@@ -22,15 +27,28 @@ class Preset:
     alpha: DefaultAlpha = 0.0
     alpha_with_vectors: DefaultAlpha | None = None
     """For embeddings, which 1/n underfits."""
+    variants: Mapping[str, type[Family]] = field(default_factory=dict)
+    """The family to use instead where an option is set."""
+
+    def family_for(self, settings: Mapping[str, object]) -> type[Family]:
+        return next(
+            (own for option, own in self.variants.items() if settings.get(option) is not None), self.family
+        )
 
 
 PRESETS = {
     "linear": Preset("Linear: a number", Gaussian),
     "polynomial": Preset("Polynomial: a curve", Gaussian, degree=2),
     "ridge": Preset("Ridge: a number, with a penalty", Gaussian, alpha="auto"),
-    "logistic": Preset("Logistic: one of two classes", Binomial, alpha_with_vectors="auto"),
+    "logistic": Preset(
+        "Logistic: one of two classes", Binomial, alpha_with_vectors="auto", variants={"trials": Trials}
+    ),
     "softmax": Preset("Softmax: one of many classes", Softmax, alpha="1/n", alpha_with_vectors="auto"),
     "multilabel": Preset("Multi-label: several labels", Multilabel, alpha="1/n", alpha_with_vectors="auto"),
+    "poisson": Preset("Poisson: a count", Poisson),
+    "negative_binomial": Preset("Negative binomial: a count that varies more", NegativeBinomial),
+    "gamma": Preset("Gamma: a positive amount", Gamma),
+    "tweedie": Preset("Tweedie: an amount that is often 0", Tweedie),
 }
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from models.errors import (
     InvalidWeightsError,
     TooFewRowsError,
 )
+from models.evaluation.weighing import Weighing
 from models.families.family import Family
 from models.families.values import ValueFamily
 from models.names import count_of, quote, tidy
@@ -36,11 +37,12 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
     options = _spell_as_in_table(options, found)
     targets, model_type = _find_targets(options, found), resolve_type(options, found)
     preset = PRESETS[model_type]
-    family = preset.family(
+    settings = {name: getattr(options, name) for name in ("keep_case", *preset.family.options)}
+    family = preset.family_for(settings)(
         type=model_type,
         columns={column.name: column.type for column in targets},
         log=targets[0].name in options.log,
-        **{name: getattr(options, name) for name in ("keep_case", "loss", *preset.family.options)},
+        **settings,
     )
     for target in targets:
         _check_target(options, family, target, rows)
@@ -50,10 +52,11 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
     split = _choose_split(options, found) or Stratified(features, targets)
     spec = Spec(
         family=family,
-        weights=options.weights,
+        weighing=Weighing(options.weights, options.frequency, family.trials),
+        offsets=[found.find(name, "offset") for name in family.offsets],
         features=features,
         categories={column.name for column in categories},
-        logs=set(options.log),
+        logs={*options.log, *(name for name, log in family.offsets.items() if log)},
         missing=options.missing,
         unseen=options.unseen,
         keep_case=options.keep_case,
@@ -68,7 +71,9 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         alpha=alpha,
         standardize=options.standardize,
         refuses_separation=alpha == 0 and options.alpha is not None,
-        validation=Validation(split, options.folds, options.seed),
+        validation=Validation(split, options.folds, options.seed, options.frequency),
+        robust_errors=options.standard_errors != "classical",
+        clusters=_find_clusters(options),
         time=None if options.time is None else found.get(options.time),
         dates=[column for column in columns if column.type == "date"],
         solver=SolverSettings(options.solver, options.max_iter, options.tol, options.learning_rate),
@@ -77,6 +82,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         options=options.model_dump(mode="json", include=set(Options.model_fields)),
     )
     _check_options(options, spec)
+    _check_number_roles(options, spec, found)
     _check_roles(options, spec, found)
     # With pooling, only the rows can tell how many levels are left.
     levels = {column.name: 1 if options.min_level_count > 1 else column.distinct for column in categories}
@@ -103,7 +109,7 @@ def _find_targets(options: Options, columns: Columns) -> list[Column]:
 
 def _spell_as_in_table(options: Options, columns: Columns) -> Options:
     exact: dict[str, object] = {}
-    for role in ("target", "features", "exclude", "categorical", "log", "weights", "group", "time"):
+    for role in ("target", "features", "exclude", "categorical", "log", *options.roles):
         given = getattr(options, role)
         if isinstance(given, str):
             exact[role] = columns.find(given, role).name
@@ -148,7 +154,7 @@ def _check_target(options: Options, family: Family, target: Column, rows: int) -
         raise InvalidTargetError(
             f"Target {name} holds lists. Make it the only target of a `multilabel` model."
         )
-    if values == 1 and alone and not family.holds_lists:
+    if values == 1 and alone and not (family.holds_lists or family.offsets or family.trials):
         raise ConstantTargetError(
             f"Target {name} is {quote(target.sample)} in every row, so there is nothing to learn. "
             + (
@@ -174,8 +180,10 @@ def _check_options(options: Options, spec: Spec) -> None:
     family = spec.family
     for name, types in FAMILY_OPTIONS.items():
         if getattr(options, name) is not None and name not in family.options:
+            *others, last = types
             raise InvalidOptionError(
-                f"A {family.type} model can't use `{name}`. Leave it out, or use the type {' or '.join(types)}."
+                f"A {family.type} model can't use `{name}`. Leave it out, or use the type "
+                f"{', '.join(others)}{' or ' * bool(others)}{last}."
             )
     if options.learning_rate is not None and options.solver != "gd":
         raise InvalidOptionError(
@@ -203,12 +211,18 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
                     f"`{role}` names {quote(name)}, which is not a feature. Add it to `features`, or leave it out."
                 )
     for name in options.categorical:
-        if used[name].type in ("date", "vector", "list") or (name not in features and of_quantity):
+        if used[name].type in ("date", "vector", "list") or (
+            name not in features and (of_quantity or spec.family.trials)
+        ):
             raise InvalidOptionError(
                 f"Column {quote(name)} can't be a category here. Take it out of `categorical`."
             )
+    if spec.family.log and of_quantity and not spec.family.takes_log:
+        raise InvalidOptionError(
+            f"A {spec.family.type} model can't take the logarithm of its target. Take it out of `log`."
+        )
     for name in options.log:
-        is_quantity = name not in options.categorical and (name in features or of_quantity)
+        is_quantity = name not in options.categorical and (name in features or spec.family.takes_log)
         if used[name].type != "number" or not is_quantity:
             raise InvalidOptionError(
                 f"Column {quote(name)} is not used as a number here. Take it out of `log`."
@@ -236,7 +250,40 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
             )
 
 
+def _check_number_roles(options: Options, spec: Spec, columns: Columns) -> None:
+    if options.trials is not None and options.frequency is not None:
+        raise InvalidOptionError(
+            "`trials` and `frequency` both count observations. Multiply the successes and the trials by the frequency."
+        )
+    taken = {*spec.family.columns}
+    for role in ("frequency", "trials", "exposure", "offset"):
+        if (name := options.roles.get(role)) is not None:
+            column = columns.find(name, role)
+            refuse_mostly_numbers(column, f"choose another `{role}`")
+            if (
+                column.type != "number"
+                or name in taken
+                or (column in spec.offsets and column in spec.features)
+            ):
+                raise InvalidOptionError(
+                    f"`{role}` can't be {quote(name)}. Name a column of numbers that has no other part in the model."
+                )
+            taken.add(name)
+
+
+def _find_clusters(options: Options) -> Grouped | None:
+    if options.standard_errors != "clustered":
+        return None
+    if options.group is None:
+        raise InvalidOptionError("Clustered standard errors need the clusters. Name their column in `group`.")
+    return Grouped(options.group, options.keep_case)
+
+
 def _choose_split(options: Options, columns: Columns) -> Split | None:
+    if options.group is not None and columns.find(options.group, "group").type in ("vector", "list"):
+        raise InvalidOptionError(
+            f"Column {quote(options.group)} holds lists. Name a plain column as `group`."
+        )
     if options.time is not None:
         time = columns.find(options.time, "time")
         refuse_mostly_numbers(time, "choose another `time`")
@@ -245,7 +292,7 @@ def _choose_split(options: Options, columns: Columns) -> Split | None:
                 f"`time` must name a column of dates or numbers, but {quote(time.name)} is of type {time.type}, with "
                 f"cells such as {quote(time.sample)}. Write its dates as 2024-03-31, or choose another column."
             )
-        if options.group is not None:
+        if options.group is not None and options.standard_errors != "clustered":
             raise InvalidOptionError(
                 "`time` and `group` would each decide the folds. Keep `time` to predict later rows, "
                 "or `group` to predict new groups."
@@ -253,8 +300,4 @@ def _choose_split(options: Options, columns: Columns) -> Split | None:
         return Forward(time.name)
     if options.group is None:
         return None
-    if columns.find(options.group, "group").type in ("vector", "list"):
-        raise InvalidOptionError(
-            f"Column {quote(options.group)} holds lists. Name a plain column as `group`."
-        )
     return Grouped(options.group, options.keep_case)

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from models.errors import TooManyClassesError, TooManyTermsError
+from models.evaluation.weighing import Weighing
 from models.families.family import Family
 from models.names import quote
 from models.notices import Notice
 from models.selection.folds import Validation
+from models.selection.splits.grouped import Grouped
 from models.shapes import Label
 from models.solvers.solution import SolverSettings
 from models.spec.presets import DefaultAlpha
@@ -41,9 +43,10 @@ class Spec:
     """Every column's name is as the table spells it."""
 
     family: Family
-    weights: str | None
+    weighing: Weighing
 
     features: Sequence[Column]
+    offsets: Sequence[Column]
     categories: Collection[str]
     logs: Collection[str]
     missing: Literal["impute", "drop", "error"]
@@ -62,6 +65,10 @@ class Spec:
     refuses_separation: bool
     """No penalty was the caller's own wish, so none may stand in."""
 
+    robust_errors: bool
+    clusters: Grouped | None
+    """For robust errors, the rows that are not independent."""
+
     validation: Validation
     time: Column | None
     dates: Sequence[Column]
@@ -73,10 +80,15 @@ class Spec:
     """For the report to repeat."""
 
     @property
+    def inputs(self) -> list[Column]:
+        """The columns that a prediction needs."""
+        return [*self.features, *self.offsets]
+
+    @property
     def columns(self) -> list[str]:
         """Those that a block is made from."""
-        names = [*self.family.columns, *(column.name for column in self.features), self.weights]
-        return [name for name in dict.fromkeys(names) if name is not None]
+        names = [*self.family.columns, *(column.name for column in self.inputs), *self.weighing.columns]
+        return list(dict.fromkeys(names))
 
     @property
     def searches(self) -> bool:

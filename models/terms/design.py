@@ -45,6 +45,12 @@ class Design(Encoding):
     def dense_slots(self) -> int:
         return self.slots - sum(term.size for term, _ in self.runs)
 
+    @cached_property
+    def offset(self) -> Array | None:
+        """`[slots]`: the weights that add up a row's offsets, which are neither centred nor scaled."""
+        slots = [1 + e for e in self.layout.offsets]
+        return np.bincount(slots, minlength=self.slots).astype(float) if slots else None
+
     def encode(
         self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False, out: Array | None = None
     ) -> Block:
@@ -79,7 +85,7 @@ class Design(Encoding):
             for own in term.parameters(intercept=intercept, baselines=baselines)
         ]
         longest = self.runs[-1][1].start if self.runs else self.slots
-        return Basis([INTERCEPT] * intercept + sorted(found, key=rank), self.slots, longest)
+        return Basis([INTERCEPT] * intercept + sorted(found, key=rank), self.slots, longest, self.offset)
 
     def find_unseen(self, slot_weights: Array) -> dict[int, Array]:
         """For `average_unseen`, from the weight of the training rows that fill each slot."""

@@ -29,6 +29,8 @@ class Input:
     levels: Levels | None = None
     marks_missing: bool = False
     """Whether it has a term `name=(missing)`."""
+    offset: bool = False
+    """It is added to the score as it is, after any logarithm, and may not be missing."""
 
 
 @dataclass(slots=True)
@@ -66,6 +68,7 @@ class FeatureLayout:
             self.width += inputs[f].size
         self.owners = [f for f in self.elements for _ in range(inputs[f].size)]
         self.logged = [self.elements[f].start for f in self.scalars if inputs[f].log]
+        self.offsets = [self.elements[f].start for f in self.scalars if inputs[f].offset]
         self._scalar_places = [self.place[f] for f in self.scalars]
 
     def gather(self, cells: Mapping[str, Cells], weights: str | None = None) -> Rows:

@@ -86,11 +86,13 @@ class Counts:
     seen: dict[Value, tuple[int, float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: Array | Coded, keep: Mask | None, weights: Array | None) -> "Counts":
-        """`weights` are those of the kept rows."""
+    def of(
+        cls, cells: Array | Coded, keep: Mask | None, weights: Array | None, counts: Array | None = None
+    ) -> "Counts":
+        """`weights` and `counts` are those of the kept rows."""
         values, codes = factorise(cells)
         codes = (codes if keep is None else codes[keep]) + 1
-        rows = np.bincount(codes, minlength=len(values) + 1)[1:]
+        rows = np.bincount(codes, counts, len(values) + 1)[1:].astype(np.int64)
         weight = rows if weights is None else np.bincount(codes, weights, len(values) + 1)[1:]
         used = rows.nonzero()[0]
         totals = zip(rows[used].tolist(), weight[used].tolist(), strict=True)

@@ -36,7 +36,10 @@ class Numbers:
             np.copyto(scaled, self._fill, where=values.absent)
 
     def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
-        return (make_parameter(self._encoding, [(e, 1.0)], (e,)) for e in range(self.size))
+        offsets = self._encoding.layout.offsets
+        return (
+            make_parameter(self._encoding, [(e, 1.0)], (e,)) for e in range(self.size) if e not in offsets
+        )
 
     def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
         """It has no levels."""

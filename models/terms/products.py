@@ -33,7 +33,8 @@ class Products:
 
     @classmethod
     def find(cls, encoding: Encoding) -> Iterable[Self]:
-        elements, scalars = encoding.layout.elements, range(len(encoding.layout.scalars))
+        layout, elements = encoding.layout, encoding.layout.elements
+        scalars = [e for e in range(len(layout.scalars)) if e not in layout.offsets]
         pairs = (pair for pair in encoding.pairs if all(f in elements for f in pair))
         found = {tuple(sorted(elements[f].start for f in pair)) for pair in pairs}
         for degree in range(2, encoding.degree + 1):

@@ -29,6 +29,8 @@ class Screen:
         bounds[layout.logged] = np.exp(bounds[layout.logged]).clip(5e-324)
         self._low = np.minimum(bounds[:, :1], scaling.low[:, None])
         self._high = np.maximum(bounds[:, 1:], scaling.high[:, None])
+        for e in layout.offsets:  # Nothing was learnt of one, so no value is an extrapolation.
+            self._low[e], self._high[e] = 5e-324 if e in layout.logged else -np.inf, np.inf
 
     def check(self, rows: Rows, x: Array, codes: Mapping[int, Integers]) -> tuple[list[Notice], bool]:
         """The warnings, and whether every measure is present. Raises for what the model refuses."""
@@ -68,6 +70,9 @@ class Screen:
     def _check_missing(self, feature: Input, missing: Mask) -> Iterator[Notice]:
         if not missing.any():
             return
+        if feature.offset:
+            remedy = "It is the model's exposure or offset, so send a value."
+            raise MissingValueError.at(feature.name, missing.nonzero()[0], "is missing", remedy)
         if self._encoding.missing == "error":
             remedy = "This model was trained with `missing` set to `error`, so send a value."
             raise MissingValueError.at(feature.name, missing.nonzero()[0], "is missing", remedy)

@@ -12,7 +12,16 @@ Fields = dict[str, list[str]]
 """Each name with every value that it was given."""
 
 _NAME_LISTS = {"target", "features", "exclude", "categorical", "log"}
-_STRUCTURED = {"alpha", "interactions", "class_weight", "threshold", "reference", "tags"}
+_STRUCTURED = {
+    "alpha",
+    "interactions",
+    "class_weight",
+    "threshold",
+    "reference",
+    "order",
+    "quantiles",
+    "tags",
+}
 
 
 def training_values(fields: Mapping[str, list[str]], columns: Collection[str] = ()) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def column_types(versions: Sequence[Served]) -> dict[str, ColumnType]:
     types: dict[str, ColumnType] = {}
     for served in versions:
         model = served.model
-        own: dict[str, ColumnType] = {model.weights_column: "number"} if model.weights_column else {}
+        own: dict[str, ColumnType] = dict.fromkeys(model.weighing.columns, "number")
         own |= {**served.reader.types, **model.family.columns}
         earlier = {caseless(name): kind for name, kind in types.items()}
         for name, kind in own.items():

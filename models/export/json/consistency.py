@@ -13,16 +13,18 @@ from models.errors import TooManyClassesError, TooManyTermsError
 from models.export.errors import InvalidExportError
 from models.export.json.document import (
     ExportedCategory,
-    ExportedExactSpread,
+    ExportedFamilySpread,
     ExportedFeature,
     ExportedHeldOutSpread,
     ExportedModel,
     ModelExport,
 )
 from models.families.family import Family
+from models.families.log_link import LogLinkFamily
 from models.families.values import ValueFamily
 from models.fitted.model import Model
 from models.fitted.report import Report
+from models.spec.presets import PRESETS
 from models.spec.spec import Limits
 from models.terms.design import count_terms
 from models.terms.levels import OTHER, label_text
@@ -45,12 +47,16 @@ def check_features(model: ExportedModel) -> None:
         if target.category:
             _check_category(target.category, target.type, f"model.targets[{index}].category")
     _check_roles(model)
+    keys = PRESETS[model.type].family_for(model.family).stored
+    require(model.family.keys() == set(keys), "model.family", f"must have just the keys {list(keys)}")
+    for key in model.family.keys() & {"exposure", "offset", "trials"}:
+        require(isinstance(model.family[key], str | None), f"model.family.{key}", "must be a column's name")
 
 
 def check_family(model: ExportedModel, family: Family) -> None:
     alone, of_quantity = len(model.targets) == 1, isinstance(family, ValueFamily)
     require(alone or family.several_targets, "model.targets", "must be one, except for `multilabel`")
-    require(of_quantity or not model.log_target, "model.log_target", "is only for regression")
+    require(family.takes_log or not model.log_target, "model.log_target", "is only for regression")
     require(of_quantity or not model.intervals, "model.intervals", "is only for regression")
     require(
         model.separator is None or (family.holds_lists and model.targets[0].type == "text"),
@@ -60,6 +66,11 @@ def check_family(model: ExportedModel, family: Family) -> None:
     is_sound = family.is_sound() and not any(own.pooled for own in family.levels)
     is_sound &= family.holds_lists or "list" not in family.columns.values()
     require(is_sound, "model.targets", f"do not suit a {model.type} model")
+    has_distribution = isinstance(model.intervals, ExportedFamilySpread)
+    suits = not model.intervals or has_distribution == isinstance(family, LogLinkFamily)
+    require(suits, "model.intervals", f"are not those of a {model.type} model")
+    numbers = {(own.name, own.log) for own in model.features if own.type == "number" and not own.category}
+    require(numbers.issuperset(family.offsets.items()), "model.family", "names an offset that is no feature")
     scores = len(family.scored_classes)
     require(len(model.slots) == scores, "model.slots", f"must have one row a score, {scores:,} in all")
     thresholds = len(family.choose_thresholds(None)[0])
@@ -74,16 +85,17 @@ def check_family(model: ExportedModel, family: Family) -> None:
         )
 
 
-def check_limits(document: ModelExport, scores: int, limits: Limits) -> None:
+def check_limits(document: ModelExport, family: Family, limits: Limits) -> None:
     """A server imports whatever it could have trained."""
-    model = document.model
+    model, scores = document.model, len(family.scored_classes)
     if scores > limits.max_classes:
         raise TooManyClassesError(
             f"The export has {scores:,} classes or labels; this server's limit is {limits.max_classes:,}. "
             "Raise FITSERVE_MAX_CLASSES."
         )
     terms = bool(document.report.options.get("intercept", True)) + count_terms(
-        numbers=sum(not own.category and own.type != "vector" for own in model.features),
+        numbers=sum(not own.category and own.type != "vector" for own in model.features)
+        - len(family.offsets),
         vector_elements=sum(len(own.elements) for own in model.features if own.type == "vector"),
         levels={own.name: len(own.category.levels) for own in model.features if own.category},
         degree=model.degree,
@@ -98,7 +110,7 @@ def check_limits(document: ModelExport, scores: int, limits: Limits) -> None:
 
 
 def check_widths(model: ExportedModel, slots: int) -> None:
-    root = model.intervals.root if isinstance(model.intervals, ExportedExactSpread) else []
+    root = getattr(model.intervals, "root", [])
     require(len(root) <= slots, "model.intervals.root", "has more rows than there are slots")
     for place, rows in (("model.slots", model.slots), ("model.intervals.root", root)):
         require(all(len(row) == slots for row in rows), place, f"must have {slots:,} numbers a row")

@@ -89,6 +89,15 @@ class ExportedHeldOutSpread(Part):
     ranks: Many[PositiveCount]
 
 
+class ExportedFamilySpread(Part):
+    method: Literal["family"]
+    root: Many[Many[float]]
+    dispersion: Magnitude
+
+
+ExportedSpread = ExportedExactSpread | ExportedHeldOutSpread | ExportedFamilySpread
+
+
 class ExportedModel(Part):
     """All that predictions, intervals, explanations and drift are worked out from."""
 
@@ -96,6 +105,9 @@ class ExportedModel(Part):
     targets: Many[ExportedTarget] = Field(min_length=1)
     log_target: bool
     separator: Name | None
+    family: dict[str, Name | float | list[float] | None] = Field(
+        default={}, description="What the type needs of its own, such as `theta` or `exposure`."
+    )
     features: Many[ExportedFeature] = Field(min_length=1)
     degree: int = Field(ge=1, le=MOST_DEGREE)
     all_products: bool
@@ -104,9 +116,10 @@ class ExportedModel(Part):
     unseen: Literal["average", "error"]
     weights_column: Name | None
     readings: dict[str, ColumnReading] = {}
+    frequency_column: Name | None = None
     slots: Many[Many[float]] = Field(description="For each score, the weight of each slot.")
     thresholds: Many[Share]
-    intervals: Annotated[ExportedExactSpread | ExportedHeldOutSpread, Field(discriminator="method")] | None
+    intervals: Annotated[ExportedSpread, Field(discriminator="method")] | None
 
 
 class ExportSource(Part):

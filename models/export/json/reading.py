@@ -46,7 +46,7 @@ def read_json(content: bytes, limits: Limits) -> Imported:
     family = load_family(stored)
     check_family(document.model, family)
     # A short file can ask for billions of products, so they are counted before any is listed.
-    check_limits(document, len(family.scored_classes), limits)
+    check_limits(document, family, limits)
     check_widths(document.model, load_design(stored).slots)
     model = load_model(stored)
     check_whole(model, document.report)

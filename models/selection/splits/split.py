@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from models.arrays import Integers, Mask
+from models.arrays import Array, Integers, Mask
 from models.compute.block import ALWAYS_TRAINED
 from models.notices import Notice
 from models.table import Table
@@ -26,8 +27,8 @@ class Deck:
     keep: Mask
     y: Integers
     """`[problems, usable rows]`, with no problem for a quantity."""
-    strata: Integers
-    """What each fold should get an even share of, numbered from the rarest."""
+    stratify: Callable[[Integers], Integers]
+    frequency: Array | None
     terms: int
     """The most that the model may have."""
     count: int
@@ -37,6 +38,20 @@ class Deck:
     describe: Callable[[Sequence[tuple[int, int]], str], Notice]
     """The warning that some classes, as `(problem, value of y)`, were not held out, given the reason."""
 
+    @cached_property
+    def strata(self) -> Integers:
+        """What each fold should get an even share of, numbered from the rarest."""
+        return self.stratify(self.y) if len(self.y) else np.zeros(self.y.shape[1], np.int8)
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Rows with a frequency, cut up so that their observations can go to different folds."""
+
+    rows: Integers
+    """Of each piece, in order."""
+    counts: Array
+
 
 @dataclass
 class Deal:
@@ -45,6 +60,8 @@ class Deal:
     units: int
     """How many rows, groups or times there were to deal."""
     notices: list[Notice] = field(default_factory=list)
+    pieces: Pieces | None = None
+    """If it is these that have `folds`."""
     ignores_order: bool = True
     """Neighbouring rows were dealt as if they had nothing in common."""
 

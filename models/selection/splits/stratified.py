@@ -1,16 +1,19 @@
 """Rows at random, with each class spread evenly. Copies of a row stay together where they would flatter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from models.arrays import Array
 from models.names import count_of
 from models.notices import ModelWarning, warn
 from models.selection.splits.copies import find_copies
 from models.selection.splits.shuffling import shuffle
-from models.selection.splits.split import Deal, Deck
+from models.selection.splits.split import Deal, Deck, Pieces
 from models.table import Column
+
+MOST_PIECES = 200_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Stratified:
     unit = "usable row"
 
     def deal(self, deck: Deck) -> Deal:
+        if deck.frequency is not None:
+            pieces = _cut(deck.frequency)
+            deal = shuffle(replace(deck, y=deck.y[:, pieces.rows]), None)
+            return replace(deal, pieces=pieces, ignores_order=False)
         copies = find_copies(deck, self.features, self.targets)
         deal = shuffle(deck, copies)
         if copies is not None:
@@ -35,3 +42,12 @@ class Stratified:
 
     def trains(self, other: int, held_out: int) -> bool:
         return other != held_out
+
+
+def _cut(frequency: Array) -> Pieces:
+    """Into single observations; or if those are too many, into shares that are as even as can be."""
+    most = np.inf if frequency.sum() <= MOST_PIECES else max(1, MOST_PIECES // len(frequency))
+    pieces = np.minimum(frequency, most).astype(np.intp)
+    rows = np.repeat(np.arange(len(pieces)), pieces)
+    place = np.arange(len(rows)) - (np.cumsum(pieces) - pieces)[rows]
+    return Pieces(rows, frequency[rows] // pieces[rows] + (place < frequency[rows] % pieces[rows]))

@@ -112,7 +112,9 @@ def test_a_missing_curve_shows_as_poor_calibration():
     assert codes(train(data, degree=2)) == []
 
 
-@pytest.mark.parametrize("kind", ["linear", "polynomial", "ridge", "logistic", "softmax", "multilabel"])
+@pytest.mark.parametrize(
+    "kind", ["linear", "polynomial", "ridge", "logistic", "softmax", "multilabel", "poisson", "gamma"]
+)
 def test_sound_fits_raise_no_alarm(kind):
     alarms = Counter()
     for seed in range(30):

@@ -62,6 +62,18 @@ CASES = {
         "unseen": "error",
         "read": {"missing_values": ["7", "Zürich"]},
     },
+    "exposure": {"target": "price", "type": "poisson", "exposure": "weight", "interactions": PAIRS},
+    "offset": {
+        "target": "price",
+        "type": "tweedie",
+        "offset": "weight",
+        "power": 1.3,
+        "degree": 2,
+        "alpha": 0.1,
+    },
+    "gamma": {"target": "price", "type": "gamma"},
+    "negative binomial": {"target": "price", "type": "negative_binomial"},
+    "trials": {"target": "loud", "type": "logistic", "trials": "attempts", "alpha": 0.01, "threshold": 0.2},
     "refusing": {"target": "kind", "missing": "error", "unseen": "error", "interactions": PAIRS},
     "refusing labels": {"target": "tags", "missing": "error", "unseen": "error", "alpha": 0.01},
     "refusing unseen": {"target": "churn", "missing": "drop", "unseen": "error", "alpha": 0.01},
@@ -103,6 +115,7 @@ def make_columns(rows, seed, *, gaps=0.08, new=False):
         "dose": (scores.argmax(axis=1) / 10).tolist(),
         "tags": tags,
         "joined tags": ["|".join(own) or "|" for own in tags],
+        "attempts": [1 + row % 3 for row in range(rows)],
         "weight": random.uniform(0.5, 2, rows).tolist(),
     }
 
@@ -142,7 +155,7 @@ def fitted_case(name):
 def new_rows():
     """With missing cells and unseen levels."""
     columns = make_columns(60, 2, new=True)
-    return {name: columns[name] for name in FEATURES}
+    return {name: columns[name] for name in [*FEATURES, "weight"]}
 
 
 def gather(model, columns):

@@ -14,13 +14,19 @@ CELLS = {
     "flag": st.sampled_from([None, True, False, False]),
 }
 OPTIONS = {
-    "type": st.sampled_from(["ridge", "polynomial", "softmax", "multilabel"]),
+    "type": st.sampled_from(
+        ["ridge", "polynomial", "softmax", "multilabel", "poisson", "negative_binomial", "gamma", "tweedie"]
+    ),
     "alpha": st.sampled_from([0, 1e-9, 1.0, "auto", [0, 0.1]]),
     "degree": st.sampled_from([2, 4, "auto"]),
     "interactions": st.sampled_from([True, [["a", "b"]]]),
     "intercept": st.just(False),
     "standardize": st.just(False),
     "weights": st.just("w"),
+    "frequency": st.just("n"),
+    "exposure": st.just("n"),
+    "standard_errors": st.just("robust"),
+    "reference": st.just("commonest"),
     "missing": st.just("drop"),
     "group": st.just("c"),
     "features": st.just(["a", "b"]),
@@ -41,6 +47,7 @@ def small_fits(draw):
         for name in "abcy"
     }
     data["w"] = draw(st.lists(st.sampled_from([1.0, 0.01, 30.0, 0.0]), min_size=rows, max_size=rows))
+    data["n"] = draw(st.lists(st.sampled_from([1.0, 2.0, 40.0, 0.0]), min_size=rows, max_size=rows))
     return data, {
         name: draw(OPTIONS[name]) for name in draw(st.sets(st.sampled_from(list(OPTIONS)), max_size=4))
     }
@@ -67,9 +74,12 @@ def sound_fits(draw):
     data["a"] = np.where(random.random(rows) < 0.1, np.nan, data.pop("x0"))
     data |= {"b": random.choice(["p", "P", "q", None], rows).tolist(), "c": np.arange(rows) % 9}
     data["w"] = random.choice([1.0, 0.1, 3.0], rows)
+    data["n"] = random.integers(1, 4, rows)
     takes = PRESETS[kind].family.options
     names = [name for name in OPTIONS if name != "type" and (name not in FAMILY_OPTIONS or name in takes)]
     options = {name: draw(OPTIONS[name]) for name in draw(st.sets(st.sampled_from(names), max_size=5))}
+    if "exposure" in options:
+        options.pop("frequency", None)
     if options.get("folds") == 0:  # Nothing can be chosen then.
         options |= {"alpha": 0.1, "degree": 2, "threshold": None}
     if options.get("alpha") in (0, [0, 0.1]) and not PRESETS[kind].family.least_squares:
