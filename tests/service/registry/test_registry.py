@@ -128,4 +128,4 @@ def test_a_model_file_opens_with_joblib_and_numpy_alone(shared_server, plane):
         "print(joblib.load(sys.argv[1])['format'])"
     )
     file = shared_server.home / "registry" / plane / "1" / "model.joblib"
-    assert subprocess.check_output([sys.executable, "-c", script, file], text=True) == "1\n"
+    assert subprocess.check_output([sys.executable, "-c", script, file], text=True) == "2\n"
