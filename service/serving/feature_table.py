@@ -31,6 +31,8 @@ class FeatureTable:
         self._sizes: dict[str, int] = {}
         columns = {column.name: column for column in self._view.columns}
         for feature in features:
+            if feature.type == "text":
+                self._view.require_spelling(feature.name, feature.levels or ())
             if feature.size and (column := columns[feature.name]).size != feature.size:
                 if column.missing < table.rows:
                     message = wrong_length(feature, column.size or 0)

@@ -1,6 +1,6 @@
 """The documented shapes of what the raw routes take and give. Tests hold the real replies to them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,11 +10,15 @@ from models.spec.presets import ModelType
 from service.jobs.options import TrainOptions
 
 _ROWS = "Objects keyed by column, or arrays in the order of `columns`."
+_READ_OPTION = "The read option, which may be given here or in the query."
 
 
 class PredictRequest(BaseModel):
     rows: list[dict[str, Any]] | list[list[Any]] = Field(description=_ROWS)
     columns: list[str] | None = None
+    missing_values: list[str] | None = Field(default=None, description=_READ_OPTION)
+    decimal: Literal[".", ","] | None = Field(default=None, description=_READ_OPTION)
+    day_first: bool | None = Field(default=None, description=_READ_OPTION)
 
 
 class DatasetRequest(PredictRequest):

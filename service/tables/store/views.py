@@ -1,19 +1,23 @@
 """A stored table, read by a model's types and readings instead of its own."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from models.errors import UnusableColumnError
+from models.names import number_text, quote
 from models.notices import Notice
 from models.table import Cells, Column, ColumnReading, ColumnType, Table
 from service.tables.notices import TableWarning
 from service.tables.options import ReadOptions
+from service.tables.store.naming import require_column
 from service.tables.store.summary import Summary
 from service.tables.store.table import StoredTable, TypedTable, to_cells
 from service.tables.types.cells import MARKERS, SPACES
 from service.tables.types.conversion import convert
 from service.tables.types.guess import Locale, guess_reading
+from service.tables.types.numerals import parse_numeral
 from service.tables.types.reading import Reading, missing_values_of
 from service.tables.types.remembered import settle, warn_of_doubts
 from service.tables.types.tally import TableTally, Tally
@@ -53,6 +57,23 @@ class TableView:
         columns = dict(zip(kept, self._table.series(kept, start, stop), strict=True))
         columns |= {name: self._again[name].read(start, stop) for name in names if name in self._again}
         return {name: to_cells(column) for name, column in columns.items()}
+
+    def require_spelling(self, name: str, levels: Iterable[object]) -> None:
+        """Refuses to give a text feature the numbers that 0.1.0 stored, if one may have been another level."""
+        if name not in self._again or not isinstance(self._table, StoredTable) or self._table.sent:
+            return
+        column = self._table.profile.columns[require_column(self._table.names, name)]
+        if not (isinstance(column.min, float) and isinstance(column.max, float)):
+            return
+        for level in map(str, levels):
+            numeral = parse_numeral(level)
+            if numeral is None or numeral.is_code or (value := numeral.point) is None:
+                continue
+            if column.min <= value <= column.max and level not in (number_text(value), repr(value)):
+                raise UnusableColumnError(
+                    f"An earlier release stored column {quote(name)} as numbers, so the level {quote(level)} can't "
+                    f"be told from {quote(number_text(value))}. Upload the file again, or send it with the request."
+                )
 
     def revise(self, warnings: Sequence[Notice]) -> list[Notice]:
         """The table's `warnings`, with this view's doubts in place of those about columns that it reads again."""

@@ -5,14 +5,15 @@ Polars pads short rows, cuts an empty extra cell, makes rows of blank lines, and
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from service.tables.formats.csv.spelling import spell_floats
+from service.tables.formats.csv.spelling import Scan, scan_cells, spell_floats
 from service.tables.types.batch import Batch
 from service.tables.types.numerals import EXACT_WHOLE
 
@@ -47,7 +48,9 @@ def parse_block(
         if not len(last_lines) or not _quotes_are_regular(data, quotes, ord(delimiter)):
             return None
         size = int(line_ends[last_lines[-1]]) + 1
-    columns = _read_columns(block[:size], delimiter, width, plain, na)
+    with ThreadPoolExecutor(1) as thread:  # While Polars parses.
+        scan = thread.submit(scan_cells, data[:size], ord(delimiter)).result if plain else None
+        columns = _read_columns(block[:size], delimiter, width, plain, na, scan)
     if columns is None:
         return None
     rows = len(columns[0])
@@ -60,7 +63,7 @@ def parse_block(
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
     floats = {index: column for index, column in enumerate(columns) if column.dtype == pl.Float64}
-    spellings = spell_floats(block[:size], ord(delimiter), quotes, width, floats) if floats else {}
+    spellings = spell_floats(block[:size], scan(), quotes, width, floats) if scan else {}
     return ParsedBlock(Batch(columns, rows, lines, spellings=spellings), size, int(last_lines[-1]) + 1)
 
 
@@ -109,7 +112,12 @@ def _has_blank_row(columns: list[pl.Series]) -> bool:
 
 
 def _read_columns(
-    block: bytes, delimiter: str, width: int, plain: Collection[int], na: bool
+    block: bytes,
+    delimiter: str,
+    width: int,
+    plain: Collection[int],
+    na: bool,
+    scan: Callable[[], Scan] | None,
 ) -> list[pl.Series] | None:
     floats = set(plain)
     columns = _parse(block, delimiter, width, floats, na)
@@ -124,7 +132,7 @@ def _read_columns(
                 doubtful.add(index)
             elif low.is_integer() and high.is_integer():
                 whole.add(index)
-    if whole and _has_leading_zero(block, ord(delimiter)):
+    if whole and scan and len(scan().marks) and _has_leading_zero(block, ord(delimiter)):
         doubtful |= whole
     return _parse(block, delimiter, width, floats - doubtful, na) if doubtful else columns
 

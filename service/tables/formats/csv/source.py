@@ -56,6 +56,8 @@ class CsvSource:
         for piece, is_middle in self._pieces():
             piece = carried + piece
             below_header = line >= self._layout.first_line
+            if is_middle and below_header and len(piece) >= SMALL_BYTES and _has_many_rows(piece):
+                yield from rows.flush()  # The rows held back are no notes, and show which columns are `plain`.
             if is_middle and below_header and (parsed := self._read_quickly(piece, line, plain)):
                 yield from rows.flush()
                 yield parsed.batch
@@ -115,6 +117,10 @@ class CsvSource:
             if head.count(b"\n") > header + 10 or len(head) > self._upload.limits.row_bytes:
                 break
         return head[: _after_lines(head, header + 10 * HEAD_ROWS)].decode()
+
+
+def _has_many_rows(piece: bytes) -> bool:
+    return _before_last_lines(piece[: 16 * _HEAD_BYTES], TAIL_ROWS) > 0
 
 
 def _slabs(piece: bytes) -> Iterator[bytes]:

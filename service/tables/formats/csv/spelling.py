@@ -4,6 +4,7 @@ A plain decimal is given back by its value and its length. Only the other cells 
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,15 +17,21 @@ _CACHED_BYTES = 2**17
 _LEAST_PLAIN = 1e-5
 """Polars writes a smaller number with an exponent."""
 _Bytes = NDArray[np.uint8]
-_Positions = NDArray[np.int32]
+
+
+class Scan(NamedTuple):
+    ends: NDArray[np.int32]
+    """Every delimiter and line end, quoted or not."""
+    marks: NDArray[np.intp]
+    """The bytes that keep a cell from being a plain decimal."""
 
 
 def spell_floats(
-    block: bytes, delimiter: int, quotes: NDArray[np.intp], width: int, floats: Mapping[int, pl.Series]
+    block: bytes, scan: Scan, quotes: NDArray[np.intp], width: int, floats: Mapping[int, pl.Series]
 ) -> dict[int, Spelling]:
     """`block` is whole lines of `width` cells each, and `floats` has some of its columns."""
     data = np.frombuffer(block, dtype=np.uint8)
-    ends, marks = _scan(data, delimiter)
+    ends, marks = scan
     if len(quotes):
         ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
     lengths = np.empty_like(ends)
@@ -56,8 +63,7 @@ def spell_floats(
     return spellings
 
 
-def _scan(data: _Bytes, delimiter: int) -> tuple[_Positions, NDArray[np.intp]]:
-    """Where cells end, and the bytes that keep a cell from being a plain decimal."""
+def scan_cells(data: _Bytes, delimiter: int) -> Scan:
     ends, marks = [], []
     for start in range(0, len(data), _CACHED_BYTES):
         size = min(_CACHED_BYTES, len(data) - start)
@@ -78,4 +84,4 @@ def _scan(data: _Bytes, delimiter: int) -> tuple[_Positions, NDArray[np.intp]]:
         found = np.flatnonzero(is_end[1:-1]).astype(np.int32)
         found += start
         ends.append(found)
-    return np.concatenate(ends), np.concatenate([np.empty(0, dtype=np.intp), *marks])
+    return Scan(np.concatenate(ends), np.concatenate([np.empty(0, dtype=np.intp), *marks]))

@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from models.errors import UnusableColumnError
+from service.tables import TableView
+
 ODD = [
     "+5",
     ".5",
@@ -56,3 +59,13 @@ def test_plain_numbers_are_not_kept_as_text(store, small_blocks):
     table = store("a,b\n" + "".join(f"{row / 10:.2f},{row}\n" for row in range(900)))
     assert [own.texts for own in table.spellings([0, 1], 0, table.rows).values()] == [None, None]
     assert sent_cells(table, 0)[510:512] == ["51.00", "51.10"]
+
+
+def test_numbers_stored_with_no_spelling_are_refused_to_a_feature_that_needs_it(store):
+    table = store("x\n1.1\n1.10\n")
+    TableView(table, {"x": "text"}).require_spelling("x", ["1.1", "1.10"])
+    table.sent = None  # As in a table from release 0.1.0.
+    view = TableView(table, {"x": "text"})
+    view.require_spelling("x", ["1.1", "2.50", "01", "beta"])
+    with pytest.raises(UnusableColumnError, match="Upload the file again"):
+        view.require_spelling("x", ["1.1", "1.10"])
