@@ -62,6 +62,9 @@ class ColumnReading(Shape):
     day_first: bool | None = Field(
         default=None, description="Whether `01/02/2024` is the first of February. Null if nothing showed it."
     )
+    unit: str | None = Field(
+        default=None, description="The unit that numbers may have, such as `mm`, or `h:mm:ss` for times."
+    )
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,8 @@ def _code_category(
     feature: Input, levels: Levels, rules: CellRules, conventions: Conventions
 ) -> CategoryCodes:
     if feature.type != "text":
-        codes = dict(zip(levels.spellings, levels.spelling_levels, strict=True))
+        labels = (label for label in levels.labels if isinstance(label, float))
+        codes = {value: levels.find(value) for value in (*levels.spellings, *labels)}
         return CategoryCodes(feature, codes, {}, levels.keep_case, len(levels))
     texts = [str(text) for text in (*levels.spellings, *levels.labels)]
     known = dict.fromkeys(form for text in texts for form in (text, text.strip(conventions.spaces)) if form)

@@ -22,6 +22,7 @@ Value = str | float
 
 _YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
+_LONG_FRACTION = re.compile(r"-?[0-9]{1,7}\.[0-9]{7,25}")
 
 
 def label_text(label: Label) -> str:
@@ -183,11 +184,24 @@ class Levels:
 def _key(value: Value, keep_case: bool) -> Value:
     if isinstance(value, str):
         return tidy(value) if keep_case else caseless(value)
-    return value
+    return _as_typed(value)
+
+
+def _as_typed(number: float) -> float:
+    """0.1 for 0.10000000149011612, which is what 0.1 becomes by way of 32 bits."""
+    if number % 1 == 0 or float(f"{number:.12g}") == number or float(np.float32(number)) != number:
+        return number
+    return float(str(np.float32(number)))
 
 
 def _loose_key(value: Value, keep_case: bool) -> Value:
-    """As `_key`, and the text `1.0` finds the level `1`."""
+    """As `_key`, and the text `1.0` finds the level `1`, as a fraction in 32 bits finds its own."""
     key = _key(value, keep_case)
+    if (
+        isinstance(key, str)
+        and _LONG_FRACTION.fullmatch(key)
+        and (short := _as_typed(float(key))) != float(key)
+    ):
+        return number_text(short)
     whole = _WHOLE_WITH_POINT.fullmatch(key) if isinstance(key, str) else None
     return whole[1] if whole else key

@@ -11,9 +11,9 @@ from service.tables.options import ReadOptions
 from service.tables.types.cells import SPACES, is_gap
 from service.tables.types.dates import DAY
 from service.tables.types.lists import value_text
-from service.tables.types.numerals import parse_numeral
 from service.tables.types.reading import WANTED, Cell, Markers, Reading, missing_values_of, parse_markers
 from service.tables.types.remembered import warn_of_settling
+from service.tables.types.units import parse_amount
 
 _NO_OPTIONS = ReadOptions()
 
@@ -35,16 +35,17 @@ def convert_cell(
     markers = markers_of(options, remembered)
     if not text or text in markers.texts or (kind != "text" and is_gap(text)):
         return None
+    unit = remembered.unit if remembered else None
     if kind == "number" and not isinstance(value, str):
         readings = [Reading(kind)]
     elif kind == "number":
-        readings = [Reading(kind, decimal=mark) for mark in options.decimal or ".,"]
+        readings = [Reading(kind, decimal=mark, unit=unit) for mark in options.decimal or ".,"]
     else:
         orders = [True, False] if kind == "date" and options.day_first is None else [bool(options.day_first)]
         readings = [Reading(kind, day_first=order) for order in orders]
     cells = [cell for reading in readings if (cell := reading.parse(text)) is not None]
     if not cells:
-        raise InvalidCellError(f"{quote(text)} is not {WANTED[kind]}.")
+        raise InvalidCellError(f"{quote(text)} is not {readings[0].wanted}.")
     cell = cells[0]
     if cell != cells[-1] and (reading := _recall(kind, remembered)):
         cell = cells[0] if reading.parse(text) == cells[0] else cells[-1]
@@ -74,7 +75,7 @@ def warn_of_numerals(
     markers = markers_of(options, remembered).texts
 
     def is_open(text: str) -> bool:
-        numeral = None if text in markers else parse_numeral(text)
+        numeral = None if text in markers else parse_amount(text, reading.unit)
         if numeral is None or numeral.point is None or numeral.comma in (None, numeral.point):
             return False
         return "," in text or reading.decimal == ","
@@ -89,7 +90,7 @@ def warn_of_numerals(
 
 def _recall(kind: ColumnType, remembered: ColumnReading | None) -> Reading | None:
     if remembered and kind == "number" and remembered.decimal:
-        return Reading(kind, decimal=remembered.decimal)
+        return Reading(kind, decimal=remembered.decimal, unit=remembered.unit)
     if remembered and kind == "date" and remembered.day_first is not None:
         return Reading(kind, day_first=remembered.day_first)
     return None

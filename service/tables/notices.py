@@ -16,6 +16,7 @@ class TableWarning(WarningCode):
     AMBIGUOUS_DATES = auto()
     MARKER_READ_AS_MISSING = auto()
     MOSTLY_NUMBERS = auto()
+    UNIT_REMOVED = auto()
     MIXED_UNITS = auto()
     POSSIBLE_TOTAL = auto()
     ROW_NAMES = auto()

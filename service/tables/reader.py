@@ -38,7 +38,7 @@ from service.tables.types.reading import Reading, missing_values_of, parse_marke
 from service.tables.types.remembered import remember, settle, warn_of_doubts
 from service.tables.types.spelling import find_spellings
 from service.tables.types.tally import Kind, TableTally, Tally
-from service.tables.types.warnings import find_strays, warn_of_strays
+from service.tables.types.warnings import find_strays, warn_of_strays, warn_of_units
 
 Progress = Callable[[float], None]
 
@@ -126,7 +126,8 @@ class _Reader:
         self._options = options
         self._expected = expected or {}
         self._remembered_by_name = remembered or {}
-        self._remembered: dict[int | None, ColumnReading] = {}
+        self._remembered: dict[int | None, ColumnReading | None] = {}
+        """By place, for each of a model's columns."""
         self._folder = folder
         self._progress = progress
         self._names: list[str] = []
@@ -236,19 +237,21 @@ class _Reader:
             given = [*self._options.types.items(), *self._expected.items()]
             placed = {index: kind for name, kind in given if (index := names.position(name)) is not None}
             self._declared = findings.declared_types | placed
-            self._remembered = {names.position(name): own for name, own in self._remembered_by_name.items()}
+            self._remembered = {
+                names.position(name): self._remembered_by_name.get(name) for name in self._expected
+            }
         tallies += [Tally() for _ in range(len(self._names) - len(tallies))]
         locale = self._locale()
         # Spreadsheets leave columns that have neither a name nor a cell.
         return {
-            index: settle(
-                guess_reading(tally, locale, self._type_given(index)),
-                self._remembered.get(index),
-                self._options,
-            )
+            index: self._choose_reading(index, locale)
             for index, tally in enumerate(tallies)
             if findings.names[index].strip() or tally.counts or index in self._declared
         }
+
+    def _choose_reading(self, index: int, locale: Locale) -> Reading:
+        guess = guess_reading(self._tally.columns[index], locale, self._type_given(index))
+        return settle(guess, self._remembered[index], self._options) if index in self._remembered else guess
 
     def _type_given(self, index: int) -> ColumnType | None:
         believed = self._source.findings.strings == "declared" and are_strings_believed(
@@ -265,12 +268,12 @@ class _Reader:
         suspects = tally.count(Kind.WHOLE, *FRACTIONS) and (
             strings == "declared" or not tally.count(*FRACTIONS)
         )
-        return bool(suspects) and not tally.has_typed_cells and not tally.traits
+        return bool(suspects) and not (tally.has_typed_cells or tally.traits or tally.units)
 
     def _plain_columns(self, plan: Plan) -> Iterator[int]:
         for index, reading in plan.items():
             tally = self._tally.columns[index]
-            bare = set(tally.counts) <= _BARE_KINDS and not tally.traits
+            bare = set(tally.counts) <= _BARE_KINDS and not tally.traits and not tally.units
             markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
             has_point = reading.type == "number" and reading.decimal == "."
             if (
@@ -316,6 +319,8 @@ class _Reader:
         # When reading for a model, warnings about the columns that it doesn't use are noise.
         if not self._expected or index in self._declared:
             notices += warn_of_doubts(column.name, tally, reading, locale, self._remembered.get(index))
+            if index not in self._declared and not strays:
+                notices += warn_of_units(column.name, tally, reading, locale, column.distinct)
             if strays:
                 notices.append(warn_of_strays(column.name, strays, tally, locale))
         unnamed = findings.has_header and not findings.names[index].strip()

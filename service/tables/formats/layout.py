@@ -96,8 +96,9 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
         return layout
     names, row_width = _align_names(first, body, width)
     layout = Layout(names, first.line, first.line + 1, row_width, valued, above)
-    if row_width == len(first.cells) + 1 and _has_row_names(body, row_width):
-        layout.notices.append(_warn_of_row_names(first, body[0], shifted=len(names) == row_width))
+    wider = [row for row in body if len(row.cells) == row_width == len(first.cells) + 1]
+    if wider and len({row.texts[0] for row in wider}) == len(wider):  # Row names never repeat.
+        layout.notices.append(_warn_of_row_names(first, wider[0], shifted=len(names) == row_width))
     if not known and any(is_value(text) for text in first.texts):
         message = (
             f"Line {first.line} ({first.quoted}) is read as the header, although it holds values. "

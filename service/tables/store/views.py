@@ -92,6 +92,8 @@ def _given(table: StoredTable) -> ReadOptions:
 
 def _differs(column: Column, kind: ColumnType, remembered: ColumnReading | None, given: ReadOptions) -> bool:
     stored = column.reading
+    if stored and stored.unit not in (None, remembered and remembered.unit):
+        return True
     if column.type != kind or remembered is None or stored is None:
         return column.type != kind
     return (
@@ -137,10 +139,13 @@ class _Rereading:
 
 
 def spell_categories(table: StoredTable, categorical: Collection[str]) -> Table:
-    """`table`, with each of those columns as text if it spells one number in two ways, such as 1.1 and 1.10."""
+    """`table`, with each of those columns as text if it holds dates, or spells one number as 1.1 and 1.10."""
     places = {index for name in categorical if (index := table.names.position(name)) is not None}
     codes = [
-        index for index in places if table.columns[index].type == "number" and _has_homonyms(table, index)
+        index
+        for index in places
+        if table.columns[index].type == "date"
+        or (table.columns[index].type == "number" and _has_homonyms(table, index))
     ]
     return _WithCodes(table, codes) if codes else table
 

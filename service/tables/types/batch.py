@@ -85,6 +85,8 @@ def to_raw(column: pl.Series) -> pl.Series:
     """A column of any type as raw cells: finite Float64 if that holds it exactly, else String."""
     column = column.alias("cell")
     dtype = column.dtype
+    if dtype.is_float() and column.is_finite().all():
+        return column.cast(pl.Float64)
     if dtype.is_numeric():
         numbers = column.cast(pl.Float64).fill_nan(None)
         if (numbers.is_finite() if dtype.is_float() else numbers.abs() < EXACT_WHOLE).all():

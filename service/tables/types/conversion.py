@@ -12,7 +12,7 @@ from models.table import ColumnType
 from service.tables.errors import InvalidCellError
 from service.tables.types.batch import Batch
 from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
-from service.tables.types.reading import WANTED, Reading, parse_markers
+from service.tables.types.reading import Reading, parse_markers
 from service.tables.types.warnings import place_of
 
 _VALUE = pl.col("value")
@@ -58,8 +58,7 @@ def convert(
                 columns[index] = values.slice(place * batch.rows, batch.rows)
             for position, text in misfits:
                 place, row = divmod(position, batch.rows)
-                wanted = f"a list of {reading.size} numbers" if reading.size else WANTED[reading.type]
-                message = f"{quote(text)} is not {wanted}."
+                message = f"{quote(text)} is not {reading.wanted}."
                 faults.append((batch.locate(row, first_row, names[indices[place]], message), reading))
     if faults:
         raise _refuse(faults)

@@ -61,7 +61,7 @@ def guess_reading(tally: Tally, locale: Locale, declared: ColumnType | None) -> 
     kind, missing = declared or _guess_type(tally, locale), missing_values_of(locale.options)
     match kind:
         case "number":
-            return Reading(kind, missing, decimal=locale.decimal_for(tally))
+            return Reading(kind, missing, decimal=locale.decimal_for(tally), unit=_commonest_unit(tally))
         case "date":
             return Reading(kind, missing, day_first=locale.day_first_for(tally))
         case "vector":
@@ -89,10 +89,19 @@ def are_strings_believed(tally: Tally) -> bool:
     `?`: those are numbers that the file's writer failed to read.
     """
     digits = tally.count(Kind.WHOLE, Kind.CODE)
-    if tally.has_typed_cells or not digits or tally.count(*FRACTIONS) or tally.traits:
+    if tally.has_typed_cells or not digits or tally.count(*FRACTIONS) or tally.traits or tally.units:
         return False
     lengths = {len(cell.message) for cell in tally.examples.get(Kind.WHOLE, [])}
     return digits == tally.counts.total() or len(lengths) == 1
+
+
+def mixes_measures(tally: Tally) -> bool:
+    """Whether some numbers have a unit of measure that others lack."""
+    return 0 < max(tally.units.values(), default=0) < tally.count(*NUMBERS)
+
+
+def _commonest_unit(tally: Tally) -> str | None:
+    return max(tally.units, key=tally.units.__getitem__, default=None)
 
 
 def _guess_type(tally: Tally, locale: Locale) -> ColumnType:
@@ -100,7 +109,7 @@ def _guess_type(tally: Tally, locale: Locale) -> ColumnType:
     if not kinds:
         return "text" if tally.count(Kind.GAP) else "number"
     if not non_numeric_kinds(tally, locale):
-        return "text" if holds_codes(tally) else "number"
+        return "text" if holds_codes(tally) or mixes_measures(tally) else "number"
     if kinds == {Kind.BOOLEAN}:
         return "boolean"
     if kinds <= set(DATES) and kinds != {Kind.SEASON}:

@@ -8,7 +8,7 @@ from models.table import ColumnReading, ColumnType
 from service.tables.types.cells import MARKERS, SPACES
 from service.tables.types.dates import parse_date, parse_period
 from service.tables.types.lists import parse_list, parse_vector
-from service.tables.types.numerals import parse_numeral
+from service.tables.types.units import CLOCK, parse_amount
 
 Cell = float | str | list[float] | list[str] | None
 
@@ -38,12 +38,21 @@ class Reading:
     """A vector's length."""
     lenient: bool = False
     """A cell that only the other decimal mark, or the other order of day and month, explains is read so."""
+    unit: str | None = None
+    """The one unit that a number may have."""
+
+    @property
+    def wanted(self) -> str:
+        """What a cell has to be, for messages."""
+        if self.unit:
+            return "seconds, or a time such as 1:30:00" if self.unit == CLOCK else f"a number in {self.unit}"
+        return f"a list of {self.size} numbers" if self.size else WANTED[self.type]
 
     def parse(self, text: str) -> Cell:
         """The value of trimmed text that isn't missing, or None if it doesn't fit. Dates are microseconds."""
         match self.type:
             case "number":
-                numeral = parse_numeral(text)
+                numeral = parse_amount(text, self.unit)
                 return numeral and self._choose(numeral.point, numeral.comma, self.decimal == ".")
             case "date":
                 if (moment := parse_date(text)) is None:

@@ -26,14 +26,18 @@ def remember(reading: Reading, tally: Tally, locale: Locale) -> ColumnReading:
         missing_values=reading.missing_values,
         decimal=("," if reading.decimal == "," else ".") if reading.type == "number" and has_mark else None,
         day_first=reading.day_first if reading.type == "date" and has_order else None,
+        unit=reading.unit,
     )
 
 
 def settle(guess: Reading, remembered: ColumnReading | None, options: CellOptions) -> Reading:
-    """The request's options come first, then what the version remembers, and last the `guess`."""
+    """The request's options come first, then what the version remembers, and last the `guess`.
+
+    A unit is never guessed for a model, since centimetres would pass for its millimetres.
+    """
     if remembered is None:
-        return guess
-    reading = replace(guess, missing_values=missing_values_of(options, remembered))
+        return replace(guess, unit=None)
+    reading = replace(guess, missing_values=missing_values_of(options, remembered), unit=remembered.unit)
     if guess.type == "number":
         decimal = options.decimal or remembered.decimal or guess.decimal
         return replace(reading, decimal=decimal, lenient=not options.decimal)

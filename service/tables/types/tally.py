@@ -13,11 +13,14 @@ from service.tables.types.batch import Batch
 from service.tables.types.dates import may_be_season, parse_date, parse_period
 from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
 from service.tables.types.lists import parse_list, parse_vector
-from service.tables.types.numerals import EXACT_WHOLE, parse_numeral
+from service.tables.types.numerals import EXACT_WHOLE, Numeral, parse_numeral
+from service.tables.types.units import UNIT, parse_measure
 
 MOST_EXAMPLES = 20
 FUTURE = "future"
 """The trait of a date whose two-digit year has been read as one to come."""
+_MEASURED = "in "
+"""Starts the trait of a number that has a unit of measure."""
 _NO_TRAIT = pl.lit(None, pl.String)
 
 
@@ -48,6 +51,7 @@ _WORTH_A_LOOK = (
     r"^\[|^[^\p{L}]*(?:\p{L}{1,3}[^\p{L}]*)?\d[^\p{L}]*(?:[eE][^\p{L}]*)?(?:\p{L}{1,3}\.?\)?)?$"
     r"|^[^\p{L}]*\d[^\p{L}]+\d\d?:\d\d|\dT\d|\d[年년]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d"
     r"|^\d{4}[-/ ](?:\p{L}{3,9}\.?|[QqMm]\d\d?)$|^\d{4}[QqMm]\d\d?$"
+    rf"|^[^\p{{L}}]*\d\s*(?:{UNIT}|\p{{L}}+[²³]|℃|℉)$|^P.*T\d+H|\d days?,? \+?\d+:"
 )
 
 
@@ -58,8 +62,11 @@ class Tally:
     counts: Counter[Kind] = field(default_factory=Counter)
     examples: dict[Kind, list[Fault]] = field(default_factory=dict)
     traits: Counter[str] = field(default_factory=Counter)
-    """The units of numbers, the lengths of vectors, or `FUTURE`."""
+    """The currency or percent signs of numbers, the lengths of vectors, or `FUTURE`."""
     trait_examples: dict[str, Fault] = field(default_factory=dict)
+    units: Counter[str] = field(default_factory=Counter)
+    """Cells such as `39.1 mm`, which `counts` has under the kind of their number."""
+    unit_examples: list[Fault] = field(default_factory=list)
     has_typed_cells: bool = False
     """Whether the file held any of the cells as something other than a string."""
     has_typed_fractions: bool = False
@@ -91,7 +98,11 @@ class TableTally:
                 tally.counts[kind] += count
                 tally.has_typed_fractions |= index in batch.pointed
                 tally.has_typed_cells |= index in batch.typed
-                if trait is not None:
+                if trait is not None and trait.startswith(_MEASURED):
+                    tally.units[trait.removeprefix(_MEASURED)] += count
+                    first = zip(rows[: MOST_EXAMPLES - len(tally.unit_examples)], examples, strict=False)
+                    tally.unit_examples += [batch.locate(row, self.rows, "", text) for row, text in first]
+                elif trait is not None:
                     tally.trait_examples.setdefault(trait, batch.locate(rows[0], self.rows, "", examples[0]))
                     tally.traits[trait] += count
                 kept = tally.examples.setdefault(kind, [])
@@ -161,13 +172,7 @@ def _bare_kind(decimal: str) -> pl.Expr:
 def _classify_text(text: str) -> tuple[str, str | None]:
     """The kind of a cell that isn't missing, and its trait."""
     if numeral := parse_numeral(text):
-        if numeral.is_code or numeral.point == numeral.comma:
-            kind = Kind.CODE if numeral.is_code else Kind.WHOLE
-        elif numeral.point is None or numeral.comma is None:
-            kind = Kind.COMMA if numeral.point is None else Kind.POINT
-        else:
-            kind = Kind.LONE_POINT if abs(numeral.point) < abs(numeral.comma) else Kind.LONE_COMMA
-        return kind.value, numeral.unit or None
+        return _numeral_kind(numeral).value, numeral.unit or None
     if moment := parse_date(text):
         if moment.day_first is None or moment.month_first is None:
             kind = Kind.MONTH_FIRST if moment.day_first is None else Kind.DAY_FIRST
@@ -177,6 +182,16 @@ def _classify_text(text: str) -> tuple[str, str | None]:
         return kind.value, FUTURE if moment.has_short_year and earliest > time.time() * 1e6 else None
     if parse_period(text) is not None:
         return (Kind.SEASON if may_be_season(text) else Kind.PERIOD).value, None
+    if measure := parse_measure(text):
+        return _numeral_kind(measure.numeral._replace(is_code=False)).value, _MEASURED + measure.unit
     if vector := parse_vector(text):
         return Kind.VECTOR.value, str(len(vector))
     return (Kind.WORD if parse_list(text) is None else Kind.LIST).value, None
+
+
+def _numeral_kind(numeral: Numeral) -> Kind:
+    if numeral.is_code or numeral.point == numeral.comma:
+        return Kind.CODE if numeral.is_code else Kind.WHOLE
+    if numeral.point is None or numeral.comma is None:
+        return Kind.COMMA if numeral.point is None else Kind.POINT
+    return Kind.LONE_POINT if abs(numeral.point) < abs(numeral.comma) else Kind.LONE_COMMA

@@ -7,9 +7,10 @@ from models.names import quote, quote_all
 from models.notices import Notice
 from service.tables.notices import TableWarning
 from service.tables.types.dates import date_text
-from service.tables.types.guess import NUMBERS, Locale, holds_codes, non_numeric_kinds
+from service.tables.types.guess import NUMBERS, Locale, holds_codes, mixes_measures, non_numeric_kinds
 from service.tables.types.reading import Reading
 from service.tables.types.tally import FUTURE, MOST_EXAMPLES, Kind, Tally
+from service.tables.types.units import CLOCK
 
 
 def place_of(fault: Fault) -> str:
@@ -19,13 +20,15 @@ def place_of(fault: Fault) -> str:
 def find_strays(name: str, tally: Tally, locale: Locale, distinct: int) -> list[Fault]:
     """In a text column of many distinct numbers and a few other cells, the first of those."""
     kinds = non_numeric_kinds(tally, locale)
-    cells = sorted((cell for kind in kinds for cell in tally.examples[kind]), key=lambda cell: cell.row or 0)
-    numbers = tally.count(*(kind for kind in NUMBERS if kind not in kinds))
-    if not cells or not numbers or holds_codes(tally):
+    others = {cell.row or 0: cell for kind in kinds for cell in tally.examples[kind]}
+    others |= {cell.row or 0: cell for cell in tally.unit_examples}
+    cells = [others[row] for row in sorted(others)]
+    numbers = tally.count(*(kind for kind in NUMBERS if kind not in kinds)) - tally.units.total()
+    if not cells or numbers <= 0 or holds_codes(tally):
         return []
-    share = numbers / (numbers + tally.count(*kinds))
+    share = numbers / (numbers + tally.count(*kinds) + tally.units.total())
     words = len({cell.message for cell in cells})
-    varied = distinct - words
+    varied = min(distinct - words, numbers)
     # Rooms of 1, 2, 3, 4 and "5+" are a category: few numbers, each many times over.
     many = varied > 10 or (varied >= 3 and varied > numbers / 2)
     if not (many and (share >= 0.8 or (words <= 5 and (share > 0.5 or varied > 20)))):
@@ -37,7 +40,7 @@ def find_strays(name: str, tally: Tally, locale: Locale, distinct: int) -> list[
 
 
 def warn_of_strays(name: str, strays: list[Fault], tally: Tally, locale: Locale) -> Notice:
-    count = tally.count(*non_numeric_kinds(tally, locale))
+    count = tally.count(*non_numeric_kinds(tally, locale)) + tally.units.total()
     message = (
         f"Column {quote(name)} is mostly numbers, but is read as text because of {count:,} of its cells. "
         f"On {place_of(strays[0])}, {strays[0].message} Mend those cells, list them in the read option "
@@ -45,6 +48,38 @@ def warn_of_strays(name: str, strays: list[Fault], tally: Tally, locale: Locale)
     )
     rows = [stray.row for stray in strays if stray.row is not None]
     return Notice(code=TableWarning.MOSTLY_NUMBERS, message=message, column=name, count=count, rows=rows)
+
+
+def warn_of_units(
+    name: str, tally: Tally, reading: Reading, locale: Locale, distinct: int
+) -> Iterator[Notice]:
+    """For a column whose type was guessed."""
+    others = non_numeric_kinds(tally, locale)
+    if reading.unit:
+        cell = tally.unit_examples[0]
+        what = "seconds" if reading.unit == CLOCK else f"numbers in {quote(reading.unit)}"
+        message = (
+            f"Column {quote(name)} is read as {what}: {quote(cell.message)} on {place_of(cell)} is "
+            f"{reading.parse(cell.message):.15g}. To keep it as text, set the read option 'types'."
+        )
+        yield Notice(code=TableWarning.UNIT_REMOVED, message=message, column=name)
+    elif mixes_measures(tally) and not others:
+        bare = ", and some have none" if tally.units.total() < tally.count(*NUMBERS) else ""
+        message = (
+            f"Column {quote(name)} is read as text, because its numbers don't all have the same unit "
+            f"({quote_all(tally.units)}{bare}). Give them one unit to have them read as numbers."
+        )
+        yield Notice(code=TableWarning.MIXED_UNITS, message=message, column=name)
+    elif len(tally.units) == 1 and distinct > 20 and 0 < 4 * tally.count(*others) <= tally.units.total():
+        cell = tally.examples[others[0]][0]
+        message = (
+            f"Column {quote(name)} is mostly amounts such as {quote(tally.unit_examples[0].message)}, but is read "
+            f"as text because of cells such as {quote(cell.message)} on {place_of(cell)}. Mend those cells, or "
+            "list them in the read option 'missing_values'."
+        )
+        yield Notice(
+            code=TableWarning.MOSTLY_NUMBERS, message=message, column=name, count=tally.count(*others)
+        )
 
 
 def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale) -> Iterator[Notice]:

@@ -66,8 +66,10 @@ def to_series(array: pa.Array, field: pa.Field) -> pl.Series:
         if texts.str.contains("\0", literal=True).any():
             raise ValueError("not text")
         return texts
-    elif types.is_run_end_encoded(kind) or types.is_list_view(kind) or types.is_large_list_view(kind):
-        array = pa.array(array.to_pylist())
+    elif types.is_run_end_encoded(kind):
+        array = pa.array(array.to_pylist(), kind.value_type)
+    elif types.is_list_view(kind) or types.is_large_list_view(kind):
+        array = pa.array(array.to_pylist(), pa.large_list(kind.value_type))
     elif types.is_union(kind):
         raise ValueError("no one type")
     return pl.Series(array)

@@ -13,7 +13,7 @@ from service.tables.formats.upload import Upload
 from service.tables.types.batch import BATCH_CELLS
 
 _FIRST_ROWS = 256
-_BATCH_BYTES = 2**24
+BATCH_BYTES = 2**24
 _BUFFER_BYTES = 2**16
 
 
@@ -101,4 +101,4 @@ def _open(upload: Upload) -> pa.NativeFile:
 
 def _rows_per_batch(sample: pa.RecordBatch) -> int:
     row_bytes = max(sample.get_total_buffer_size() / max(sample.num_rows, 1), 8 * sample.num_columns, 1)
-    return max(1, min(BATCH_CELLS, int(_BATCH_BYTES / row_bytes)))
+    return max(1, min(BATCH_CELLS, int(BATCH_BYTES / row_bytes)))

@@ -11,12 +11,12 @@ from models.names import NameIndex, count_of, quote
 from models.notices import Notice, warn
 from service.tables.errors import UnsupportedFormatError
 from service.tables.formats.columnar.cells import holds_strings, is_sure, to_series
-from service.tables.formats.columnar.files import ColumnarFile
+from service.tables.formats.columnar.files import BATCH_BYTES, ColumnarFile
 from service.tables.formats.limits import check_unpacked
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
-from service.tables.types.batch import Batch, to_raw
+from service.tables.types.batch import BATCH_CELLS, Batch, to_raw
 
 _CALENDAR_DAYS = (-719_162, 2_932_896)
 """The first day of the year 1 and the last of 9999, counted from 1970."""
@@ -47,24 +47,35 @@ class ColumnarSource:
         typed = {index for index, field in enumerate(self._fields) if not holds_strings(field.type)}
         decimals = {index for index, field in enumerate(self._fields) if pa.types.is_decimal(field.type)}
         timeless: Counter[int] = Counter()
-        size = 0
-        for batch, fraction in self._file.batches():
+        for joined in self._joined():
             columns = []
-            for index, array in enumerate(batch.columns):
-                column = self._read(index, array)
-                size += int(column.estimated_size())
-                check_unpacked(size, self._upload.limits.unpacked_bytes)
+            for index, column in enumerate(joined):
                 if column.dtype in (pl.Date, pl.Datetime):
                     present, column = column.count(), _within_calendar(column)
                     timeless[index] += present - column.count()
                 columns.append(to_raw(column))
-            self._upload.fraction_read = fraction
             pointed = {index: columns[index].is_not_null() for index in decimals}
-            yield Batch(columns, batch.num_rows, pointed=pointed, typed=typed)
+            yield Batch(columns, len(columns[0]), pointed=pointed, typed=typed)
         self.findings.notices = [
             *(_warn_of_type(self._fields[index]) for index in sorted(self._unreadable)),
             *(_warn_of_dates(self._fields[index].name, count) for index, count in timeless.items() if count),
         ]
+
+    def _joined(self) -> Iterator[list[pl.Series]]:
+        """Some writers cut a table into thousands of batches, and each has a fixed cost further on."""
+        waiting: list[list[pl.Series]] = []
+        rows = size = passed = 0
+        for batch, fraction in self._file.batches() if self._fields else ():
+            self._upload.fraction_read = fraction
+            waiting.append([self._read(index, array) for index, array in enumerate(batch.columns)])
+            rows += batch.num_rows
+            size += sum(max(int(column.estimated_size()), 8 * len(column)) for column in waiting[-1])
+            check_unpacked(size, self._upload.limits.unpacked_bytes)
+            if rows >= BATCH_CELLS or size - passed > 0.75 * BATCH_BYTES:
+                yield _join(waiting)
+                waiting, rows, passed = [], 0, size
+        if rows:
+            yield _join(waiting)
 
     def _read(self, index: int, array: pa.Array) -> pl.Series:
         if index in self._unreadable:
@@ -91,6 +102,10 @@ class ColumnarSource:
             if needed.find(field.name):
                 raise UnsupportedFormatError(_describe_unreadable(field) + ". Save it as text or numbers.")
         return unreadable
+
+
+def _join(batches: list[list[pl.Series]]) -> list[pl.Series]:
+    return [pl.concat(pieces, rechunk=True) for pieces in zip(*batches, strict=True)]
 
 
 def _pandas_categories(schema: pa.Schema) -> set[str]:

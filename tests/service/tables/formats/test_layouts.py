@@ -32,7 +32,6 @@ CELLS = {"name": ["ann", "bob", "cy"], "x": [1.5, 2.5, 4], "y": [10, 20, 35]}
         CLEAN + "\x1a",
         "\n" + CLEAN.replace("\n", "\n\n"),
         ",,\n" + CLEAN.replace("\n", "\n,,\n"),
-        HEADER + BODY.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n"),
         "name,x,y,\n" + BODY,
         '"name","x","y"\n"ann", "1.5","10"\n"bob","2.5","20"\n"cy","4","35"\n',
@@ -43,6 +42,13 @@ def test_another_form_reads_as_the_clean_file(read, cells, warned, content):
     table = read(content)
     assert cells(table) == CELLS
     assert not warned(table)
+
+
+def test_a_delimiter_after_each_row_is_in_doubt_only_if_the_rows_could_start_with_names(read, cells, warned):
+    body = BODY.replace("\n", ",\n")
+    table = read(HEADER + body)
+    assert (cells(table), list(warned(table))) == (CELLS, ["row_names"])
+    assert not warned(read(HEADER + body * 2))
 
 
 @pytest.mark.parametrize(
