@@ -82,6 +82,11 @@ class Objective:
     def ridge(self) -> Array:
         return np.maximum(self.penalty.curvature(self.basis), self.least_alpha * self.basis.penalty)
 
+    @cached_property
+    def slopes(self) -> Array:
+        """Of the penalty's absolute values. They count in a value, but have no part in a gradient."""
+        return self.penalty.slopes(self.basis)
+
     def constant(self) -> Array:
         """The best coefficients that use the intercept alone."""
         coef = np.zeros(self.shape)
@@ -103,7 +108,7 @@ class Objective:
 
     def penalise(self, coef: Array) -> Array:
         """Each problem's penalty."""
-        return np.asarray(0.5 * (self.ridge * coef * coef).sum(axis=(1, 2)))
+        return np.asarray((0.5 * self.ridge * coef * coef + self.slopes * abs(coef)).sum(axis=(1, 2)))
 
     def to_slots(self, coef: Array) -> Array:
         return self.basis.to_weights(coef.reshape(int(np.prod(coef.shape[:-1])), len(self.basis)))

@@ -15,8 +15,15 @@ class Penalty(Protocol):
         """Whether it settles every coefficient, so that a fit needs no baselines and can't be separable."""
 
     @property
+    def selects(self) -> bool:
+        """Whether it has `slopes`, and so sets coefficients to exactly zero."""
+
+    @property
     def bias(self) -> str | None:
         """Why a fit under it has no standard errors, if it has none."""
 
     def curvature(self, basis: Basis) -> Array:
-        """`[parameters]`: its value is `sum(curvature * coef**2) / 2`."""
+        """`[parameters]`: its smooth part is `sum(curvature * coef**2) / 2`."""
+
+    def slopes(self, basis: Basis) -> Array:
+        """`[parameters]`: the rest of it is `sum(slopes * abs(coef))`."""

@@ -8,6 +8,7 @@ from models.evaluation.drift import Drift
 from models.evaluation.metrics import Metrics
 from models.inference.coefficients import Coefficient, Inference
 from models.notices import Notice
+from models.selection.path import CoefficientPath
 from models.selection.search import SearchPoint
 from models.shapes import Label, Shape, only_where_it_applies
 from models.spec.presets import ModelType
@@ -71,6 +72,9 @@ class Report(Shape):
     metrics: FitMetrics
     periods: list[Period] | None = only_where_it_applies("With `time`, the validation of each fold.")
     search: list[SearchPoint] | None = Field(description="The alphas and degrees that validation tried.")
+    path: CoefficientPath | None = only_where_it_applies(
+        "With `l1_ratio`, the coefficients along the search."
+    )
     solver: SolverReport
     example: dict[str, Any] = Field(description="A request that `predict` accepts.")
     warnings: list[Notice]

@@ -1,5 +1,6 @@
 """Choosing the degree and alpha, and fitting them on every row."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -12,7 +13,18 @@ from models.fitting.data import TrainingData
 from models.fitting.estimator import Estimator
 from models.inference.estimate import Estimate
 from models.inference.separation import Separation
-from models.selection.search import FoldEstimates, SearchPoint, is_clearly_better, search_alpha
+from models.selection.path import CoefficientPath, trace_path
+from models.selection.search import (
+    CRUSHING_ALPHA,
+    FoldEstimates,
+    SearchPoint,
+    is_clearly_better,
+    make_path,
+    search_alpha,
+)
+
+PATH_STEPS = 50
+LEAST_SQUARES_PATH_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Choice:
     fold_estimates: FoldEstimates
     seconds: float
     search: list[SearchPoint]
+    path: CoefficientPath | None
 
 
 def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
@@ -54,9 +67,9 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
         ):  # Once for the whole search, since losses under two values can't be compared.
             estimator = estimator.settle(family, estimator.one_over_n)
             family = estimator.family
-        listed = spec.alpha if isinstance(spec.alpha, list) else [_fixed_alpha(estimator)]
+        is_path = spec.alpha == "auto" and spec.l1_ratio > 0
         alpha, estimates, tried = search_alpha(
-            estimator, degree, None if spec.alpha == "auto" else listed, advance
+            estimator, degree, _list_alphas(estimator), advance, is_path=is_path
         )
         points += tried
         if len(degrees) == 1:
@@ -68,6 +81,43 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
         del estimator, estimates  # Frees this degree's blocks before the next are made.
     assert best is not None
     return finish(load(best[0]), best[1], None, points)
+
+
+def _list_alphas(estimator: Estimator) -> list[float] | None:
+    """None leaves the grid to the search."""
+    spec = estimator.spec
+    if spec.alpha != "auto":
+        return spec.alpha if isinstance(spec.alpha, list) else [_fixed_alpha(estimator)]
+    if not spec.l1_ratio:
+        return None
+    crushed = estimator.fit(CRUSHING_ALPHA)
+    assert isinstance(crushed, Estimate)
+    steps = LEAST_SQUARES_PATH_STEPS if estimator.family.least_squares else PATH_STEPS
+    return make_path(crushed, spec.l1_ratio, steps)
+
+
+def _walk_path(
+    estimator: Estimator, points: list[SearchPoint], chosen: float, progress: ProgressMeter
+) -> tuple[CoefficientPath | None, Estimate | None]:
+    """The path on all the rows, and its fit at the `chosen` alpha, from which the served one can start."""
+    alphas = [own.alpha for own in points if own.degree == estimator.design.degree and own.alpha]
+    if not estimator.spec.l1_ratio or len(alphas) < 2:
+        return None, None
+    start = None
+
+    def walk() -> Iterator[Estimate]:
+        nonlocal start
+        last = None
+        for alpha in alphas:
+            progress.tick()
+            # As folds, which are fitted to fewer digits.
+            found = estimator.fit(alpha, frozenset(estimator.engine.fold_rows), last)
+            assert isinstance(found, Estimate)
+            last, start = found, found if alpha == chosen else start
+            yield found
+
+    path = trace_path(walk(), estimator.family.scored_classes)
+    return path, start
 
 
 def _fixed_alpha(estimator: Estimator) -> float:
@@ -85,7 +135,8 @@ def _finish(
 ) -> Choice:
     progress.enter("fitting", 0.8 if points else 0.2)
     started = perf_counter()
-    found = estimator.fit(alpha)
+    path, start = _walk_path(estimator, points, alpha, progress)
+    found = estimator.fit(alpha, start=start)
     separation = found if isinstance(found, Separation) else None
     if separation and estimator.spec.refuses_separation:
         raise SeparationError(f"{separation} Set `alpha` above 0, or leave it out.")
@@ -97,4 +148,6 @@ def _finish(
         estimates = {fold: estimator.fit_separated(own) for fold, own in estimator.training_folds.items()}
     chosen = (estimator.design.degree, alpha)
     search = [own.model_copy(update={"chosen": (own.degree, own.alpha) == chosen}) for own in points]
-    return Choice(estimator, estimate, separation, estimates or estimator.fit_folds(alpha), seconds, search)
+    return Choice(
+        estimator, estimate, separation, estimates or estimator.fit_folds(alpha), seconds, search, path
+    )

@@ -23,6 +23,7 @@ from models.selection.loss import HeldOutLoss
 from models.selection.search import FoldEstimates
 from models.solvers.curvature import has_long_run
 from models.solvers.dual import restate, suits_dual
+from models.solvers.gram_lasso import MOST_GRAM_TERMS, GramLasso
 from models.solvers.iterative import solve
 from models.solvers.least_squares import COLLINEAR, COLLINEAR_IN_GRAM, Factor, Folds, LeastSquares
 from models.solvers.refinement import refine
@@ -60,7 +61,8 @@ class Estimator:
         self.outcome = replace(family.weigh(engine, self._means, design.offset), observations=observations)
         self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
         self._least_squares = LeastSquares(engine, self._shift)
-        self._spaces: dict[tuple[int, bool], Space] = {}
+        self._spaces: dict[tuple[int, bool, bool], Space] = {}
+        self._lassos: dict[Folds, GramLasso] = {}
         self.row_losses = HeldOutLoss(
             family.make_loss(pinned=False), self.outcome, 2 if family.least_squares else 1
         )
@@ -95,8 +97,8 @@ class Estimator:
         return self.design.make_basis(intercept=self.spec.intercept, baselines=self.baselines)
 
     def fit(self, alpha: float, folds: Folds = None, start: Estimate | None = None) -> Estimate | Separation:
-        """`start` must be of the same folds."""
-        penalty = choose_penalty(alpha)
+        """`start` must have been fitted under a penalty too."""
+        penalty = choose_penalty(alpha, self.spec.l1_ratio)
         if not penalty.identifies:
             return self._fit_unpenalised(penalty, folds)
         basis = self.with_baselines if self.spec.reference else self.all_levels
@@ -175,31 +177,44 @@ class Estimator:
         )
 
     def _space(self, basis: Basis, penalty: Penalty) -> Space:
-        if (key := (id(basis), penalty.identifies)) not in self._spaces:
+        if (key := (id(basis), penalty.identifies, penalty.selects)) not in self._spaces:
             engine, axes, least_squares, solver = (
                 self.engine,
                 None,
                 self._least_squares,
                 self.spec.solver.name,
             )
-            if penalty.identifies and solver != "gd" and suits_dual(engine, basis):
+            # A rotation keeps a sum of squares, but not one of absolute values.
+            if penalty.identifies and not penalty.selects and solver != "gd" and suits_dual(engine, basis):
                 engine, basis, axes = restate(engine, basis)
                 least_squares = LeastSquares(engine, self._shift)
             is_direct = self.family.least_squares and solver == "auto" and least_squares.can_factor(basis)
             # With a penalty and a long category, the iterative solver's Schur complement is much cheaper.
             is_direct &= not (penalty.identifies and has_long_run(basis))
+            is_direct &= not penalty.selects or len(basis) <= MOST_GRAM_TERMS
             self._spaces[key] = Space(engine, basis, axes, least_squares, is_direct)
         return self._spaces[key]
 
     def _fit_penalised(self, basis: Basis, penalty: Penalty, folds: Folds, start: Array | None) -> Estimate:
         space = self._space(basis, penalty)
         objective = self._objective(space, penalty, folds)
+        if space.is_direct and penalty.selects:
+            return self._fit_from_gram(space, objective, folds, start)
         if space.is_direct:
             return self._fit_directly(space, basis, objective, folds)
         solution = solve(objective, self._settings(folds), start)
         if basis.has_intercept:
             solution.coef[:, :, 0] = self.family.normalise(solution.coef[:, :, 0])
         return Estimate(basis, objective, solution, space.axes)
+
+    def _fit_from_gram(
+        self, space: Space, objective: Objective, folds: Folds, start: Array | None
+    ) -> Estimate:
+        if folds not in self._lassos:
+            self._lassos[folds] = GramLasso(space.least_squares, space.basis, folds, self._shift)
+        coef, converged = self._lassos[folds].solve(objective.penalty, start)
+        curve = objective.evaluate(coef[None, None])[0].tolist() if folds is None else []
+        return Estimate(space.basis, objective, Solution("active_set", coef[None, None], converged, curve))
 
     def _fit_directly(self, space: Space, basis: Basis, objective: Objective, folds: Folds) -> Estimate:
         factor = self._factor(space, objective.penalty.alpha, folds)

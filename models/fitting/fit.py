@@ -92,6 +92,7 @@ def fit(
         metrics=assessment.metrics,
         periods=assessment.periods,
         search=choice.search or None,
+        path=choice.path,
         solver=_describe_solver(choice, workers.name),
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *data.notices],

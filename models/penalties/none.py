@@ -9,7 +9,11 @@ from models.compute.basis import Basis
 class NoPenalty:
     alpha = 0.0
     identifies = False
+    selects = False
     bias = None
 
     def curvature(self, basis: Basis) -> Array:
+        return np.zeros(len(basis))
+
+    def slopes(self, basis: Basis) -> Array:
         return np.zeros(len(basis))

@@ -1,6 +1,7 @@
 """Choosing alpha and degree by the held-out loss."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import ROUND_CEILING, Decimal, localcontext
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,13 @@ from models.shapes import Shape
 LEAST_GAIN = 1e-4
 """A share of the loss. The search for alpha ends after `PATIENCE_DECADES` without such a gain."""
 PATIENCE_DECADES = 1.5
+PATH_DECADES = 5
+WIDE_PATH_DECADES = 3
+"""With more terms than rows, the end of a path only interpolates, and is slow to find."""
+PATH_PATIENCE_DECADES = 1
+CLEAR_RISE = 0.01
+"""A path ends early only once the loss is this share above its best. Rare levels enter after a flat stretch."""
+CRUSHING_ALPHA = 1e100
 
 FoldEstimates = Mapping[int, Estimate]
 """For each held-out fold, the fit that scores it."""
@@ -45,9 +53,17 @@ class Fitter(Protocol):
 
 
 def search_alpha(
-    fitter: Fitter, degree: int, alphas: Sequence[float] | None, advance: Callable[[float], None]
+    fitter: Fitter,
+    degree: int,
+    alphas: Sequence[float] | None,
+    advance: Callable[[float], None],
+    *,
+    is_path: bool = False,
 ) -> tuple[float, FoldEstimates, list[SearchPoint]]:
-    """The best of `alphas`, which fall, or of a grid that suits the terms. Each fit starts from the last."""
+    """The best of `alphas`, which fall, or of a grid that suits the terms. Each fit starts from the last.
+
+    `is_path` says that `alphas` are from `make_path`, and need not all be tried.
+    """
     penalty = fitter.all_levels.penalty
     spreads = (1 / penalty[penalty > 0]).clip(1e-40, 1e40)  # Each term's variance, as the penalty sees it.
     grid = alphas or _make_grid(*fitter.alpha_range(float(spreads.min()), float(spreads.max())))
@@ -65,8 +81,32 @@ def search_alpha(
         # A flat stretch is no end while the penalty still crushes the terms of least spread.
         if not alphas and alpha <= min(gained_at / 10**PATIENCE_DECADES, spreads.min() / 100):
             break
+        is_worse = point.loss > gained_loss * (1 + CLEAR_RISE)
+        if is_path and is_worse and alpha <= gained_at * _least_reach(penalty) / 10**PATH_PATIENCE_DECADES:
+            break
     assert best is not None
     return *best, points
+
+
+def make_path(crushed: Estimate, l1_ratio: float, steps: int) -> list[float]:
+    """Alphas that fall from the least one that zeroes every term. `crushed` is the fit at `CRUSHING_ALPHA`."""
+    objective, penalty = crushed.objective, crushed.objective.basis.penalty
+    pulls = abs(objective.evaluate(crushed.solution.coef)[1])[:, :, penalty > 0] / np.sqrt(
+        penalty[penalty > 0]
+    )
+    # Towards ridge that alpha grows without bound, so the path is stretched to end where it would have.
+    strongest = float(pulls.max(initial=0)) or 1.0
+    top = min(strongest / max(l1_ratio, 1e-6), CRUSHING_ALPHA)
+    decades = WIDE_PATH_DECADES if len(penalty) > objective.outcome.observations else PATH_DECADES
+    bottom = min(strongest, top) * _least_reach(penalty) / 10**decades
+    with localcontext(prec=4, rounding=ROUND_CEILING):
+        return [float(+Decimal(alpha)) for alpha in np.geomspace(top, bottom, steps).tolist()]
+
+
+def _least_reach(penalty: Array) -> float:
+    """How much lower an alpha frees the term of least spread than that of most."""
+    weights = penalty[penalty > 0]
+    return max(float(np.sqrt(weights.min() / weights.max())), 1e-20)
 
 
 def is_clearly_better(challenger: Array, holder: Array, rows: Scored) -> bool:

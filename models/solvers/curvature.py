@@ -122,6 +122,16 @@ class RoughHessians:
         return solve
 
 
+def rough_diagonal(objective: Objective, coef: Array) -> Array:
+    """`[problems, outputs, terms]`: about the Hessian's diagonal, as if every row had the mean curvature."""
+    measure = partial(_total_curvature, objective.loss, objective.outcome, objective.to_slots(coef))
+    totals, row_weight = objective.engine.reduce(measure, add_each)
+    squares = objective.basis.matrix.power(2).T @ objective.engine.reduce(_sum_squares) / row_weight
+    means = totals.diagonal(axis1=1, axis2=2) / objective.weight[:, None]
+    diagonal = means[:, :, None] * squares + objective.ridge
+    return np.where(diagonal > 1e-300, diagonal, 1)
+
+
 @dataclass(frozen=True)
 class SchurGram:
     """A Gram matrix over terms whose block for the terms `apart` is diagonal, or is taken to be."""

@@ -9,6 +9,7 @@ from models.solvers.curvature import MOST_COUPLED_OUTPUTS, MOST_DENSE_TERMS, has
 from models.solvers.gradient_descent import solve_gradient_descent
 from models.solvers.lbfgs import solve_lbfgs
 from models.solvers.newton import solve_newton
+from models.solvers.proximal import solve_proximal
 from models.solvers.solution import Solution, SolverSettings
 
 MOST_NEWTON_WORK = 1e8
@@ -36,6 +37,8 @@ def solve(objective: Objective, settings: SolverSettings, start: Array | None = 
             f"The solver `newton` takes up to {MOST_DENSE_TERMS:,} coefficients and {MOST_COUPLED_OUTPUTS} classes. "
             "Leave `solver` out."
         )
+    if objective.penalty.selects:
+        return solve_proximal(objective, settings, start)
     if settings.name == "newton" or (settings.name == "auto" and suits_newton(objective)):
         return solve_newton(
             objective, objective.constant() if start is None else start, tol=tol, max_iter=max_iter

@@ -123,7 +123,7 @@ class LeastSquares:
         rows = self._engine.rows
         if len(basis) > MOST_DENSE_TERMS or (alpha == 0 and rows <= len(basis)):
             return self._factor_root(basis, ridge, folds, least)
-        gram, moment = self._normal_equations(basis, folds)
+        gram, moment = self.normal_equations(basis, folds)
         gram = gram + np.diag(ridge)
         lengths = np.sqrt(gram.diagonal())
         scale = np.where(lengths > 0, lengths, 1)
@@ -155,7 +155,7 @@ class LeastSquares:
         own = self._products[fold]
         return max(0.0, own.squares - 2 * float(own.moment @ slots) + own.gram.quadratic(slots))
 
-    def _normal_equations(self, basis: Basis, folds: Folds) -> tuple[Array, Array]:
+    def normal_equations(self, basis: Basis, folds: Folds) -> tuple[Array, Array]:
         """Remembered, because a search asks for them again at every alpha."""
         if self._last is None or self._last[0] is not basis or len(basis) > MOST_DENSE_TERMS // 4:
             self._last = basis, {}

@@ -27,6 +27,7 @@ class Preset:
     alpha: DefaultAlpha = 0.0
     alpha_with_vectors: DefaultAlpha | None = None
     """For embeddings, which 1/n underfits."""
+    l1_ratio: float | None = None
     variants: Mapping[str, type[Family]] = field(default_factory=dict)
     """The family to use instead where an option is set."""
 
@@ -40,6 +41,7 @@ PRESETS = {
     "linear": Preset("Linear: a number", Gaussian),
     "polynomial": Preset("Polynomial: a curve", Gaussian, degree=2),
     "ridge": Preset("Ridge: a number, with a penalty", Gaussian, alpha="auto"),
+    "lasso": Preset("Lasso: a number, from the features that matter", Gaussian, alpha="auto", l1_ratio=1.0),
     "logistic": Preset(
         "Logistic: one of two classes", Binomial, alpha_with_vectors="auto", variants={"trials": Trials}
     ),

@@ -37,6 +37,8 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
     options = _spell_as_in_table(options, found)
     targets, model_type = _find_targets(options, found), resolve_type(options, found)
     preset = PRESETS[model_type]
+    if options.l1_ratio is None:
+        options = options.model_copy(update={"l1_ratio": preset.l1_ratio})
     settings = {name: getattr(options, name) for name in ("keep_case", *preset.family.options)}
     family = preset.family_for(settings)(
         type=model_type,
@@ -69,6 +71,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         all_products=options.interactions is True,
         pairs=options.interactions if isinstance(options.interactions, list) else [],
         alpha=alpha,
+        l1_ratio=options.l1_ratio or 0.0,
         standardize=options.standardize,
         refuses_separation=alpha == 0 and options.alpha is not None,
         validation=Validation(split, options.folds, options.seed, options.frequency),
@@ -172,6 +175,8 @@ def _choose_alpha(options: Options, preset: Preset, features: Sequence[Column]) 
         return alphas if len(alphas) > 1 else alphas[0]
     if options.alpha is not None:
         return options.alpha
+    if options.l1_ratio:  # At a default of 0 it would do nothing, and at 1/n next to nothing.
+        return "auto"
     has_vector = any(column.type == "vector" for column in features)
     return (has_vector and preset.alpha_with_vectors) or preset.alpha
 
@@ -188,6 +193,10 @@ def _check_options(options: Options, spec: Spec) -> None:
     if options.learning_rate is not None and options.solver != "gd":
         raise InvalidOptionError(
             "Only the solver `gd` has a `learning_rate`. Set `solver` to `gd`, or leave it out."
+        )
+    if spec.l1_ratio and spec.alpha != 0 and options.solver == "gd":
+        raise InvalidOptionError(
+            "The solver `gd` can't reach the exact zeros of a lasso. Leave `solver` out, or set `l1_ratio` to 0."
         )
     if options.folds == 1:
         raise InvalidOptionError(

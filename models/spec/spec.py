@@ -61,6 +61,7 @@ class Spec:
     pairs: Sequence[tuple[str, str]]
 
     alpha: DefaultAlpha | list[float]
+    l1_ratio: float
     standardize: bool
     refuses_separation: bool
     """No penalty was the caller's own wish, so none may stand in."""
