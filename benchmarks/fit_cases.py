@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 import tabmat
-from glum import GeneralizedLinearRegressor
+from glum import GeneralizedLinearRegressor, TweedieDistribution
 from joblib import Parallel, delayed
 from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.metrics import mean_tweedie_deviance
 
 from benchmarks.data import ArrayTable, Population
-from models.arrays import Array
+from models.arrays import Array, Integers
 from models.table import Coded
 
 Peer = Callable[[float], Array]
@@ -136,21 +137,15 @@ def categories(scale: float) -> Case:
     population = Population(10)
     random, rows, levels = population.random, int(1_000_000 * scale), 2_000
     X, scores = population.draw(rows)
-    shares = 1 / np.arange(10, levels + 10)
-    codes = random.choice(levels, rows, p=shares / shares.sum()).astype(np.int32)
-    codes[:levels] = np.arange(levels)
+    codes = _draw_levels(random, rows, levels)
     y = population.labels(scores + random.normal(size=(levels, 1))[codes])
-
-    def with_indicators(numbers: Array) -> Any:
-        indicators = sparse.csr_array((np.ones(rows), codes, np.arange(rows + 1, dtype=np.int32)))
-        return sparse.hstack([sparse.csr_array(numbers), indicators], format="csr")
 
     def split(Z: Array, tol: float) -> Array:
         matrix = tabmat.SplitMatrix([tabmat.DenseMatrix(Z), tabmat.CategoricalMatrix(codes)])
         return _glum(matrix, y[:, 0], "binomial", ALPHA, tol, scale_predictors=False)
 
     def one_hot(peer: Callable[[Any, float], Array], Z: Array, tol: float) -> Array:
-        return peer(with_indicators(Z), tol)
+        return peer(_with_indicators(Z, codes), tol)
 
     each = {name: partial(one_hot, peer) for name, peer in _sklearn_peers(y[:, 0]).items()}
     table = _table(X, place=Coded(codes, [f"{level:04}" for level in range(levels)]), y=y[:, 0])
@@ -159,14 +154,63 @@ def categories(scale: float) -> Case:
         8,
         table,
         {"target": "y", "alpha": ALPHA},
-        with_indicators(X),
+        _with_indicators(X, codes),
         np.append(X.std(axis=0), np.ones(levels)),
         partial(_binary, y),
         _standardising(X, {**each, "glum": split}),
     )
 
 
-CASES = [least_squares, ridge_search, logistic, softmax, embeddings, multilabel, categories]
+def poisson(scale: float) -> Case:
+    return _log_link(scale, "Poisson", 1, {"type": "poisson"})
+
+
+def tweedie(scale: float) -> Case:
+    return _log_link(scale, "Tweedie", 1.5, {"type": "tweedie", "power": 1.5})
+
+
+CASES = [least_squares, ridge_search, logistic, softmax, embeddings, multilabel, categories, poisson, tweedie]
+
+
+def _log_link(scale: float, title: str, power: float, options: dict[str, Any]) -> Case:
+    """About half the rows have no claim. A Tweedie target is the sum of a gamma cost for each."""
+    population = Population(50)
+    random, rows, levels = population.random, int(1_000_000 * scale), 500
+    X, scores = population.draw(rows)
+    codes = _draw_levels(random, rows, levels)
+    mean = np.exp((scores[:, 0] + random.normal(size=levels)[codes]) / 3 - 0.5)
+    y = (
+        random.poisson(mean).astype(float)
+        if power == 1
+        else random.gamma(random.poisson(mean**0.5), mean**0.5)
+    )
+
+    def split(Z: Array, tol: float) -> Array:
+        matrix = tabmat.SplitMatrix([tabmat.DenseMatrix(Z), tabmat.CategoricalMatrix(codes)])
+        return _glum(matrix, y, TweedieDistribution(power), ALPHA, tol, scale_predictors=False)
+
+    return Case(
+        f"{title}, {rows:,} x 50 and 500 levels",
+        5,
+        _table(X, place=Coded(codes, [f"{level:03}" for level in range(levels)]), y=y),
+        {"target": "y", "alpha": ALPHA, **options},
+        _with_indicators(X, codes),
+        np.append(X.std(axis=0), np.ones(levels)),
+        lambda scores: mean_tweedie_deviance(y, np.exp(scores[:, 0]), power=power) / 2,
+        _standardising(X, {"glum": split}),
+    )
+
+
+def _draw_levels(random: np.random.Generator, rows: int, levels: int) -> Integers:
+    shares = 1 / np.arange(10, levels + 10)
+    codes = random.choice(levels, rows, p=shares / shares.sum()).astype(np.int32)
+    codes[:levels] = np.arange(levels)
+    return codes
+
+
+def _with_indicators(numbers: Array, codes: Integers) -> Any:
+    indicators = sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1, dtype=np.int32)))
+    return sparse.hstack([sparse.csr_array(numbers), indicators], format="csr")
 
 
 def _regression(scale: float) -> tuple[Array, Array, ArrayTable]:
@@ -194,7 +238,7 @@ def _sklearn(solver: str, alpha: float, Z: Any, y: Array, tol: float) -> Array:
     return _coefficients(model.fit(Z, y))
 
 
-def _glum(X: Any, y: Array, family: str, alpha: float, tol: float, scale_predictors: bool = True) -> Array:
+def _glum(X: Any, y: Array, family: Any, alpha: float, tol: float, scale_predictors: bool = True) -> Array:
     model = GeneralizedLinearRegressor(
         family=family, alpha=alpha, l1_ratio=0, gradient_tol=tol, scale_predictors=scale_predictors
     )

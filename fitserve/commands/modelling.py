@@ -75,6 +75,7 @@ def predict(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The CSV file to write.")] = None,
     interval: Annotated[float | None, typer.Option(help="The level of bounds, such as 0.95.")] = None,
     threshold: Annotated[float | None, typer.Option(help="Replaces the version's threshold.")] = None,
+    top_k: Annotated[int | None, typer.Option(help="Give only so many of the likeliest classes.")] = None,
     explain: Annotated[bool | None, typer.Option("--explain", help="Add each feature's share.")] = None,
     settings: Settings = None,
     url: Url = None,
@@ -83,7 +84,7 @@ def predict(
 ) -> None:
     """Print a file's columns and their predictions as CSV. A large file is scored as a job."""
     options = gather_options(
-        settings, version=version, interval=interval, threshold=threshold, explain=explain
+        settings, version=version, interval=interval, threshold=threshold, top_k=top_k, explain=explain
     )
     if as_json and output:
         raise typer.BadParameter(

@@ -11,15 +11,23 @@ CALIBRATION_BINS = 10
 
 
 def measure_one(
-    scored: Scored, k: int, called: Mask, constant: bool, *, alone: bool, curves: bool
+    scored: Scored,
+    k: int,
+    called: Mask,
+    constant: bool,
+    *,
+    alone: bool,
+    curves: bool,
+    ranking: Ranking | None = None,
 ) -> OneClassMetrics:
     """If class or label `k` stands `alone`, its probability is a model of its own.
 
     A `constant` prediction ranks nothing, though it differs a little from fold to fold.
+    The `ranking` saves a sort, if the caller has it.
     """
     predicted, actual = scored.predicted[k], scored.actual[k]
     support, calls, hits = scored.total(actual), scored.total(called), scored.total(called & (actual > 0))
-    ranking = None if constant else Ranking.of(predicted, actual, scored.weights)
+    ranking = None if constant else ranking or Ranking.of(predicted, actual, scored.weights)
     return OneClassMetrics(
         support=support,
         precision=ratio(hits, calls),

@@ -20,12 +20,27 @@ class Coverage(Shape):
     by_prediction: list[CoverageBand]
 
 
+class Decile(Shape):
+    """The means of a tenth of the rows, by weight. With an exposure, the rates of a tenth of that."""
+
+    expected: float
+    actual: float
+    lift: float | None = only_where_it_applies("`actual`, over that of all the rows.")
+
+
+_LIFT = "That of the highest decile."
+_DECILES = "From the lowest predictions to the highest."
+
+
 class RegressionMetrics(Shape):
     rows: int
     rmse: float
     mae: float
     r2: float | None
     deviance: float | None = only_where_it_applies("The mean deviance, for the types that minimise it.")
+    gini: float | None = only_where_it_applies("Of the Lorenz curve in the order of the predictions.")
+    lift: float | None = only_where_it_applies(_LIFT)
+    deciles: list[Decile] | None = only_where_it_applies(_DECILES)
     adj_r2: float | None = only_where_it_applies()
     residual_sd: float | None = only_where_it_applies()
     coverage: Coverage | None = only_where_it_applies()
@@ -76,6 +91,10 @@ class ClassMetrics(Shape):
     f1: float
     roc_auc: float | None
     brier: float
+    gini: float | None = only_where_it_applies("`2 * roc_auc - 1`")
+    ks: float | None = only_where_it_applies("The Kolmogorov-Smirnov distance of the classes' probabilities.")
+    lift: float | None = only_where_it_applies(_LIFT)
+    deciles: list[Decile] | None = only_where_it_applies(_DECILES)
     confusion: list[list[float]] = Field(
         description="Actual class by predicted class, in the order of `classes`."
     )

@@ -16,14 +16,14 @@ from models.families.links import Logit
 from models.families.losses.binary import BinaryCrossEntropy, BinarySquaredError
 from models.names import quote, quote_all
 from models.notices import ModelWarning, Notice, warn
-from models.selection.thresholds import DEFAULT_THRESHOLD, Goal, choose_threshold, find_goal
+from models.selection.thresholds import DEFAULT_THRESHOLD, Goal, LeastCost, choose_threshold, find_goal
 from models.table import Cells, Column, as_flat
 from models.terms.levels import UNSEEN, Levels, says_yes
 
 
 @dataclass(frozen=True, kw_only=True)
 class BinaryFamily(ClassFamily):
-    threshold: float | str | dict[str, float] | None = None
+    threshold: float | str | dict[str, float] | LeastCost | None = None
 
     link = Logit()
     remedy_for_unused = "choose a `threshold`, such as `f1`"

@@ -4,12 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
+from models.compute.basis import Basis
+from models.compute.objective import Objective
 from models.errors import InvalidOptionError
 from models.evaluation.classification import measure_one
+from models.evaluation.gains import measure_class_gains
 from models.evaluation.metrics import ClassMetrics
+from models.evaluation.ranking import Ranking
 from models.evaluation.scored import Scored
 from models.families.arithmetic import Answer, Arithmetic, T
 from models.families.binary import BinaryFamily
+from models.inference.estimate import Estimate
+from models.inference.firth import maximise_firth
+from models.inference.separation import Maximum, Separation
 from models.names import quote_all, suggest
 from models.shapes import Label
 from models.table import Column
@@ -19,8 +28,10 @@ from models.terms.levels import Counts, says_yes
 @dataclass(frozen=True, kw_only=True)
 class Binomial(BinaryFamily):
     positive: Label | None = None
+    firth: bool | None = None
 
-    options = ("loss", "trials", "positive", "threshold", "class_weight")
+    options = ("loss", "trials", "positive", "threshold", "class_weight", "firth")
+    remedy_for_separation = " For finite estimates with bounds and no `alpha`, set `firth`."
     remedy_for_many = "`softmax` for classes"
 
     @property
@@ -30,7 +41,11 @@ class Binomial(BinaryFamily):
     def check_column(self, column: Column, values: int) -> None:
         super().check_column(column, values)
         if isinstance(self.threshold, dict) and not self.goal:
-            near = suggest(next(iter(self.threshold), ""), ["precision", "recall"])
+            if "cost" in self.threshold:
+                raise InvalidOptionError(
+                    '`threshold` takes both costs, as in {"cost": {"false_negative": 5, "false_positive": 1}}.'
+                )
+            near = suggest(next(iter(self.threshold), ""), ["precision", "recall", "cost"])
             raise InvalidOptionError(
                 f'`threshold` takes one wish, such as {{"precision": 0.9}} or {{"recall": 0.9}}.{near}'
             )
@@ -41,7 +56,7 @@ class Binomial(BinaryFamily):
             return replace(learnt, positives=[learnt.find_class(self.positive, "positive")])
         if self.goal and None in map(says_yes, learnt.classes):
             raise InvalidOptionError(
-                "Precision, recall and F1 depend on which class you are looking for. "
+                "Precision, recall, F1 and costs depend on which class you are looking for. "
                 f"Set `positive` to one of {quote_all(learnt.classes)}."
             )
         return learnt
@@ -55,15 +70,29 @@ class Binomial(BinaryFamily):
     def place_of(self, index: int) -> tuple[int, int]:
         return 0, int(index == self.positives[0])
 
+    def find_pure_level(self, objective: Objective, levels: Basis) -> Separation | None:
+        return None if self.firth else super().find_pure_level(objective, levels)
+
+    def maximise(self, objective: Objective) -> Maximum | Separation:
+        return maximise_firth(objective) if self.firth else super().maximise(objective)
+
+    def describe_fit(self, estimate: Estimate) -> dict[str, float | None]:
+        if self.firth:  # The deviance leaves Firth's term out.
+            loss = float(np.sum(estimate.objective.evaluate(estimate.solution.coef)[0]))
+            estimate = replace(estimate, solution=replace(estimate.solution, loss_curve=[loss]))
+        return super().describe_fit(estimate)
+
     def measure(self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False) -> ClassMetrics:
         called, actual = scored.predicted[0] > thresholds[0], scored.actual[0] > 0
-        own = measure_one(scored, 0, called, constant, alone=True, curves=not constant)
+        ranking = None if constant else Ranking.of(scored.predicted[0], scored.actual[0], scored.weights)
+        own = measure_one(scored, 0, called, constant, alone=True, curves=not constant, ranking=ranking)
         cells = [[scored.total((actual == a) & (called == c)) for c in (False, True)] for a in (False, True)]
         return ClassMetrics(
             rows=scored.observations,
             accuracy=(cells[0][0] + cells[1][1]) / scored.weight,
             confusion=cells if self.positives[0] else [row[::-1] for row in cells[::-1]],
             **dict(own, calibration=own.calibration or []),
+            **measure_class_gains(ranking, own.roc_auc),
         )
 
     def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:

@@ -73,6 +73,8 @@ class Family(ABC):
     """How many it estimates beside the coefficients."""
     several_targets: ClassVar[bool] = False
     scores_by_class: ClassVar[bool] = False
+    remedy_for_separation: ClassVar[str] = ""
+    """A sentence to add, if it has a remedy of its own."""
 
     # The target.
 

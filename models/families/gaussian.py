@@ -11,8 +11,10 @@ from models.compute.block import Block
 from models.compute.loss import Loss
 from models.errors import InvalidOptionError, NotPositiveError
 from models.evaluation.diagnosis import diagnose_coverage
+from models.evaluation.gains import measure_value_gains
 from models.evaluation.metrics import Metrics, RegressionMetrics
 from models.evaluation.scored import Scored
+from models.evaluation.skew import diagnose_logged_total, diagnose_skew
 from models.families.links import Link, Log
 from models.families.losses.squared import SquaredError
 from models.families.values import ValueFamily
@@ -62,6 +64,14 @@ class Gaussian(ValueFamily):
 
     def learn_spread(self, held_out: Scored, slots: int) -> Spread:
         return HeldOutSpread.of(held_out)
+
+    def diagnose_fit(self, train: Scored, rank: int) -> Iterable[Notice]:
+        return (diagnose_logged_total if self.log else diagnose_skew)(train, self.name)
+
+    def measure(
+        self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False
+    ) -> RegressionMetrics:
+        return super().measure(scored, thresholds).model_copy(update=measure_value_gains(scored, constant))
 
     def add_fit_statistics(
         self, metrics: RegressionMetrics, scored: Scored, rows: int, rank: int, intercept: bool

@@ -20,6 +20,7 @@ from models.errors import (
     OutOfRangeError,
 )
 from models.evaluation.diagnosis import diagnose_coverage
+from models.evaluation.gains import measure_value_gains
 from models.evaluation.metrics import RegressionMetrics
 from models.evaluation.scored import Scored
 from models.evaluation.weighing import Reasons
@@ -161,7 +162,8 @@ class LogLinkFamily(ValueFamily):
     def measure(
         self, scored: Scored, thresholds: Sequence[float], *, constant: bool = False
     ) -> RegressionMetrics:
-        return super().measure(scored, thresholds).model_copy(update={"deviance": scored.mean(scored.losses)})
+        added = {"deviance": scored.mean(scored.losses), **measure_value_gains(scored, constant)}
+        return super().measure(scored, thresholds).model_copy(update=added)
 
     def diagnose_held_out(self, metrics: RegressionMetrics, train: Scored) -> Iterable[Notice]:
         remedy = "Try the type `tweedie` or `negative_binomial`"

@@ -121,6 +121,12 @@ class Model:
             predictions.explanation = self._explain(np.concatenate(shares))
         return predictions
 
+    def find_likeliest(self, predictions: Predictions, count: int) -> Integers:
+        """For `Predictions.top`. Ties go by the order of the classes."""
+        if predictions.probabilities is None:
+            raise InvalidOptionError(f"A {self.family.type} model has no classes for `top_k`. Leave it out.")
+        return np.argsort(-predictions.probabilities, axis=1, kind="stable")[:, :count]
+
     @cached_property
     def _screen(self) -> Screen:
         return Screen(self.design)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from models.arrays import Array, Integers, Mask
 from models.notices import Notice
 
@@ -41,5 +43,12 @@ class Predictions:
     """`[n]`: the index of each row's class."""
     labels: Mask | None = None
     """`[n, classes]`: which labels each row has."""
+    top: Integers | None = None
+    """`[n, k]`: the indices of each row's likeliest classes, in order, if only those are wanted."""
     explanation: Explanation | None = None
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def top_probabilities(self) -> Array:
+        assert self.probabilities is not None and self.top is not None
+        return np.take_along_axis(self.probabilities, self.top, axis=1)

@@ -121,6 +121,7 @@ def _diagnose_solution(choice: Choice) -> Iterator[Notice]:
         message = (
             f"{separation} The fit used alpha 1/n instead, and has no standard errors. "
             "Check for a column that gives the answer away, pool rare levels with `min_level_count`, or set `alpha`."
+            f"{choice.estimator.family.remedy_for_separation}"
         )
         yield warn(ModelWarning.SEPARATION, message, separation.columns)
     if terms > rows or (terms == rows and estimate.alpha == 0):

@@ -139,7 +139,9 @@ def _finish(
     found = estimator.fit(alpha, start=start)
     separation = found if isinstance(found, Separation) else None
     if separation and estimator.spec.refuses_separation:
-        raise SeparationError(f"{separation} Set `alpha` above 0, or leave it out.")
+        raise SeparationError(
+            f"{separation} Set `alpha` above 0, or leave it out.{estimator.family.remedy_for_separation}"
+        )
     estimate = estimator.fit_separated() if isinstance(found, Separation) else found
     seconds = perf_counter() - started
     if estimator.training_folds:

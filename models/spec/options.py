@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from models.errors import Fault, InvalidOptionError, UnknownOptionError
 from models.names import quote, suggest
+from models.selection.thresholds import LeastCost
 from models.shapes import Label
 from models.spec.presets import PRESETS, ModelType
 
@@ -122,9 +123,10 @@ class Options(BaseModel):
     )
     keep_case: bool = Field(False, description="`true` to keep apart levels that differ only in letter case.")
     positive: Label | None = Field(None, description="The class that `logistic` models; by default the last.")
-    threshold: Share | Literal["f1"] | dict[str, Share] | None = Field(
+    threshold: Share | Literal["f1"] | dict[str, Share] | LeastCost | None = Field(
         None,
-        description='A probability from 0 to 1; `f1`, `{"precision": 0.9}` or `{"recall": 0.9}` to choose it '
+        description='A probability from 0 to 1; `f1`, `{"precision": 0.9}`, `{"recall": 0.9}` or '
+        '`{"cost": {"false_negative": 5, "false_positive": 1}}` to choose it '
         "on held-out rows; or for `multilabel` a map from label to probability.",
     )
     folds: Annotated[int, Field(ge=0, le=20), _Number] | Literal["auto"] = Field(

@@ -177,6 +177,8 @@ def _choose_alpha(options: Options, preset: Preset, features: Sequence[Column]) 
         return options.alpha
     if options.l1_ratio:  # At a default of 0 it would do nothing, and at 1/n next to nothing.
         return "auto"
+    if options.firth:
+        return 0.0
     has_vector = any(column.type == "vector" for column in features)
     return (has_vector and preset.alpha_with_vectors) or preset.alpha
 
@@ -190,6 +192,8 @@ def _check_options(options: Options, spec: Spec) -> None:
                 f"A {family.type} model can't use `{name}`. Leave it out, or use the type "
                 f"{', '.join(others)}{' or ' * bool(others)}{last}."
             )
+    if options.firth:
+        _check_firth(options, spec)
     if options.learning_rate is not None and options.solver != "gd":
         raise InvalidOptionError(
             "Only the solver `gd` has a `learning_rate`. Set `solver` to `gd`, or leave it out."
@@ -207,6 +211,24 @@ def _check_options(options: Options, spec: Spec) -> None:
             "Choosing `alpha`, `degree` or `threshold` needs held-out rows, but `folds` is 0. "
             "Give each as a number, or leave `folds` out."
         )
+
+
+def _check_firth(options: Options, spec: Spec) -> None:
+    clashes = {
+        "alpha": spec.alpha != 0,
+        "l1_ratio": bool(options.l1_ratio),
+        "class_weight": options.class_weight is not None,
+        "loss": options.loss == "mse",
+        "solver": options.solver != "auto",
+        "max_iter": options.max_iter is not None,
+        "tol": options.tol is not None,
+    }
+    for name, clash in clashes.items():
+        if clash:
+            raise InvalidOptionError(
+                "`firth` is a penalty of its own on the plain likelihood, with its own solver, so it can't go "
+                f"with `{name}`. Leave one of the two out."
+            )
 
 
 def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from models.arrays import Integers
 from models.fitted.model import Model
 from models.fitted.predictions import Predictions
 from models.names import quote, quote_all
@@ -64,11 +65,12 @@ def as_tensors(model: Model, predictions: Predictions) -> dict[str, Output]:
     elif predictions.labels is not None:
         outputs["prediction"] = Output("BOOL", predictions.labels, classes)
     elif predictions.chosen is not None:
-        datatype = _label_type(model)
-        labels = np.array(model.class_keys if datatype == "BYTES" else model.classes, dtype=object)
-        outputs["prediction"] = Output(datatype, labels[predictions.chosen, None])
+        outputs["prediction"] = _name_classes(model, predictions.chosen[:, None])
     if predictions.probabilities is not None:
         outputs["probabilities"] = Output("FP64", predictions.probabilities, classes)
+    if predictions.top is not None:
+        outputs["top_classes"] = _name_classes(model, predictions.top)
+        outputs["top_probabilities"] = Output("FP64", predictions.top_probabilities)
     for name, attribute in _BOUNDS.items() if predictions.bounds else ():
         if (bound := getattr(predictions.bounds, attribute)) is not None:
             outputs[name] = Output("FP64", bound[:, None])
@@ -94,7 +96,7 @@ def write_outputs(
         if (output := outputs.get(_MLSERVER_NAMES.get(name, name))) is None:
             raise InvalidTensorError(
                 f"There is no output {quote(name)}. Ask for some of {quote_all(outputs)}. "
-                "The parameters `interval` and `explain` add others."
+                "The parameters `interval`, `top_k` and `explain` add others."
             )
         if asked.get("classification"):
             raise InvalidTensorError(
@@ -110,6 +112,12 @@ def write_outputs(
             tensor["data"] = elements
         tensors.append(tensor | {"parameters": parameters} if parameters else tensor)
     return tensors, binary
+
+
+def _name_classes(model: Model, indices: Integers) -> Output:
+    datatype = _label_type(model)
+    labels = np.array(model.class_keys if datatype == "BYTES" else model.classes, dtype=object)
+    return Output(datatype, labels[indices])
 
 
 def _label_type(model: Model) -> Datatype:

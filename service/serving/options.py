@@ -17,6 +17,12 @@ class ScoreOptions(BaseModel):
         le=1,
         description="For `logistic` and `multilabel`, a probability to use instead of the model's.",
     )
+    top_k: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="For classes and labels, give the probabilities of only so many, from the likeliest.",
+    )
     explain: bool = Field(default=False, description="`true` to add each feature's contribution.")
 
 

@@ -22,9 +22,7 @@ def as_fields(model: Model, predictions: Predictions) -> dict[str, list[Any]]:
     else:
         fields = {
             "label" if predictions.labels is None else "labels": answers,
-            "probabilities": list(
-                map(object_maker(*model.class_keys), *predictions.probabilities.T.tolist())
-            ),
+            "probabilities": _probabilities(model.class_keys, predictions),
         }
     for name in BOUNDS if predictions.bounds else ():
         bound = getattr(predictions.bounds, name)
@@ -50,7 +48,12 @@ def as_columns(model: Model, predictions: Predictions) -> NewColumns:
             "prediction_lower": predictions.bounds.lower,
             "prediction_upper": predictions.bounds.upper,
         }
-    if predictions.probabilities is not None:
+    if predictions.top is not None:
+        classes, shares = np.array(model.classes)[predictions.top], predictions.top_probabilities
+        for place in range(classes.shape[1]):
+            columns[f"top_{place + 1}"] = classes[:, place]
+            columns[f"top_{place + 1}_probability"] = shares[:, place]
+    elif predictions.probabilities is not None:
         for key, column in zip(model.class_keys or (), predictions.probabilities.T, strict=True):
             columns[f"probability_{key}"] = column
     if (explanation := predictions.explanation) is not None:
@@ -70,6 +73,14 @@ def _answers(model: Model, predictions: Predictions) -> list[Any]:
     if predictions.chosen is not None:
         return list(map(classes.__getitem__, predictions.chosen.tolist()))
     return _label_lists(classes, predictions)
+
+
+def _probabilities(keys: Sequence[str], predictions: Predictions) -> list[object]:
+    assert predictions.probabilities is not None
+    if predictions.top is None:
+        return list(map(object_maker(*keys), *predictions.probabilities.T.tolist()))
+    rows = zip(predictions.top.tolist(), predictions.top_probabilities.tolist(), strict=True)
+    return [dict(zip(map(keys.__getitem__, top), shares, strict=True)) for top, shares in rows]
 
 
 def _label_lists(labels: Any, predictions: Predictions) -> list[list[Any]]:

@@ -35,6 +35,8 @@ class Served:
         predictions = self.model.predict(
             rows, interval=options.interval, threshold=options.threshold, explain=options.explain
         )
+        if options.top_k:
+            predictions.top = self.model.find_likeliest(predictions, options.top_k)
         if rows.notices:
             predictions.warnings = [*rows.notices, *predictions.warnings]
         return predictions
