@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 
 ROWS = 300
+POLICIES = 1500
+"""More, because most have no claim."""
 
 
 def happens(random: Random, log_odds: float) -> bool:
@@ -53,10 +55,23 @@ def song(random: Random) -> dict[str, object]:
     return {"tempo": tempo, "energy": energy, "moods": "|".join(moods or ["plain"])}
 
 
+def policy(random: Random) -> dict[str, object]:
+    """For poisson, gamma and tweedie."""
+    risks = {"city": (1.6, 1.0), "country": (0.6, 1.4), "town": (1.0, 1.0)}
+    age, area, years = random.randint(18, 80), random.choice(list(risks)), random.randint(1, 20) / 4
+    rate, severity = 0.5 * 0.98**age * risks[area][0], 1500 * risks[area][1]
+    costs, time = [], random.expovariate(rate)
+    while time < years:
+        costs.append(random.gammavariate(2, severity / 2))
+        time += random.expovariate(rate)
+    return {"age": age, "area": area, "years": years, "claims": len(costs), "cost": round(sum(costs))}
+
+
 def write_tables(folder: Path) -> None:
-    for name, make_row in {"houses": house, "customers": customer, "fruit": fruit, "songs": song}.items():
+    makers = {"houses": house, "customers": customer, "fruit": fruit, "songs": song, "policies": policy}
+    for name, make_row in makers.items():
         random = Random(name)
-        rows = [make_row(random) for _ in range(ROWS)]
+        rows = [make_row(random) for _ in range(POLICIES if make_row is policy else ROWS)]
         with (folder / f"{name}.csv").open("w", newline="") as file:
             writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
             writer.writeheader()

@@ -1,6 +1,6 @@
 """The client's replies, which are the API's JSON as it came. The OpenAPI document has every field."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Json = dict[str, Any]
 Label = bool | int | float | str
@@ -35,6 +35,7 @@ class Version(TypedDict):
     tags: dict[str, Label] | list[str]
     target: str | list[str]
     classes: list[Label] | None
+    baselines: NotRequired[dict[str, Label]]
     options: Json
     features: list[Json]
     rows_used: int

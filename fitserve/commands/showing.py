@@ -14,9 +14,34 @@ from rich.table import Table
 from fitserve.client import Client, OnProgress
 from fitserve.commands.calling import printable
 from fitserve.errors import FitserveError
-from fitserve.replies import Job, Notice, Version
+from fitserve.replies import Job, Json, Notice, Version
 
 MOST_COEFFICIENTS = 60
+SHOWN_OPTIONS = (
+    "degree",
+    "alpha",
+    "positive",
+    "threshold",
+    "firth",
+    "theta",
+    "power",
+    "exposure",
+    "offset",
+    "trials",
+    "frequency",
+)
+COEFFICIENT_TITLES = {
+    "class": "class",
+    "term": "term",
+    "estimate": "estimate",
+    "std_error": "std. error",
+    "p_value": "p",
+    "lower": "95% lower",
+    "upper": "95% upper",
+    "ratio": "ratio",
+    "ratio_lower": "ratio lower",
+    "ratio_upper": "ratio upper",
+}
 UNBOUNDED_WIDTH = 10_000
 
 
@@ -42,7 +67,7 @@ def show_version(version: Version) -> None:
         f"{printable(target if isinstance(target, str) else ', '.join(target))}, "
         f"on {version['rows_used']:,} rows{dropped}"
     )
-    chosen = [name for name in ("degree", "alpha", "positive", "threshold") if options.get(name) is not None]
+    chosen = [name for name in SHOWN_OPTIONS if options.get(name) is not None]
     print(", ".join(f"{name} {_as_cell(options[name])}" for name in chosen), end="\n\n")
     for warning in version["warnings"]:
         print(describe_warning(warning), end="\n\n")
@@ -53,16 +78,30 @@ def show_version(version: Version) -> None:
         ([name, *(part.get(name) for part in metrics)] for name in names),
     )
     print()
-    coefficients = version["coefficients"]
-    fields = ("class", "term", "estimate", "std_error", "p_value", "lower", "upper")
-    show_table(
-        ["class", "term", "estimate", "std. error", "p", "95% lower", "95% upper"],
-        ([row[field] for field in fields] for row in coefficients[:MOST_COEFFICIENTS]),
-    )
-    if rest := len(coefficients[MOST_COEFFICIENTS:]):
-        print(f"... and {rest:,} more, which --json gives.")
-    if reason := version["inference"]["reason"]:
+    coefficients, inference = version["coefficients"], version["inference"]
+    titles = dict(COEFFICIENT_TITLES)
+    if any("ratio_lower" in row for row in coefficients):  # Both pairs of bounds would not fit a terminal.
+        del titles["lower"], titles["upper"]
+    _show_some(titles, coefficients)
+    if baselines := version.get("baselines"):
+        print(f"\nBaselines: {_as_cell(baselines)}")
+    if reason := inference["reason"]:
         print(f"\n{reason}")
+    if tests := inference.get("tests"):
+        print()
+        statistic = "F" if inference["distribution"] == "t" else "chi-square"
+        titles = {"label": "label", "feature": "feature", "degrees_of_freedom": "df", "statistic": statistic}
+        _show_some(titles | {"p_value": "p"}, tests)
+    if figures := [
+        name for name in ("deviance", "dispersion", "aic", "standard_errors") if name in inference
+    ]:
+        print("\n" + ", ".join(f"{name.replace('_', ' ')} {_as_cell(inference[name])}" for name in figures))
+
+
+def _show_some(titles: dict[str, str], rows: Sequence[Json]) -> None:
+    show_table(list(titles.values()), ([row.get(key) for key in titles] for row in rows[:MOST_COEFFICIENTS]))
+    if rest := len(rows[MOST_COEFFICIENTS:]):
+        print(f"... and {rest:,} more, which --json gives.")
 
 
 def describe_warning(warning: Notice) -> str:

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from pytest import approx
 
 from tests.conftest import lacking
-from tests.support.calls import MODELS, ROOT, endless, example, line, ok, predict, train
+from tests.support.calls import API, MODELS, ROOT, endless, example, line, ok, predict, train
 from tests.support.in_process import InProcessServer
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
@@ -167,6 +167,51 @@ def test_the_threshold_slider_moves_recall(page, running):
     expect(slider).to_have_attribute("aria-valuetext", re.compile("Recall 100"))
     slider.press("End")
     expect(slider).to_have_attribute("aria-valuetext", re.compile(r"Recall \d\b"))
+
+
+def test_claims_are_fitted_with_an_exposure_and_shown_as_rates(page, running):
+    table = example("policies")["file"][1] + b"40,city,0,0,0\n40,city,,0,0\n"
+    dataset = ok(running.client.post(f"{API}/datasets", content=table), 201)["id"]
+    page.goto(f"/#/datasets/{dataset}")
+    page.get_by_label("Target", exact=True).select_option("claims")
+    expect(page.get_by_label("Exposure", exact=True)).to_be_hidden()
+    page.get_by_label("Type", exact=True).select_option("poisson")
+    page.get_by_label("Exposure", exact=True).select_option("years")
+    page.get_by_role("group", name="Leave out").get_by_text("Nothing").click()
+    page.get_by_role("group", name="Leave out").get_by_label("cost").check()
+    page.get_by_label("Model name").fill("claims")
+    page.get_by_text("More options").click()
+    page.get_by_label("Standard errors").select_option("robust")
+    look(page, "poisson-form")
+    press(page, "Train")
+    shows_version(page, "claims", 1)
+    look(page, "poisson")
+    assert {"Actual against expected", "Fit and tests", "Residuals", "Fitted curve"} <= set(headings(page))
+    for words in (
+        "Rate ratio",
+        "claims per years",
+        "area = “city”",
+        "robust",
+        "Gini",
+        "less 2 that training",
+    ):
+        expect(page.locator("main")).to_contain_text(words)
+
+
+def test_costs_and_firth_are_sent_from_the_form(page, running):
+    dataset = ok(running.client.post(f"{API}/datasets", files=example("customers")), 201)["id"]
+    page.goto(f"/#/datasets/{dataset}")
+    page.get_by_label("Target", exact=True).select_option("left")
+    page.get_by_label("Threshold", exact=True).select_option("cost")
+    page.get_by_label("Model name").fill("costs")
+    page.get_by_text("More options").click()
+    page.get_by_label("Firth").select_option("true")
+    look(page, "cost-form")
+    press(page, "Train")
+    shows_version(page, "costs", 1)
+    options = ok(running.client.get(f"{MODELS}/costs/versions/1"))["options"]
+    assert options["firth"] and options["threshold"] < 0.3
+    expect(page.locator("main")).to_contain_text("Odds ratio")
 
 
 def test_one_feature_gets_its_curve_and_warnings_come_first(page, running):

@@ -25,6 +25,11 @@ CASES = {
     "logistic": {"target": "p", "alpha": 0, "threshold": "f1"},
     "softmax": {"target": "kind", "alpha": 0, "folds": 2},
     "multilabel": {"target": ["p", "q"], "alpha": [1e-2, 1e-4], "folds": 2},
+    "poisson": {"target": "n", "type": "poisson", "exposure": "w", "standard_errors": "robust", "folds": 2},
+    "negative_binomial": {"target": "n", "type": "negative_binomial", "frequency": "m", "folds": 2},
+    "gamma": {"target": "w", "type": "gamma", "folds": 2},
+    "tweedie": {"target": "n", "type": "tweedie", "offset": "w", "folds": 2},
+    "trials": {"target": "q", "type": "logistic", "trials": "m", "firth": True, "folds": 2},
 }
 SLOW = {"target": "kind", **FEATURES, "alpha": 0.1, "folds": 0, "solver": "gd", "tol": 1e-300}
 
@@ -63,6 +68,8 @@ def table():
             "p": noisy[:, 0] > noisy[:, 1],
             "q": noisy[:, 2] > 1,
             "kind": np.array(["x", "y", "z"])[noisy.argmax(axis=1)],
+            "n": random.poisson(np.exp(noisy[:, 0] / 4)),
+            "m": random.integers(1, 4, ROWS),
         }
     )
     frame.write_parquet(file := io.BytesIO())
@@ -107,7 +114,7 @@ def holders(dask):
 @pytest.mark.parametrize("kind", CASES)
 def test_every_type_matches_one_machine(both, name, kind):
     local, remote = (train(client, name, dataset=id, **FEATURES, **CASES[kind]) for client, id in both)
-    assert remote["type"] == kind and remote["metrics"]["validation"]
+    assert remote["type"] == CASES[kind].get("type", kind) and remote["metrics"]["validation"]
     assert bool(remote["coefficients"][-1]["std_error"]) == (kind not in ("ridge", "multilabel"))
     assert_same(local, remote)
 

@@ -116,7 +116,20 @@ def test_the_units_of_a_feature_change_only_its_coefficient(kind):
     assert_allclose(estimates(scaled) * [1, *units], estimates(plain), rtol=1e-8)
 
 
-@pytest.mark.parametrize("kind", ["linear", "ridge", "logistic", "softmax", "multilabel"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "linear",
+        "ridge",
+        "logistic",
+        "softmax",
+        "multilabel",
+        "poisson",
+        "negative_binomial",
+        "gamma",
+        "tweedie",
+    ],
+)
 def test_threads_and_memory_change_no_bit_of_the_coefficients(kind):
     data, target = table_for(kind, *simulate(kind, 30_000, 8))
     data["c"] = np.random.default_rng(0).choice(list("abcdefghijklmnopq"), 30_000)

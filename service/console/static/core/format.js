@@ -26,6 +26,8 @@ export function percent(share) {
   return share < 1 && share >= 0.9995 ? ">99.9%" : `${(share * 100).toFixed(1)}%`;
 }
 
+export const pValue = (p) => (p != null && p < 1e-4 ? "<0.0001" : number(p, 2));
+
 export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
 
 export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

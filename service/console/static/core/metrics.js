@@ -3,6 +3,7 @@
 const metric = (key, name, better, meaning) => ({ key, name, better, meaning });
 
 const METRICS = [
+  metric("deviance", "Mean deviance", "lower", "The loss that the fit minimises"),
   metric("r2", "R²", "higher", "Share of the variance explained"),
   metric("rmse", "RMSE", "lower", "Root mean squared error"),
   metric("mae", "MAE", "lower", "Mean absolute error"),
@@ -17,6 +18,9 @@ const METRICS = [
   metric("hamming_loss", "Hamming loss", "lower", "Share of labels that are wrong"),
   metric("log_loss", "Log loss", "lower", "Punishes confident mistakes"),
   metric("brier", "Brier score", "lower", "Squared error of probabilities"),
+  metric("gini", "Gini", "higher", "How well the predictions rank the rows; 0 is chance"),
+  metric("ks", "KS", "higher", "The widest gap between the two classes’ probabilities"),
+  metric("lift", "Lift", "higher", "The top tenth of the predictions, as a multiple of the average"),
 ];
 
 export const metricsIn = (...sets) => METRICS.filter(({ key }) => sets.some((set) => set && key in set));

@@ -8,6 +8,8 @@ export const hasPositive = (version) => version.options.positive != null;
 export const hasLabels = (version) => "per_label" in version.metrics.train;
 /** Whether each class or label has coefficients of its own. */
 export const isByClass = (version) => hasLabels(version) || version.coefficients[0].class !== version.coefficients.at(-1).class;
+/** The inputs that enter the score as given, with no coefficient. */
+export const offsetsOf = ({ options }) => [options.exposure, options.offset].filter((name) => name != null);
 export const versionLink = (model, number) => `#/models/${model}/versions/${number}`;
 
 /** The held-out metrics, or those of the training rows if there was no validation. */

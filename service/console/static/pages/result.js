@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { count, listed, number, plain, shorten } from "../core/format.js";
 import { plotCards } from "../plots/choose.js";
 import { coefficientsCard } from "../widgets/coefficients.js";
+import { inferenceCard } from "../widgets/inference.js";
 import { warningList } from "../widgets/messages.js";
 import { metricsCard, perClassCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
@@ -35,6 +36,7 @@ export function resultTab(version, signal) {
     perClassCard(version),
     periodsCard(version),
     coefficientsCard(version),
+    inferenceCard(version),
     plotCards(version, signal),
     trainingCard(version),
   ];

@@ -8,6 +8,7 @@ import { hint } from "../widgets/parts.js";
 import { calibrationCard } from "./calibration.js";
 import { confusionCard } from "./confusion.js";
 import { curveCard } from "./curve.js";
+import { decilesCard } from "./deciles.js";
 import { errorCards } from "./errors.js";
 import { lossCard, searchCard } from "./fitting.js";
 import { trainingSample } from "./sample.js";
@@ -54,6 +55,7 @@ export function plotCards(version, signal) {
     "div",
     { class: "plots" },
     sample ? errorCards(version, sample, signal) : classCards(version, signal),
+    decilesCard(version, signal),
     curveCard(version, sample, signal),
     searchCard(version, signal),
     lossCard(version, signal),

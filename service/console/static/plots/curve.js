@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { count, plain, shorten } from "../core/format.js";
-import { entryFor, hasPositive, isRegression, predict, predictWithBounds } from "../core/versions.js";
+import { entryFor, hasPositive, isRegression, offsetsOf, predict, predictWithBounds } from "../core/versions.js";
 import { awaited } from "../widgets/actions.js";
 import { field, select } from "../widgets/fields.js";
 import { card, hint } from "../widgets/parts.js";
@@ -50,6 +50,12 @@ function heldText(version, feature) {
   return `With ${named.join(", ")}${more}. `;
 }
 
+/** The actual values, scaled to the exposure and the offset at which the curve is drawn. */
+function atExample({ options: { exposure, offset }, example }, { rows, actual }) {
+  const size = (row) => (exposure == null ? 1 : row[exposure]) * (offset == null ? 1 : Math.exp(row[offset]));
+  return actual.map((value, index) => (value * size(example.rows[0])) / size(rows[index]));
+}
+
 async function curve(version, feature, sample, signal) {
   const grid = gridOf(feature);
   const json = { rows: grid.map((value) => ({ ...version.example.rows[0], [feature.name]: value })) };
@@ -65,17 +71,18 @@ async function curve(version, feature, sample, signal) {
   }
   // The cards beside this one say why, if the rows can't be had.
   const [{ predictions }, seen] = await Promise.all([predictWithBounds(version, json, signal), sample.catch(() => null)]);
-  const points = seen && [seen.rows.map((row) => row[feature.name]), seen.actual];
+  const points = seen && [seen.rows.map((row) => row[feature.name]), atExample(version, seen)];
   const y = { title: label(version.target, 34) };
   const describe = (colours) => ({ traces: valueTraces(grid, predictions, points, colours), x, y, legend: true });
+  const scaled = offsetsOf(version).length > 0 && `They are scaled to that ${offsetsOf(version).join(" and ")}. `;
   return [
     plot(summary, describe, signal).element,
-    hint(held, seen && [held && "The dots vary in the other features too. ", seen.caption]),
+    hint(held, seen && [held && "The dots vary in the other features too. ", scaled, seen.caption]),
   ];
 }
 
 export function curveCard(version, sample, signal) {
-  const features = version.features.filter(({ type, levels, min, max }) => type !== "vector" && !levels && min < max);
+  const features = version.features.filter(({ name, type, levels, min, max }) => type !== "vector" && !levels && min < max && !offsetsOf(version).includes(name));
   if (!features.length) return null;
   const place = h("div");
   const draw = () => fill(place, awaited(curve(version, features[choice.selectedIndex], sample, signal)));

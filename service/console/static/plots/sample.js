@@ -2,7 +2,7 @@
 
 import { get } from "../core/api.js";
 import { count, number } from "../core/format.js";
-import { predict } from "../core/versions.js";
+import { offsetsOf, predict } from "../core/versions.js";
 import { problemBox } from "../widgets/messages.js";
 import { hint } from "../widgets/parts.js";
 
@@ -16,10 +16,11 @@ export async function trainingSample(version, signal) {
   const width = dataset.columns.reduce((sum, column) => sum + (column.size ?? 1), 0);
   const limit = Math.min(MOST_ROWS, Math.ceil(MOST_CELLS / width));
   const content = await get(`datasets/${dataset.id}/content`, { query: { format: "json", limit }, signal });
-  const { weights, missing } = version.options;
+  const { weights, frequency, exposure, missing } = version.options;
   const columns = version.features.map(({ name }) => name);
-  const needed = missing === "impute" ? [version.target] : [version.target, ...columns];
-  const rows = content.rows.filter((row) => needed.every((name) => row[name] !== null) && (!weights || row[weights] > 0));
+  const needed = missing === "impute" ? [version.target, ...offsetsOf(version)] : [version.target, ...columns];
+  const sizes = [weights, frequency, exposure].filter((name) => name != null);
+  const rows = content.rows.filter((row) => needed.every((name) => row[name] !== null) && sizes.every((name) => row[name] > 0));
   const json = { columns, rows: rows.map((row) => columns.map((name) => row[name])) };
   const predictions = rows.length ? (await predict(version, json, {}, signal)).predictions : [];
   const read = content.rows.length;

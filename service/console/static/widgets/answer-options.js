@@ -12,6 +12,8 @@ export function answerOptions(version, saved = {}) {
   const own = version.options.threshold;
   const interval = select(LEVELS, saved.interval);
   const threshold = textInput(saved.threshold, { inputmode: "decimal", placeholder: typeof own === "number" ? number(own) : "By label" });
+  const topK = textInput(saved.top_k, { inputmode: "numeric", placeholder: "All" });
+  const hasMany = version.classes?.length > 2;
   const explain = checkbox("Add each feature’s contribution", Boolean(saved.explain));
   return {
     element: h(
@@ -22,12 +24,14 @@ export function answerOptions(version, saved = {}) {
         { class: "fields" },
         isRegression(version) && field("Prediction interval", interval),
         hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own."),
+        hasMany && field("Likeliest classes", topK, "How many probabilities to give."),
       ),
       explain.element,
     ),
     read: () => ({
       interval: isRegression(version) ? interval.value : "",
       threshold: hasThreshold(version) ? threshold.value.trim() : "",
+      top_k: hasMany ? topK.value.trim() : "",
       explain: explain.input.checked ? "true" : "",
     }),
   };

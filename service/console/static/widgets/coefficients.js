@@ -1,13 +1,14 @@
 // A version's coefficients, with their bounds.
 
 import { h, styled } from "../core/dom.js";
-import { number, plain, quoted } from "../core/format.js";
+import { count, number, pValue, plain, quoted, shorten } from "../core/format.js";
 import { hasLabels, hasPositive, isByClass, isRegression } from "../core/versions.js";
 import { prose } from "./messages.js";
 import { card, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 
 const MOST_CLASSES_ACROSS = 6;
+const MOST_BASELINES = 40;
 
 /** Each row has its own scale, since terms are in different units. Zero is in the middle. */
 function boundsMark({ estimate, lower, upper }) {
@@ -20,8 +21,24 @@ function boundsMark({ estimate, lower, upper }) {
   return styled(mark, { "--lower": at(lower), "--upper": at(upper), "--estimate": at(estimate) });
 }
 
+const hasRatios = ({ coefficients }) => coefficients.some((row) => "ratio" in row);
+const ratioName = (version) => (!isRegression(version) ? "Odds ratio" : version.options.exposure ? "Rate ratio" : "Ratio");
+
+const ratioBounds = ({ ratio_lower: lower, ratio_upper: upper }) => (lower == null ? number(null) : `${number(lower)} to ${number(upper)}`);
+
+function baselineNote({ baselines = {} }) {
+  const all = Object.entries(baselines);
+  const named = all.slice(0, MOST_BASELINES).map(([name, level]) => `${shorten(name, 40)} = ${quoted(level)}`);
+  const more = all.length > MOST_BASELINES && `, and ${count(all.length - MOST_BASELINES, "other")}`;
+  return all.length > 0 && hint(`Each level is against its baseline: ${named.join(", ")}`, more, ".");
+}
+
 function meaning(version) {
   const { options, target } = version;
+  if (isRegression(version) && hasRatios(version) && !options.log.includes(target)) {
+    const mean = options.exposure ? `${target} per ${options.exposure}` : `the mean of ${target}`;
+    return `One unit of a term multiplies ${mean} by its ratio. The estimate is the ratio’s logarithm.`;
+  }
   if (isRegression(version)) {
     return `The change in ${options.log.includes(target) ? `log(${target})` : target} for one unit of each term.`;
   }
@@ -52,7 +69,11 @@ function longTable(version, hasBounds) {
       precise("Upper 95%", "upper"),
       { title: "Against zero", cell: boundsMark, class: "centred" },
       numberColumn("Std. error", (row) => row.std_error),
-      numberColumn("p-value", (row) => row.p_value, (p) => (p != null && p < 1e-4 ? "<0.0001" : number(p, 2))),
+      numberColumn("p-value", (row) => row.p_value, pValue),
+    ],
+    hasRatios(version) && [
+      numberColumn(ratioName(version), (row) => row.ratio),
+      hasBounds && { title: "Its 95% bounds", numeric: true, cell: ratioBounds },
     ],
   ];
   const textOf = (row) => (byClass ? `${row.term} ${plain(row.class)}` : row.term);
@@ -66,6 +87,7 @@ export function coefficientsCard(version) {
   return card(
     "Coefficients",
     hint(meaning(version), inference.reason && [" ", prose(inference.reason)]),
+    baselineNote(version),
     fitsAcross ? byClassTable(version) : h("div", { class: !hasBounds && "narrow" }, longTable(version, hasBounds)),
   );
 }

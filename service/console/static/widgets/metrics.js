@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { count, number, percent, quoted } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
-import { hasPositive, judged, judgedRows } from "../core/versions.js";
+import { hasPositive, judged, judgedRows, offsetsOf } from "../core/versions.js";
 import { card, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 
@@ -21,7 +21,7 @@ function scope(version) {
     validation?.tuned && " These rows also chose a setting, so the figures are a little hopeful.",
     hasPositive(version) && ` A row is called ${quoted(positive)} above a probability of ${number(threshold)}.`,
     "per_class" in train && " Precision, recall, F1 and AUC are means over the classes.",
-    " The baseline predicts the same for every row.",
+    ` The baseline predicts the same ${offsetsOf(version).length ? "rate " : ""}for every row.`,
   ];
 }
 

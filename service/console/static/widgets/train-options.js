@@ -27,27 +27,28 @@ const text = (label, help, attributes) => (saved) => single(label, textInput(sav
 const value = (label, help, placeholder, suggestions) => (saved) =>
   single(label, textInput(saved, { placeholder, suggestions }), help, parsed);
 const choice = (label, choices, help) => (saved) => single(label, select(choices, saved), help, parsed);
-const column = (label, help) => (saved, columns) =>
-  single(label, select([["", "None"], ...columns.map(({ name }) => name)], saved), help);
+const namesOf = (columns, type) => columns.filter((own) => !type || own.type === type).map(({ name }) => name);
+const column = (label, help, type) => (saved, columns) => single(label, select([["", "None"], ...namesOf(columns, type)], saved), help);
 
 const several = (label, whenEmpty, type) => (saved, columns) => {
-  const names = columns.filter((own) => !type || own.type === type).map(({ name }) => name);
-  const control = picker(label, names, saved, whenEmpty);
+  const control = picker(label, namesOf(columns, type), saved, whenEmpty);
   return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
 };
 
 function threshold(saved) {
-  const goals = [["", "Fixed at"], ["f1", "Best F1"], ["precision", "Precision of"], ["recall", "Recall of"]];
+  const goals = [["", "Fixed at"], ["f1", "Best F1"], ["precision", "Precision of"], ["recall", "Recall of"], ["cost", "Least cost"]];
   const goal = select(goals, saved?.[0], { oninput: update });
   const share = textInput(saved?.[1], { "aria-label": "Threshold value", inputmode: "decimal" });
-  const element = field("Threshold", goal, "A goal is met on held-out rows.");
+  const element = field("Threshold", goal, " ");
   const pair = h("div", { class: "row nowrap" });
   goal.replaceWith(pair);
   pair.append(goal, share);
 
   function update() {
     share.hidden = goal.value === "f1";
-    share.placeholder = goal.value ? "0.9" : "0.5";
+    const isCost = goal.value === "cost";
+    share.placeholder = isCost ? "5" : goal.value ? "0.9" : "0.5";
+    element.querySelector(".hint").textContent = isCost ? "A miss costs so many false alarms." : "A goal is met on held-out rows.";
   }
 
   update();
@@ -58,6 +59,7 @@ function threshold(saved) {
     },
     read() {
       if (goal.value === "f1") return "f1";
+      if (goal.value === "cost") return { cost: { false_negative: parsed(share.value || share.placeholder), false_positive: 1 } };
       if (goal.value) return { [goal.value]: parsed(share.value || share.placeholder) };
       return share.value ? parsed(share.value) : undefined;
     },
@@ -79,6 +81,9 @@ export const COMMON = [
   ["exclude", several("Leave out", "Nothing")],
   ["degree", value("Degree", "The highest power, or auto.", "By type", ["auto"])],
   ["alpha", value("Alpha", "The penalty: 0.1, [0.1, 1] or auto.", "By type", ["auto"])],
+  ["exposure", column("Exposure", "Multiplies the mean, as years insured do.", "number")],
+  ["power", value("Variance power", "Between 1 and 2.", "auto", ["auto"])],
+  ["trials", column("Trials", "Attempts, if the target counts successes.", "number"), ({ target, preset }) => target?.type === "number" && preset?.options.includes("trials")],
   ["positive", text("Positive class", "The class to detect.", { placeholder: "Last in sorted order" })],
   ["threshold", threshold],
 ];
@@ -93,6 +98,11 @@ export const ADVANCED = [
   ["unseen", choice("New levels at prediction", [["", "Score as average"], ["error", "Refuse"]])],
   ["keep_case", choice("Letter case of levels", [["", "Ignore"], ["true", "Keep apart"]])],
   ["weights", column("Row weights")],
+  ["frequency", column("Frequency", "Counts identical rows.", "number")],
+  ["offset", column("Offset", "Added to the logarithm of the mean.", "number")],
+  ["theta", value("Theta", "The variance is mean + mean² / theta.", "Estimated")],
+  ["firth", choice("Firth’s correction", [["", "No"], ["true", "Yes"]], "Keeps estimates finite under separation.")],
+  ["standard_errors", choice("Standard errors", [["", "Classical"], ["robust", "Robust"], ["clustered", "Clustered by group"]])],
   ["class_weight", value("Class weights", 'balanced, or {"yes": 3}.', "Equal", ["balanced"])],
   ["intercept", choice("Intercept", [["", "Yes"], ["false", "No"]])],
   ["standardize", choice("Standardize for the penalty", [["", "Yes"], ["false", "No"]])],
