@@ -15,7 +15,7 @@ from glum import GeneralizedLinearRegressor, TweedieDistribution
 from joblib import Parallel, delayed
 from scipy import sparse
 from scipy.special import logsumexp
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV, lasso_path
 from sklearn.metrics import mean_tweedie_deviance
 
 from benchmarks.data import ArrayTable, Population
@@ -44,9 +44,13 @@ class Case:
     peers: dict[str, Peer]
     also: dict[str, tuple[Callable[[], object], float]] = field(default_factory=dict)
     """Named rivals that are timed whether or not they are the fastest, each with its target."""
+    l1_ratio: float = 0.0
+    alpha: float = 0.0
+    """The one that we chose, once we have, for a peer that fits many."""
 
     def objective(self, coef: Array, alpha: float) -> float:
-        penalty = alpha / 2 * ((coef[:, 1:] * self.units) ** 2).sum()
+        slopes = coef[:, 1:] * self.units
+        penalty = alpha * (self.l1_ratio * abs(slopes) + (1 - self.l1_ratio) / 2 * slopes**2).sum()
         return self.loss(self.X @ coef[:, 1:].T + coef[:, 0]) + float(penalty)
 
 
@@ -76,6 +80,30 @@ def ridge_at(case: Case, alpha: float) -> Array:
     """The peer's coefficients at the alpha that we chose."""
     y = case.table.read(["y"], 0, case.table.rows)["y"]
     return _on_standard(case.X, lambda Z: _coefficients(Ridge(alpha * len(Z)).fit(Z, y)))
+
+
+def lasso(scale: float) -> Case:
+    """A tenth of the features matter. The peer only walks the path, while we also validate it to choose alpha."""
+    population = Population(500)
+    X, _ = population.draw(int(100_000 * scale))
+    Z = _standardise(X)[0]
+    y = Z[:, ::10] @ population.random.normal(size=50) / 50**0.5 + population.random.normal(size=len(X))
+    alphas = abs(Z.T @ (y - y.mean())).max() / len(y) * np.geomspace(1, 1e-3, 100)
+
+    def walk(Z: Array, tol: float) -> Array:
+        return lasso_path(Z, y - y.mean(), alphas=alphas, precompute=True, tol=tol, max_iter=100_000)[1]
+
+    def peer(tol: float) -> Array:
+        def at_chosen(Z: Array) -> Array:
+            return np.append(y.mean(), walk(Z, tol)[:, abs(alphas - case.alpha).argmin()])[None]
+
+        return _on_standard(X, at_chosen)
+
+    options = {"target": "y", "type": "lasso", "alpha": alphas.tolist(), "folds": "auto"}
+    title = f"lasso path of 100 alphas, {len(y):,} x 500"
+    peers = {"lasso_path": peer}
+    case = Case(title, 1, _table(X, y=y), options, X, X.std(axis=0), partial(_squared, y), peers, l1_ratio=1)
+    return case
 
 
 def logistic(scale: float) -> Case:
@@ -169,7 +197,18 @@ def tweedie(scale: float) -> Case:
     return _log_link(scale, "Tweedie", 1.5, {"type": "tweedie", "power": 1.5})
 
 
-CASES = [least_squares, ridge_search, logistic, softmax, embeddings, multilabel, categories, poisson, tweedie]
+CASES = [
+    least_squares,
+    ridge_search,
+    lasso,
+    logistic,
+    softmax,
+    embeddings,
+    multilabel,
+    categories,
+    poisson,
+    tweedie,
+]
 
 
 def _log_link(scale: float, title: str, power: float, options: dict[str, Any]) -> Case:

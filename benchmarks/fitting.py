@@ -66,6 +66,7 @@ def fastest_peer(case: Case, alpha: float, least: float) -> tuple[str, Callable[
 
 def measure(case: Case) -> Iterator[list[str]]:
     coef, alpha = our_coefficients(case)
+    case.alpha = alpha
     ours = case.objective(coef, alpha)
     rivals = dict(case.also)
     if case.peers:

@@ -123,7 +123,9 @@ class Formula:
             intercept=model.slots[:, 0],
             products=addends.products,
             lookups=[_with_refusals(design, lookup) for lookup in addends.lookups],
-            outputs=conventions.free_names(wanted, [feature.name for feature in design.features]),
+            outputs=conventions.free_names(
+                wanted, [own.name for group in (design.features, model.unused) for own in group]
+            ),
         )
 
 

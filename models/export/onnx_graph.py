@@ -14,6 +14,7 @@ from models.export.formula import MOST_EXPONENT, CategoryCodes, CellRules, Conve
 from models.export.patterns import list_patterns, match_missing
 from models.fitted.model import Model
 from models.names import quote
+from models.table import ColumnType
 
 OPSETS = {"": 20, "ai.onnx.ml": 4}
 IR_VERSION = 9
@@ -23,7 +24,7 @@ ROWS = "n"
 def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str]) -> bytes:
     """`about` goes into the file's metadata."""
     formula, features = Formula.of(model, conventions), model.design.features
-    names = [*(feature.name for feature in features), *formula.outputs]
+    names = [*(feature.name for feature in features), *(own.name for own in model.unused), *formula.outputs]
     if unfit := next((name for name in names if "\0" in name), None):
         raise CannotExportError(
             f"ONNX can't have a NUL character in the name {quote(unfit)}. Rename it and train again."
@@ -35,10 +36,10 @@ def write_onnx(model: Model, conventions: Conventions, about: Mapping[str, str])
     for name, (result, kind, width) in zip(formula.outputs, results, strict=True):
         graph.nodes.append(helper.make_node("Identity", [result], [name]))
         outputs.append(_declare(name, kind, width))
-    inputs = [
-        _declare(own.name, TensorProto.STRING if own.type == "text" else TensorProto.DOUBLE, own.size)
-        for own in features
-    ]
+    inputs = [_declare_input(own.name, own.type, own.size) for own in features]
+    for own in model.unused:  # A runtime refuses an input that isn't declared.
+        optional = helper.make_optional_type_proto(_declare_input(own.name, own.type, own.size or 1).type)
+        inputs.insert(own.position, helper.make_value_info(own.name, optional))
     proto = helper.make_model(
         helper.make_graph(graph.nodes, "fitserve", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
@@ -83,6 +84,10 @@ class _Graph:
 
 def _declare(name: str, kind: int, width: int) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, [ROWS, width])
+
+
+def _declare_input(name: str, kind: ColumnType, width: int) -> ValueInfoProto:
+    return _declare(name, TensorProto.STRING if kind == "text" else TensorProto.DOUBLE, width)
 
 
 def _add_scores(graph: _Graph, formula: Formula, names: Sequence[str], spaces: str) -> tuple[str, str]:

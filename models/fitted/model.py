@@ -1,6 +1,6 @@
 """A fitted model: immutable, and safe to share among threads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from models.evaluation.weighing import Weighing
 from models.families.arithmetic import NUMPY
 from models.families.family import Family
 from models.fitted.predictions import Bounds, Explanation, Predictions
-from models.fitted.report import Feature
+from models.fitted.report import Feature, UnusedFeature
 from models.inference.intervals import Spread
 from models.shapes import Label
 from models.table import Cells, ColumnReading
@@ -39,6 +39,8 @@ class Model:
     readings: Mapping[str, ColumnReading] = field(default_factory=dict)
     """Of the features, the targets and the weights. A model from release 0.1.0 has none."""
     frequency_column: str | None = None
+    unused: Sequence[UnusedFeature] = ()
+    """They are no part of the design."""
 
     @cached_property
     def features(self) -> list[Feature]:

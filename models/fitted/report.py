@@ -1,6 +1,6 @@
 """What a fit or an evaluation says of itself. These are the shapes that clients receive."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -24,6 +24,15 @@ class Feature(Shape):
     min: float | None = only_where_it_applies("The least value in training; for a date, in days since 1970.")
     max: float | None = only_where_it_applies()
     size: int | None = only_where_it_applies("A vector's length.")
+
+
+class UnusedFeature(Shape):
+    """A feature that a lasso gave no weight. A prediction needs no value for it, and ignores one."""
+
+    name: str = Field(min_length=1)
+    type: ColumnType
+    size: Annotated[int, Field(ge=1, le=2**31)] | None = only_where_it_applies("A vector's length.")
+    position: int = Field(ge=0, description="Among all the features of training, from 0.")
 
 
 class FitMetrics(Shape):
@@ -62,6 +71,7 @@ class Report(Shape):
     baselines: dict[str, Label] | None = only_where_it_applies("The level of each category that has no term.")
     options: dict[str, Any] = Field(description="The training options, as resolved.")
     features: list[Feature]
+    unused_features: list[UnusedFeature] | None = only_where_it_applies()
     readings: dict[str, ColumnReading] = Field(
         default={}, description="How the features, the target and the weights were read, by column."
     )

@@ -14,6 +14,7 @@ from models.arrays import Array
 from models.evaluation.drift import BINS, Distributions
 from models.families.family import Family
 from models.fitted.model import Model
+from models.fitted.report import UnusedFeature
 from models.inference.intervals import ExactSpread, FamilySpread, HeldOutSpread, Spread
 from models.spec.presets import PRESETS
 from models.table import ColumnReading, ColumnType
@@ -76,6 +77,7 @@ def dump_model(model: Model) -> dict[str, Any]:
         "weights_column": model.weights_column,
         "readings": {name: own.model_dump(mode="json") for name, own in model.readings.items()},
         "frequency_column": model.frequency_column,
+        "unused_features": [own.model_dump() for own in model.unused],
         "slots": model.slots,
         "thresholds": [float(threshold) for threshold in model.thresholds],
         "intervals": model.spread and {"method": model.spread.method, **vars(model.spread)},
@@ -92,6 +94,7 @@ def load_model(stored: Stored) -> Model:
         thresholds=stored["thresholds"],
         weights_column=stored["weights_column"],
         frequency_column=stored["frequency_column"],
+        unused=[UnusedFeature(**own) for own in stored.get("unused_features", ())],
         spread=stored["intervals"] and _load_spread(stored["intervals"], design.slots),
         distributions=Distributions(
             edges=_gather(stored, design.layout, "bin_edges").reshape(-1, BINS - 1),

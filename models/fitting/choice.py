@@ -67,10 +67,8 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
         ):  # Once for the whole search, since losses under two values can't be compared.
             estimator = estimator.settle(family, estimator.one_over_n)
             family = estimator.family
-        is_path = spec.alpha == "auto" and spec.l1_ratio > 0
-        alpha, estimates, tried = search_alpha(
-            estimator, degree, _list_alphas(estimator), advance, is_path=is_path
-        )
+        alphas, may_end_at = _list_alphas(estimator)
+        alpha, estimates, tried = search_alpha(estimator, degree, alphas, advance, may_end_at=may_end_at)
         points += tried
         if len(degrees) == 1:
             return finish(estimator, alpha, estimates, points)
@@ -83,13 +81,13 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
     return finish(load(best[0]), best[1], None, points)
 
 
-def _list_alphas(estimator: Estimator) -> list[float] | None:
-    """None leaves the grid to the search."""
+def _list_alphas(estimator: Estimator) -> tuple[list[float] | None, float]:
+    """As `make_path`. None leaves the grid to the search."""
     spec = estimator.spec
     if spec.alpha != "auto":
-        return spec.alpha if isinstance(spec.alpha, list) else [_fixed_alpha(estimator)]
+        return spec.alpha if isinstance(spec.alpha, list) else [_fixed_alpha(estimator)], 0.0
     if not spec.l1_ratio:
-        return None
+        return None, 0.0
     crushed = estimator.fit(CRUSHING_ALPHA)
     assert isinstance(crushed, Estimate)
     steps = LEAST_SQUARES_PATH_STEPS if estimator.family.least_squares else PATH_STEPS

@@ -17,6 +17,7 @@ from models.fitted.report import Report, SolverReport
 from models.fitting.assessment import assess
 from models.fitting.choice import Choice, choose_estimate
 from models.fitting.data import TrainingData
+from models.fitting.pruning import prune
 from models.fitting.summary import summarise
 from models.shapes import Label
 from models.spec.options import Options
@@ -77,6 +78,8 @@ def fit(
             distributions=Distributions.learn(np.hstack(survey.samples), missing_rates),
             readings=readings,
         )
+    if estimate.objective.penalty.selects:
+        model = prune(model, estimate)
     report = Report(
         type=family.type,
         target=list(family.columns) if len(family.columns) > 1 else family.name,
@@ -84,7 +87,8 @@ def fit(
         baselines=_name_baselines(choice) or None,
         options=_resolve_options(choice, model),
         features=model.features,
-        readings=readings,
+        unused_features=list(model.unused) or None,
+        readings=dict(model.readings),
         rows_used=survey.rows,
         rows_dropped=table.rows - survey.rows,
         coefficients=coefficients,
@@ -97,7 +101,7 @@ def fit(
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *data.notices],
     )
-    if not _is_finite(report.model_dump(include={"metrics", "periods", "search", "solver"})):
+    if not _is_finite(report.model_dump(include={"metrics", "periods", "search", "path", "solver"})):
         raise OutOfRangeError(_TOO_WIDE)
     return Fit(model, report)
 

@@ -58,11 +58,11 @@ def search_alpha(
     alphas: Sequence[float] | None,
     advance: Callable[[float], None],
     *,
-    is_path: bool = False,
+    may_end_at: float = 0.0,
 ) -> tuple[float, FoldEstimates, list[SearchPoint]]:
     """The best of `alphas`, which fall, or of a grid that suits the terms. Each fit starts from the last.
 
-    `is_path` says that `alphas` are from `make_path`, and need not all be tried.
+    From `may_end_at` down, the rest of `alphas` are left once the loss has clearly turned.
     """
     penalty = fitter.all_levels.penalty
     spreads = (1 / penalty[penalty > 0]).clip(1e-40, 1e40)  # Each term's variance, as the penalty sees it.
@@ -82,31 +82,29 @@ def search_alpha(
         if not alphas and alpha <= min(gained_at / 10**PATIENCE_DECADES, spreads.min() / 100):
             break
         is_worse = point.loss > gained_loss * (1 + CLEAR_RISE)
-        if is_path and is_worse and alpha <= gained_at * _least_reach(penalty) / 10**PATH_PATIENCE_DECADES:
+        if is_worse and 0 < alpha <= min(may_end_at, gained_at / 10**PATH_PATIENCE_DECADES):
             break
     assert best is not None
     return *best, points
 
 
-def make_path(crushed: Estimate, l1_ratio: float, steps: int) -> list[float]:
-    """Alphas that fall from the least one that zeroes every term. `crushed` is the fit at `CRUSHING_ALPHA`."""
-    objective, penalty = crushed.objective, crushed.objective.basis.penalty
-    pulls = abs(objective.evaluate(crushed.solution.coef)[1])[:, :, penalty > 0] / np.sqrt(
-        penalty[penalty > 0]
-    )
-    # Towards ridge that alpha grows without bound, so the path is stretched to end where it would have.
-    strongest = float(pulls.max(initial=0)) or 1.0
-    top = min(strongest / max(l1_ratio, 1e-6), CRUSHING_ALPHA)
-    decades = WIDE_PATH_DECADES if len(penalty) > objective.outcome.observations else PATH_DECADES
-    bottom = min(strongest, top) * _least_reach(penalty) / 10**decades
+def make_path(crushed: Estimate, l1_ratio: float, steps: int) -> tuple[list[float], float]:
+    """Alphas that fall from the least one that zeroes every term, and the highest at which a search may end.
+
+    `crushed` is the fit at `CRUSHING_ALPHA`.
+    """
+    objective, basis = crushed.objective, crushed.objective.basis
+    held = basis.penalty > 0
+    roots = np.sqrt(basis.penalty[held])
+    pulls = abs(objective.evaluate(crushed.solution.coef)[1]).max(axis=(0, 1))[held] / roots
+    top = min((float(pulls.max()) or 1.0) / max(l1_ratio, 1e-6), CRUSHING_ALPHA)
+    # High powers, and terms in large units, are freed long before the plain terms that may matter more.
+    is_plain = np.array([len(own.elements) < 2 for own in basis.parameters])[held]
+    plain = min(float(pulls[is_plain].max(initial=0)) or top, top) * max(roots.min() / roots.max(), 1e-20)
+    decades = WIDE_PATH_DECADES if len(basis) > objective.outcome.observations else PATH_DECADES
     with localcontext(prec=4, rounding=ROUND_CEILING):
-        return [float(+Decimal(alpha)) for alpha in np.geomspace(top, bottom, steps).tolist()]
-
-
-def _least_reach(penalty: Array) -> float:
-    """How much lower an alpha frees the term of least spread than that of most."""
-    weights = penalty[penalty > 0]
-    return max(float(np.sqrt(weights.min() / weights.max())), 1e-20)
+        alphas = [float(+Decimal(alpha)) for alpha in np.geomspace(top, plain / 10**decades, steps).tolist()]
+    return alphas, plain / 10**PATIENCE_DECADES
 
 
 def is_clearly_better(challenger: Array, holder: Array, rows: Scored) -> bool:

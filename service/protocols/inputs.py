@@ -28,10 +28,17 @@ def tensor_records(tensors: Sequence[Tensor], reader: RowReader, most_values: in
     """From one tensor a feature, by name, or from one that holds every feature in order."""
     features = reader.features
     first, width = tensors[0], len(features) if reader.all_numbers else _width(features)
+    trained = reader.trained_features
+    if len(tensors) == 1 and len(trained) > len(features):
+        if first.width == _width(trained):
+            features, width = trained, first.width
+        elif first.name not in reader.types and any(own.name == first.name for own in trained):
+            reader.match([first.name])  # An unused feature must not pass for those that are needed.
     if len(tensors) == 1 and first.width == width:
         _check_count(tensors, most_values)
-        if reader.all_numbers and (numbers := first.numbers()) is not None:
-            return Records(reader.names, numbers.reshape(-1, width))
+        if reader.all_numbers and width == len(features) and (numbers := first.numbers()) is not None:
+            names = [own.name for own in trained] if features is trained else reader.names
+            return Records(names, numbers.reshape(-1, width))
         return _in_order(_rows(first.elements(), width), features)
     names = [feature.name for feature in features]
     if len(tensors) == 1 and len(names) > 1 and (first.width > 1 or first.name not in names):
@@ -53,9 +60,14 @@ def instance_records(instances: list[Any], reader: RowReader) -> Records:
         return JsonRows(instances, None).as_records(reader)
     features = reader.features
     rows = [instance if type(instance) is list else [instance] for instance in instances]
+    trained, has_lists = reader.trained_features, list in map(type, rows[0])
+    if len(rows[0]) == (len(trained) if has_lists else _width(trained)) or (
+        len(rows[0]) == len(trained) and len(trained) != _width(features)
+    ):
+        features = trained
     width = _width(features)
     # A vector may be one element of its row, or be spread along it.
-    is_nested = len(rows[0]) != width or list in map(type, rows[0])
+    is_nested = len(rows[0]) != width or has_lists
     for index, row in enumerate(rows):
         if type(instances[index]) is dict or len(row) != (len(features) if is_nested else width):
             raise InvalidTensorError(

@@ -31,6 +31,10 @@ class RowReader:
         self._options = options = options or ReadOptions()
         self._inputs = {feature.name: feature for feature in model.features}
         self.features = model.features
+        self.trained_features = list(model.features)
+        """With those that a lasso left unused, for a caller who sends them all in order."""
+        for own in model.unused:
+            self.trained_features.insert(own.position, Feature(name=own.name, type=own.type, size=own.size))
         if with_weights and (weights := model.weights_column):
             self._inputs.setdefault(weights, Feature(name=weights, type="number"))
         self.names = list(self._inputs)

@@ -271,3 +271,13 @@ def test_the_reference_lists_the_routes(page):
     page.get_by_text("/api/v1/models/{name}/predict").click()
     expect(page.get_by_text("One prediction a row, in order.")).to_be_visible()
     look(page, "reference")
+
+
+def test_a_lasso_shows_its_path(page, running):
+    train(
+        running.client, "sparse", example("houses"), target="price", type="lasso", degree=3, interactions=True
+    )
+    page.goto("/#/models/sparse/versions/1")
+    shows_version(page, "sparse", 1)
+    look(page, "lasso")
+    expect(page.get_by_role("img", name="Coefficient path")).to_contain_text("area")

@@ -22,6 +22,7 @@ CASES = {
     "linear": {"target": "price", "weights": "w", "interactions": [["a", "city"]]},
     "polynomial": {"target": "price", "type": "polynomial", "degree": "auto", "folds": 2},
     "ridge": {"target": "price", "type": "ridge", "group": "w"},
+    "lasso": {"target": "price", "type": "lasso"},
     "logistic": {"target": "p", "alpha": 0, "threshold": "f1"},
     "softmax": {"target": "kind", "alpha": 0, "folds": 2},
     "multilabel": {"target": ["p", "q"], "alpha": [1e-2, 1e-4], "folds": 2},
@@ -115,7 +116,7 @@ def holders(dask):
 def test_every_type_matches_one_machine(both, name, kind):
     local, remote = (train(client, name, dataset=id, **FEATURES, **CASES[kind]) for client, id in both)
     assert remote["type"] == CASES[kind].get("type", kind) and remote["metrics"]["validation"]
-    assert bool(remote["coefficients"][-1]["std_error"]) == (kind not in ("ridge", "multilabel"))
+    assert bool(remote["coefficients"][-1]["std_error"]) == (kind not in ("ridge", "lasso", "multilabel"))
     assert_same(local, remote)
 
 

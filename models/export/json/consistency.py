@@ -39,8 +39,14 @@ def require(holds: object, place: str, rule: str) -> None:
 
 
 def check_features(model: ExportedModel) -> None:
-    names = [*(feature.name for feature in model.features), *(target.name for target in model.targets)]
+    names = [own.name for group in (model.features, model.unused_features, model.targets) for own in group]
     require(_distinct(names), "model.features", "must have names unlike each other's and the targets'")
+    places = [own.position for own in model.unused_features]
+    require(
+        places == sorted(set(places)) and max(places, default=0) < len(model.features) + len(places),
+        "model.unused_features",
+        "must have rising positions among all the features",
+    )
     for f, feature in enumerate(model.features):
         _check_feature(feature, f"model.features[{f}]")
     for index, target in enumerate(model.targets):
@@ -125,6 +131,7 @@ def check_whole(model: Model, report: Report) -> None:
         "target": list(family.columns) if len(family.columns) > 1 else family.name,
         "classes": model.classes,
         "features": model.features,
+        "unused_features": list(model.unused) or None,
         "readings": model.readings,
     }
     for field, value in expected.items():

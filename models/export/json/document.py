@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field
 
-from models.fitted.report import Report
+from models.fitted.report import Report, UnusedFeature
 from models.shapes import Label
 from models.spec.options import MOST_DEGREE
 from models.spec.presets import ModelType
@@ -117,6 +117,7 @@ class ExportedModel(Part):
     weights_column: Name | None
     readings: dict[str, ColumnReading] = {}
     frequency_column: Name | None = None
+    unused_features: Many[UnusedFeature] = []
     slots: Many[Many[float]] = Field(description="For each score, the weight of each slot.")
     thresholds: Many[Share]
     intervals: Annotated[ExportedSpread, Field(discriminator="method")] | None

@@ -26,6 +26,7 @@ CASES = {
     "logged target": {"target": "price", "log": ["size", "price"]},
     "polynomial": {"target": "price", "type": "polynomial", "degree": 4, "interactions": True},
     "ridge": {"target": "price", "type": "ridge", "degree": 2, "interactions": PAIRS},
+    "lasso": {"target": "price", "type": "lasso", "degree": 2, "interactions": PAIRS},
     "no intercept": {"target": "price", "intercept": False, "standardize": False, "keep_case": True},
     "logistic": {"target": "churn", "interactions": PAIRS, "alpha": 0.01, "threshold": {"recall": 0.9}},
     "first class positive": {"target": "churn", "positive": "no", "threshold": 0.3},

@@ -45,7 +45,7 @@ class Onnx:
         feed = {}
         for own in session.get_inputs():
             cells, size = columns[own.name], own.shape[1]
-            if own.type == "tensor(string)":
+            if own.type.count("tensor(string)"):
                 values = np.array([cell or "" for cell in cells], dtype=object)
             else:
                 is_vector = size > 1 or any(isinstance(cell, list) for cell in cells)

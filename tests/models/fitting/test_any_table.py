@@ -15,7 +15,17 @@ CELLS = {
 }
 OPTIONS = {
     "type": st.sampled_from(
-        ["ridge", "polynomial", "softmax", "multilabel", "poisson", "negative_binomial", "gamma", "tweedie"]
+        [
+            "ridge",
+            "lasso",
+            "polynomial",
+            "softmax",
+            "multilabel",
+            "poisson",
+            "negative_binomial",
+            "gamma",
+            "tweedie",
+        ]
     ),
     "alpha": st.sampled_from([0, 1e-9, 1.0, "auto", [0, 0.1]]),
     "degree": st.sampled_from([2, 4, "auto"]),

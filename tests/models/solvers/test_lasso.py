@@ -13,7 +13,16 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from models.compute.workers import Resources
 from models.errors import InvalidOptionError
-from tests.models.support import by_term, columns_of, estimates, public_table, simulate, table_for, train
+from tests.models.support import (
+    by_term,
+    columns_of,
+    estimates,
+    predict,
+    public_table,
+    simulate,
+    table_for,
+    train,
+)
 
 GLMNET = json.loads((Path(__file__).parent / "r" / "glmnet.json").read_text())
 FAMILIES = {
@@ -159,3 +168,26 @@ def test_gradient_descent_is_refused():
     X, y = simulate("linear", 30, 2)
     with pytest.raises(InvalidOptionError, match="exact zeros"):
         train(columns_of(X, y=y), type="lasso", solver="gd")
+
+
+@pytest.mark.parametrize("alpha", [0.15, 100])
+def test_a_pruned_model_keeps_its_offset_and_intervals(alpha):
+    X, y = simulate("poisson", 300, 1)
+    random = np.random.default_rng(3)
+    data = {
+        "v": random.normal(size=(300, 2)),
+        "z": random.normal(size=300),
+        "x": X[:, 0],
+        "e": np.full(300, 2.0),
+    }
+    fitted = train(data | {"y": y}, type="poisson", exposure="e", l1_ratio=1, alpha=alpha)
+    assert [own.name for own in fitted.model.features] == (["x", "e"] if alpha < 1 else ["e"])
+    found, terms = predict(fitted, {"x": data["x"], "e": data["e"]}, interval=0.9), by_term(fitted)
+    assert_allclose(found.values, 2 * np.exp(terms["(intercept)"] + terms["x"] * data["x"]))
+    assert found.bounds is not None
+
+
+def test_the_path_outlasts_the_high_powers():
+    X, y = simulate("linear", 500, 3)
+    fitted = train(columns_of(X, y=y), type="lasso", degree=8, interactions=True)
+    assert fitted.report.metrics.train.rmse < 1.2  # The noise has a deviation of 1.

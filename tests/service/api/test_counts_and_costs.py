@@ -57,7 +57,12 @@ def test_every_route_agrees(server, name, case):
     cells = [own["prediction"] for own in scored(server, name, rows, **query)]
     assert list(map(type(values[0]), cells)) == approx(values)
 
-    ok(server.post(f"{path}-copy/import", content=server.get(f"{path}/versions/1/export?format=json").content), 201)
+    ok(
+        server.post(
+            f"{path}-copy/import", content=server.get(f"{path}/versions/1/export?format=json").content
+        ),
+        201,
+    )
     assert predict(server, f"{name}-copy", rows, **query)["predictions"] == answers
 
     train(server, name, rows=rows, **options | more, alpha=100, folds=0)

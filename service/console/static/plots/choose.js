@@ -11,6 +11,7 @@ import { curveCard } from "./curve.js";
 import { decilesCard } from "./deciles.js";
 import { errorCards } from "./errors.js";
 import { lossCard, searchCard } from "./fitting.js";
+import { pathCard } from "./path.js";
 import { trainingSample } from "./sample.js";
 import { thresholdCard } from "./threshold.js";
 
@@ -58,6 +59,7 @@ export function plotCards(version, signal) {
     decilesCard(version, signal),
     curveCard(version, sample, signal),
     searchCard(version, signal),
+    pathCard(version, signal),
     lossCard(version, signal),
   );
 }
