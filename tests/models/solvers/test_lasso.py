@@ -187,7 +187,8 @@ def test_a_pruned_model_keeps_its_offset_and_intervals(alpha):
     assert found.bounds is not None
 
 
-def test_the_path_outlasts_the_high_powers():
+def test_the_path_goes_on_from_the_high_powers_to_the_plain_terms():
     X, y = simulate("linear", 500, 3)
     fitted = train(columns_of(X, y=y), type="lasso", degree=8, interactions=True)
-    assert fitted.report.metrics.train.rmse < 1.2  # The noise has a deviation of 1.
+    frees_plain = abs(standardise(X)[0].T @ y).max() / 500
+    assert fitted.report.path.alphas[0] > 100 * frees_plain > 1000 * fitted.report.path.alphas[-1]
