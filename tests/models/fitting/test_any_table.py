@@ -28,6 +28,7 @@ OPTIONS = {
         ]
     ),
     "alpha": st.sampled_from([0, 1e-9, 1.0, "auto", [0, 0.1]]),
+    "l1_ratio": st.sampled_from([0.5, 1]),
     "degree": st.sampled_from([2, 4, "auto"]),
     "interactions": st.sampled_from([True, [["a", "b"]]]),
     "intercept": st.just(False),

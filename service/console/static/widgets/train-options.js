@@ -81,6 +81,7 @@ export const COMMON = [
   ["exclude", several("Leave out", "Nothing")],
   ["degree", value("Degree", "The highest power, or auto.", "By type", ["auto"])],
   ["alpha", value("Alpha", "The penalty: 0.1, [0.1, 1] or auto.", "By type", ["auto"])],
+  ["l1_ratio", value("L1 ratio", "The lasso’s share of the penalty, from 0 to 1.", "By type")],
   ["exposure", column("Exposure", "Multiplies the mean, as years insured do.", "number")],
   ["power", value("Variance power", "Between 1 and 2.", "auto", ["auto"])],
   ["trials", column("Trials", "Attempts, if the target counts successes.", "number"), ({ target, preset }) => target?.type === "number" && preset?.options.includes("trials")],
