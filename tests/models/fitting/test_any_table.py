@@ -50,6 +50,11 @@ OPTIONS = {
 }
 
 
+def with_short_path(options):
+    """A whole path takes a second, except for least squares, which the type `lasso` tries."""
+    return {"alpha": [0.1, 1e-4], **options} if "l1_ratio" in options else options
+
+
 @st.composite
 def small_fits(draw):
     rows = draw(st.integers(2, 24))
@@ -69,7 +74,7 @@ def small_fits(draw):
 def test_any_small_table_gives_a_finite_model_or_a_clear_error(case):
     data, options = case
     try:
-        fitted = train(data, **options)
+        fitted = train(data, **with_short_path(options))
     except FitserveError as error:
         assert error.detail.endswith((".", "?"))
         return
@@ -102,7 +107,7 @@ def sound_fits(draw):
 @given(sound_fits())
 def test_a_sound_table_is_fitted_under_any_options_that_its_type_takes(case):
     data, options = case
-    fitted = train(data, **options)
+    fitted = train(data, **with_short_path(options))
     assert_is_whole(fitted, len(data["a"]))
     assert fitted.report.type == options["type"]
     assert (fitted.report.metrics.validation is None) == (options.get("folds") == 0)
