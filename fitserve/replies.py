@@ -66,6 +66,7 @@ class Job(TypedDict):
 
 class Prediction(TypedDict, total=False):
     value: float
+    quantiles: dict[str, float]
     lower: float
     upper: float
     mean_lower: float | None

@@ -42,6 +42,7 @@ class ModelWarning(WarningCode):
     COUNT_TARGET = auto()
     SKEWED_TARGET = auto()
     TOTAL_TOO_LOW = auto()
+    ORDERED_CLASSES = auto()
     UNSEEN_LEVEL = auto()
     EXTRAPOLATION = auto()
     UNKNOWN_CLASS = auto()

@@ -32,6 +32,7 @@ SHOWN_OPTIONS = (
 )
 COEFFICIENT_TITLES = {
     "class": "class",
+    "quantile": "quantile",
     "term": "term",
     "estimate": "estimate",
     "std_error": "std. error",
@@ -77,6 +78,13 @@ def show_version(version: Version) -> None:
         ["metric", "held out, tuned" if metrics[0].get("tuned") else "held out", "training", "constant"],
         ([name, *(part.get(name) for part in metrics)] for name in names),
     )
+    if each := (metrics[0] or metrics[1]).get("per_quantile"):
+        print()
+        rows = "held out" if metrics[0] else "training"
+        show_table(
+            ["quantile", f"coverage, {rows}", "pinball_loss"],
+            ([level, own["coverage"], own["pinball_loss"]] for level, own in each.items()),
+        )
     print()
     coefficients, inference = version["coefficients"], version["inference"]
     titles = dict(COEFFICIENT_TITLES)

@@ -88,6 +88,42 @@ class ChunkEngine:
         )
 
 
+@dataclass(frozen=True)
+class MappedEngine:
+    """Another engine's blocks, each changed as it is read."""
+
+    engine: Engine
+    change: Callable[[Block], Block]
+
+    @property
+    def fold_rows(self) -> Mapping[int, int]:
+        return self.engine.fold_rows
+
+    @property
+    def rows(self) -> int:
+        return self.engine.rows
+
+    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        return self.engine.reduce(partial(_after, self.change, function), combine)
+
+    def collect(self, function: Callable[[Block], T]) -> list[T]:
+        return self.engine.collect(partial(_after, self.change, function))
+
+    def select(self, folds: Collection[int]) -> Engine:
+        return replace(self, engine=self.engine.select(folds))
+
+    def sample(self, rows: int) -> Engine:
+        """All the rows, since the change may count on what only they all have."""
+        return self
+
+    def over(self, blocks: Sequence[Block]) -> Engine:
+        return self.engine.over(blocks)
+
+
+def _after(change: Callable[[Block], Block], function: Callable[[Block], T], block: Block) -> T:
+    return function(change(block))
+
+
 def _reduce_chunk(
     function: Callable[[Block], T],
     combine: Callable[[T, T], T],

@@ -78,6 +78,11 @@ class Objective:
         """`sum(w)` of each problem."""
         return self._sums[0]
 
+    @property
+    def means(self) -> Array:
+        """Of each problem's y, or the shares of its classes."""
+        return np.asarray(self._sums[1] / self.weight[:, None])
+
     @cached_property
     def ridge(self) -> Array:
         return np.maximum(self.penalty.curvature(self.basis), self.least_alpha * self.basis.penalty)
@@ -91,9 +96,7 @@ class Objective:
         """The best coefficients that use the intercept alone."""
         coef = np.zeros(self.shape)
         if self.basis.has_intercept:
-            coef[:, :, 0] = (
-                self.loss.constant(self._sums[1] / self.weight[:, None]) - self.outcome.mean_offset
-            )
+            coef[:, :, 0] = self.loss.constant(self.means) - self.outcome.mean_offset
         return coef
 
     def evaluate(self, coef: Array, positions: Integers | None = None) -> tuple[Array, Array]:

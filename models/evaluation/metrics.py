@@ -32,6 +32,13 @@ _LIFT = "That of the highest decile."
 _DECILES = "From the lowest predictions to the highest."
 
 
+class QuantileMetrics(Shape):
+    pinball_loss: float
+    coverage: float = Field(
+        description="The share of values at or below the quantile, which should be its level."
+    )
+
+
 class RegressionMetrics(Shape):
     rows: int
     rmse: float
@@ -41,6 +48,8 @@ class RegressionMetrics(Shape):
     gini: float | None = only_where_it_applies("Of the Lorenz curve in the order of the predictions.")
     lift: float | None = only_where_it_applies(_LIFT)
     deciles: list[Decile] | None = only_where_it_applies(_DECILES)
+    pinball_loss: float | None = only_where_it_applies("The mean over the quantiles.")
+    per_quantile: dict[str, QuantileMetrics] | None = only_where_it_applies()
     adj_r2: float | None = only_where_it_applies()
     residual_sd: float | None = only_where_it_applies()
     coverage: Coverage | None = only_where_it_applies()

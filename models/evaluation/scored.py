@@ -21,8 +21,8 @@ class Response(Protocol):
     def actual(self, y: Array) -> Array:
         """Shaped like the means: values in the table's units, or 0 and 1."""
 
-    def constant_score(self, mean: Array) -> Array:
-        """The inverse of `mean`."""
+    def fit_constant(self, rows: "Scored", weights: Array) -> Array:
+        """`[scores, 1]`: the best for some rows, were these their weights and no feature known."""
 
     def reported_losses(self, scored: "Scored") -> Array:
         """`[problems, n]`: what the metrics and comparisons call the loss."""
@@ -125,16 +125,13 @@ class Scored:
         return Scored(self.response, self.y[:, rows], self.score[:, rows], weights, self.folds[rows], *others)
 
     def with_constant(self, rows: "Scored", training: Mapping[int, Collection[int]]) -> "Scored":
-        """Each fold of these rows, scored by the mean of those `rows` that are in its `training` folds.
-
-        With offsets it is the rate that is constant.
-        """
+        """Each fold of these rows, scored by a constant from those `rows` that are in its `training` folds."""
         score = np.empty_like(self.score)
         for fold, folds in training.items():
-            weights = np.isin(rows.folds, list(folds)) * (1.0 if rows.weights is None else rows.weights)
-            total = weights.sum() if rows.offset is None else weights @ np.exp(rows.offset)
-            mean = (rows.actual @ weights / total)[:, None]
-            np.copyto(score, self.response.constant_score(mean), where=self.folds == fold)
+            weights = np.where(
+                np.isin(rows.folds, list(folds)), 1.0 if rows.weights is None else rows.weights, 0
+            )
+            np.copyto(score, self.response.fit_constant(rows, weights), where=self.folds == fold)
         return replace(self, score=score if self.offset is None else score + self.offset)
 
 

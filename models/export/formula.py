@@ -104,7 +104,7 @@ class Formula:
     """The `[scores]` weights of each element alone and then of each product, by rising degree."""
     lookups: list[Lookup]
     outputs: list[str]
-    """The name of the prediction, and then of each probability."""
+    """The name of the prediction, and then of each quantile or probability."""
 
     @classmethod
     @np.errstate(over="ignore")
@@ -115,7 +115,11 @@ class Formula:
             f: _code_category(design.features[f], own, rules[f], conventions)
             for f, own in design.layout.categories.items()
         }
-        wanted = ["prediction", *(f"probability_{key}" for key in model.class_keys)]
+        wanted = [
+            "prediction",
+            *(f"quantile_{key}" for key in model.quantile_keys),
+            *(f"probability_{key}" for key in model.class_keys),
+        ]
         return cls(
             rules=rules,
             measures=dict(_list_measures(model, addends.marks)),

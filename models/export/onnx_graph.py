@@ -57,9 +57,11 @@ class _Graph:
         reserved = set(taken)
         self._names = (name for number in count() if (name := f"_{number}") not in reserved)
 
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [name := next(self._names)], **attributes))
-        return name
+    def add(self, operator: str, *inputs: str, outputs: int = 1, **attributes: Any) -> str:
+        """Gives the name of its first output."""
+        names = [next(self._names) for _ in range(outputs)]
+        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
+        return names[0]
 
     def constant(self, values: Any, dtype: type = np.float64) -> str:
         self.constants.append(numpy_helper.from_array(np.array(values, dtype), name := next(self._names)))
@@ -224,6 +226,18 @@ class _OnnxArithmetic:
     def both_signs(self, x: str, positive: int) -> str:
         return self._graph.join([self._add("Neg", x), x] if positive else [x, self._add("Neg", x)])
 
+    def drops(self, x: str) -> str:
+        before, after = (self._graph.constant(own, np.int64) for own in ([0, 1, 0, 0], [0, 0, 0, 1]))
+        return self._add(
+            "Sub", self._add("Pad", x, before, self._graph.constant(1)), self._add("Pad", x, after)
+        )
+
+    def sort(self, x: str) -> str:
+        return self._add("TopK", x, self._add("Shape", x, start=1), outputs=2, axis=1, largest=0)
+
+    def column(self, x: str, place: int) -> str:
+        return self._graph.pick(x, [place])
+
     def argmax(self, x: str) -> str:
         return self._add("ArgMax", x, axis=1)
 
@@ -248,6 +262,10 @@ def _add_answers(graph: _Graph, model: Model, score: str, refused: str) -> list[
         )
 
     results = [unless_refused(answer.values)] if answer.values else []
+    if answer.quantiles:
+        results += [
+            unless_refused(graph.pick(answer.quantiles, [k])) for k in range(len(model.quantile_keys))
+        ]
     if answer.labels:
         results.append(unless_refused(graph.add("Cast", answer.labels, to=TensorProto.DOUBLE), len(classes)))
     if answer.chosen:

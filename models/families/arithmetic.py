@@ -19,6 +19,8 @@ class Answer(Generic[T]):
     """The parts that it has are the shape of a prediction."""
 
     values: T | None = None
+    quantiles: T | None = None
+    """A column a level."""
     probabilities: T | None = None
     """A column a class or label."""
     chosen: T | None = None
@@ -36,6 +38,14 @@ class Arithmetic(Protocol[T]):
 
     def both_signs(self, x: T, positive: int) -> T:
         """From one column to two: itself at `positive`, and its negative at the other place."""
+
+    def drops(self, x: T) -> T:
+        """One column more: the steps down from 1, through each column, to 0."""
+
+    def sort(self, x: T) -> T:
+        """Each row's numbers, rising."""
+
+    def column(self, x: T, place: int) -> T: ...
 
     def argmax(self, x: T) -> T:
         """Of tied columns, the first."""
@@ -55,6 +65,15 @@ class NumPy:
     def both_signs(self, x: Array, positive: int) -> Array:
         signs: Array = self._SIGNS[positive]
         return x * signs
+
+    def drops(self, x: Array) -> Array:
+        return np.concatenate([1 - x[:1], x[:-1] - x[1:], x[-1:]])
+
+    def sort(self, x: Array) -> Array:
+        return np.sort(x, axis=0)
+
+    def column(self, x: Array, place: int) -> Array:
+        return x[place : place + 1]
 
     def argmax(self, x: Array) -> Any:
         return x.argmax(axis=0)

@@ -35,6 +35,7 @@ class ClassFamily(Family):
 
     metrics: ClassVar[type[Metrics]] = ClassMetrics
     loss_name = "log_loss"
+    no_interval = "gives probabilities, not an `interval`. Leave it out"
     separable = "The classes are separable"
     noun: ClassVar[str] = "class"
     remedy_for_unused: ClassVar[str]

@@ -19,6 +19,7 @@ from models.evaluation.scored import Scored
 from models.evaluation.weighing import Reasons
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
 from models.families.links import Link
+from models.inference.coefficients import Coefficient
 from models.inference.covariance import Covariance
 from models.inference.estimate import Estimate
 from models.inference.intervals import Spread
@@ -26,10 +27,12 @@ from models.inference.separation import Maximum, Separation
 from models.notices import Notice
 from models.selection.thresholds import Goal
 from models.shapes import Label
+from models.solvers.iterative import solve
+from models.solvers.solution import Solution, SolverSettings
 from models.table import Cells, Column, ColumnType
 from models.terms.levels import Counts, Levels
 
-LossName = Literal["squared_error", "log_loss", "deviance"]
+LossName = Literal["squared_error", "log_loss", "deviance", "pinball_loss"]
 
 
 class Kept(NamedTuple):
@@ -62,6 +65,8 @@ class Family(ABC):
 
     options: ClassVar[tuple[str, ...]] = ()
     """The options that only some families take. Each is a field."""
+    refuses: ClassVar[Mapping[str, str]] = {}
+    """The common options that must keep their defaults, and why."""
     stored: ClassVar[tuple[str, ...]] = ()
     """Its own fields that a fitted model needs."""
     metrics: ClassVar[builtins.type[Metrics]]
@@ -75,6 +80,10 @@ class Family(ABC):
     scores_by_class: ClassVar[bool] = False
     remedy_for_separation: ClassVar[str] = ""
     """A sentence to add, if it has a remedy of its own."""
+    no_interval: ClassVar[str | None] = None
+    """What it gives instead, and the remedy, if it has no intervals."""
+    shares_slopes: ClassVar[bool] = False
+    """Its scores differ only in their intercepts."""
 
     # The target.
 
@@ -85,6 +94,11 @@ class Family(ABC):
     @property
     def classes(self) -> list[Label]:
         return []
+
+    @property
+    def quantile_levels(self) -> tuple[float, ...]:
+        """Those that a prediction has, rising."""
+        return ()
 
     @property
     def scored_classes(self) -> Sequence[Label | None]:
@@ -127,6 +141,10 @@ class Family(ABC):
     @abstractmethod
     def is_sound(self) -> bool:
         """Whether `learn` could have given these columns, levels and positives."""
+
+    def suits(self, slots: Array) -> bool:
+        """Whether a fit could have given these `[scores, slots]` weights."""
+        return True
 
     def screen(self, cells: Mapping[str, Cells], start: int) -> Reasons:
         """Refuses targets that can't be, in a range of rows from `start`, and gives the rows that say nothing."""
@@ -175,6 +193,12 @@ class Family(ABC):
         """With those parameters estimated. `fit` gives the coefficients under any values of them."""
         return self
 
+    def minimise(
+        self, objective: Objective, settings: SolverSettings, start: Array | None = None
+    ) -> Solution:
+        """A family may first restate the objective as one that the solvers can take."""
+        return solve(objective, settings, start)
+
     def normalise(self, intercepts: Array) -> Array:
         """Of a penalised fit, whose penalty leaves them free."""
         return intercepts
@@ -190,6 +214,10 @@ class Family(ABC):
     @abstractmethod
     def covariance(self, estimate: Estimate) -> Covariance | str:
         """Of an unpenalised estimate; or the reason that it has none."""
+
+    def present(self, coefficients: list[Coefficient]) -> list[Coefficient]:
+        """From a row for each score and term to the table that is reported."""
+        return coefficients
 
     def describe_fit(self, estimate: Estimate) -> dict[str, float | None]:
         """The deviance of the training rows, and without a penalty the AIC."""
@@ -266,5 +294,7 @@ class Family(ABC):
         """For a `FamilySpread`."""
         raise NotImplementedError
 
-    def constant_score(self, mean: Array) -> Array:
-        return self.link.score(mean)
+    def fit_constant(self, rows: Scored, weights: Array) -> Array:
+        """With offsets it is the rate that is constant."""
+        total = weights.sum() if rows.offset is None else weights @ np.exp(rows.offset)
+        return self.link.score((rows.actual @ weights / total)[:, None])

@@ -1,6 +1,6 @@
 """A quantity with errors of one size, fitted by least squares; with `log`, to its logarithm."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from models.compute.block import Block
 from models.compute.loss import Loss
-from models.errors import InvalidOptionError, NotPositiveError
+from models.errors import InvalidOptionError
 from models.evaluation.diagnosis import diagnose_coverage
 from models.evaluation.gains import measure_value_gains
 from models.evaluation.metrics import Metrics, RegressionMetrics
@@ -23,7 +23,7 @@ from models.inference.estimate import Estimate
 from models.inference.intervals import HeldOutSpread, Spread
 from models.names import quote
 from models.notices import Notice
-from models.table import Cells, Column, as_array, refuse_rows
+from models.table import Column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,13 +41,6 @@ class Gaussian(ValueFamily):
         if self.loss == "cross_entropy":
             raise InvalidOptionError(
                 f"A {self.type} model's loss is `mse`. Leave `loss` out, or use a classifier."
-            )
-
-    def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
-        if self.log:
-            remedy = "The model takes its logarithm, so correct or remove those rows."
-            refuse_rows(
-                NotPositiveError, self.name, as_array(cells[self.name]) <= 0, 0, "is not positive", remedy
             )
 
     def make_loss(self, *, pinned: bool) -> Loss:

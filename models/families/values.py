@@ -7,13 +7,13 @@ from typing import ClassVar, Self
 import numpy as np
 
 from models.arrays import Array, Mask
-from models.errors import ConstantTargetError, InvalidTargetError
+from models.errors import ConstantTargetError, InvalidTargetError, NotPositiveError
 from models.evaluation.metrics import RegressionMetrics
 from models.evaluation.scored import Scored
 from models.families.arithmetic import Answer, Arithmetic, T
 from models.families.family import Family, Kept, LossName
 from models.names import number_text, quote
-from models.table import Cells, Column, as_array
+from models.table import Cells, Column, as_array, refuse_rows
 from models.terms.inputs import LARGEST_VALUE, refuse_values
 from models.terms.levels import Counts
 
@@ -49,6 +49,13 @@ class ValueFamily(Family):
 
     def is_sound(self) -> bool:
         return self.columns[self.name] in ("number", "boolean") and not self.levels and not self.positives
+
+    def check_new_rows(self, cells: Mapping[str, Cells]) -> None:
+        if self.log:
+            remedy = "The model takes its logarithm, so correct or remove those rows."
+            refuse_rows(
+                NotPositiveError, self.name, as_array(cells[self.name]) <= 0, 0, "is not positive", remedy
+            )
 
     def encode(self, cells: Mapping[str, Cells]) -> tuple[Array, Mask]:
         values = as_array(cells[self.name])

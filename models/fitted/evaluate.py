@@ -103,6 +103,11 @@ def _check_comparable(model: Model, other: Model) -> None:
             family.several_targets and sorted(own.class_keys),
         )
 
+    if model.quantile_keys and other.quantile_keys and model.quantile_keys != other.quantile_keys:
+        raise InvalidOptionError(
+            "The two versions predict different quantiles, whose losses can't be compared. "
+            "Train both with the same `quantiles`."
+        )
     if describe(model) != describe(other):
         first, second = (f"a {o.family.type} model of {quote_all(o.family.columns)}" for o in (model, other))
         raise InvalidOptionError(

@@ -65,6 +65,10 @@ class Model:
     def class_keys(self) -> list[str]:
         return [label_text(label) for label in self.family.classes]
 
+    @cached_property
+    def quantile_keys(self) -> list[str]:
+        return [label_text(level) for level in self.family.quantile_levels]
+
     @property
     def score_keys(self) -> list[str] | None:
         """The class of each score, where there are several."""
@@ -156,7 +160,10 @@ class Model:
             thresholds = [threshold] * len(thresholds)
         own = self.family.answer(NUMPY, score, thresholds)
         if own.values is not None:
-            return Predictions(score, (own.values if own.values is score else _finite(own.values))[0])
+            quantiles = None if own.quantiles is None else _finite(own.quantiles).T
+            return Predictions(
+                score, (own.values if own.values is score else _finite(own.values))[0], quantiles
+            )
         assert own.probabilities is not None
         labels = None if own.labels is None else own.labels.T
         return Predictions(score, probabilities=own.probabilities.T, chosen=own.chosen, labels=labels)
@@ -170,10 +177,8 @@ class Model:
         return Explanation(base, shares)
 
     def _spread_for(self, level: float) -> Spread:
-        if self.classes:
-            raise InvalidOptionError(
-                f"A {self.family.type} model gives probabilities, not an `interval`. Leave it out."
-            )
+        if self.family.no_interval:
+            raise InvalidOptionError(f"A {self.family.type} model {self.family.no_interval}.")
         if not 0 < level < 1:
             raise InvalidOptionError("`interval` must be between 0 and 1, such as 0.95.")
         if self.spread is None:

@@ -36,6 +36,8 @@ class Predictions:
     """`[scores, n]`"""
     values: Array | None = None
     """`[n]`, for a quantity."""
+    quantiles: Array | None = None
+    """`[n, levels]`, rising along each row."""
     bounds: Bounds | None = None
     probabilities: Array | None = None
     """`[n, classes]`, for classes and labels."""

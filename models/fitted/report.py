@@ -94,7 +94,7 @@ class Comparison(Shape):
     """A second model on the same rows. A negative `difference` in loss favours the first model."""
 
     metrics: Metrics
-    loss: Literal["squared_error", "log_loss", "deviance"]
+    loss: Literal["squared_error", "log_loss", "deviance", "pinball_loss"]
     difference: float
     lower: float | None
     upper: float | None

@@ -91,7 +91,7 @@ def _list_alphas(estimator: Estimator) -> tuple[list[float] | None, float]:
     crushed = estimator.fit(CRUSHING_ALPHA)
     assert isinstance(crushed, Estimate)
     steps = LEAST_SQUARES_PATH_STEPS if estimator.family.least_squares else PATH_STEPS
-    return make_path(crushed, spec.l1_ratio, steps)
+    return make_path(crushed, spec.l1_ratio, steps, shared=estimator.family.shares_slopes)
 
 
 def _walk_path(
@@ -114,7 +114,8 @@ def _walk_path(
             last, start = found, found if alpha == chosen else start
             yield found
 
-    path = trace_path(walk(), estimator.family.scored_classes)
+    family = estimator.family
+    path = trace_path(walk(), [None] if family.shares_slopes else family.scored_classes)
     return path, start
 
 

@@ -24,7 +24,6 @@ from models.selection.search import FoldEstimates
 from models.solvers.curvature import has_long_run
 from models.solvers.dual import restate, suits_dual
 from models.solvers.gram_lasso import MOST_GRAM_TERMS, GramLasso
-from models.solvers.iterative import solve
 from models.solvers.least_squares import COLLINEAR, COLLINEAR_IN_GRAM, Factor, Folds, LeastSquares
 from models.solvers.refinement import refine
 from models.solvers.solution import Solution, SolverSettings
@@ -202,7 +201,7 @@ class Estimator:
             return self._fit_from_gram(space, objective, folds, start)
         if space.is_direct:
             return self._fit_directly(space, basis, objective, folds)
-        solution = solve(objective, self._settings(folds), start)
+        solution = self.family.minimise(objective, self._settings(folds), start)
         if basis.has_intercept:
             solution.coef[:, :, 0] = self.family.normalise(solution.coef[:, :, 0])
         return Estimate(basis, objective, solution, space.axes)
@@ -250,7 +249,9 @@ class Estimator:
         if isinstance(found, Separation):
             return found
         is_default = self.spec.solver == SolverSettings() and self.family.loss != "mse"
-        solution = found.solution if found and is_default else solve(objective, self._settings(folds))
+        solution = (
+            found.solution if found and is_default else self.family.minimise(objective, self._settings(folds))
+        )
         return Estimate(basis, objective, solution, axes, factor, hessians=found.hessians if found else ())
 
     def _factor(self, space: Space, alpha: float, folds: Folds) -> Factor:

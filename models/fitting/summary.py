@@ -29,7 +29,7 @@ def summarise(data: TrainingData, choice: Choice) -> tuple[list[Coefficient], In
         )
     # With a penalty, no class is pinned for the others' odds to be against.
     ratios = family.link.has_ratios and not (
-        family.outcome.exclusive and estimate.objective.penalty.identifies
+        family.outcome.exclusive and not family.shares_slopes and estimate.objective.penalty.identifies
     )
     scaling = choice.estimator.design.scaling
     coefficients, inference = tabulate(estimate, scaling, family.scored_classes, covariance, ratios=ratios)
@@ -42,12 +42,12 @@ def summarise(data: TrainingData, choice: Choice) -> tuple[list[Coefficient], In
     if isinstance(covariance, Covariance):
         problems = estimate.objective.outcome.problems
         labels = [family.scored_classes[own] if family.several_targets else None for own in problems]
-        added["tests"] = list(list_feature_tests(estimate, covariance, labels))
+        added["tests"] = list(list_feature_tests(estimate, covariance, labels, shared=family.shares_slopes))
         added["standard_errors"] = (
             "clustered" if spec.clusters else "robust" if spec.robust_errors else "classical"
         )
     spread = classical.spread if isinstance(classical, Covariance) else None
-    return coefficients, inference.model_copy(update=added), spread
+    return family.present(coefficients), inference.model_copy(update=added), spread
 
 
 def _read_clusters(data: TrainingData) -> Integers | None:

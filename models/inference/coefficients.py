@@ -31,6 +31,7 @@ class Coefficient(Shape):
     ratio: float | None = only_where_it_applies("`exp(estimate)`: a ratio of rates, means or odds.")
     ratio_lower: float | None = only_where_it_applies()
     ratio_upper: float | None = only_where_it_applies()
+    quantile: float | None = only_where_it_applies("The level whose coefficient it is.")
 
 
 class Inference(Shape):

@@ -48,7 +48,9 @@ class Estimate:
     def fitted_scores(self) -> Integers:
         """All but that of a pinned class, and those of labels that never vary."""
         outcome, outputs = self.objective.outcome, self.solution.coef.shape[1]
-        return np.arange(outcome.values)[-outputs:] if outcome.exclusive else outcome.problems
+        if outcome.exclusive or outputs > 1:
+            return np.arange(len(outcome.fixed_scores))[-outputs:]
+        return outcome.problems
 
     @cached_property
     def coef(self) -> Array:

@@ -53,7 +53,7 @@ def make_robust(
     count = 0 if clusters is None else int(clusters.max()) + 1
     if count == 1:
         return "Clustered errors need two groups or more, and many to be trusted."
-    for position, root in enumerate(classical.roots):
+    for position, root in enumerate(classical.breads or classical.roots):
         in_slots = np.stack([estimate.basis.to_slots(own.T) for own in root])
         slots = objective.to_slots(estimate.solution.coef[position])
         pull = _Pull(objective.loss, objective.outcome.only([position]), slots, in_slots)

@@ -26,16 +26,19 @@ class FeatureTest(Shape):
 
 
 def list_feature_tests(
-    estimate: Estimate, covariance: Covariance, labels: Sequence[Label | None]
+    estimate: Estimate, covariance: Covariance, labels: Sequence[Label | None], *, shared: bool
 ) -> Iterator[FeatureTest]:
-    """`labels` has that of each problem."""
+    """`labels` has that of each problem. If its outputs have `shared` slopes, the first speaks for all."""
     assert estimate.factor is not None
     members = defaultdict(list)
     for position in estimate.factor.kept.tolist():
         for name in estimate.basis.parameters[position].columns:
             members[name].append(position)
     coefs = estimate.coef[estimate.fitted_scores].reshape(len(labels), -1, len(estimate.basis))
-    for label, coef, root in zip(labels, coefs, covariance.roots, strict=True):
+    roots = covariance.roots
+    if shared:
+        coefs, roots = coefs[:, :1], [root[:1] for root in roots]
+    for label, coef, root in zip(labels, coefs, roots, strict=True):
         for name, own in members.items():
             values, rows = coef[:, own].ravel(), covariance.scale * root[:, own].reshape(-1, root.shape[2])
             count, statistic, p_value = len(values), None, None

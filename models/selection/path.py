@@ -26,12 +26,12 @@ class CoefficientPath(Shape):
 
 
 def trace_path(estimates: Iterable[Estimate], classes: Sequence[Label | None]) -> CoefficientPath:
-    """`classes` has that of each score. Only one estimate is held at a time."""
+    """`classes` has that of each score to trace, from the first. Only one estimate is held at a time."""
     alphas: list[float] = []
     nonzero = []
     terms: dict[int, PathTerm] = {}
     for estimate in estimates:
-        coef = (estimate.coef * np.sqrt(estimate.basis.penalty)).ravel()
+        coef = (estimate.coef[: len(classes)] * np.sqrt(estimate.basis.penalty)).ravel()
         moved = coef.nonzero()[0]
         for place in moved[np.argsort(-abs(coef[moved]), kind="stable")[:MOST_PATH_TERMS]].tolist():
             if place not in terms and len(terms) < MOST_PATH_TERMS:

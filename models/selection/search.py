@@ -88,7 +88,7 @@ def search_alpha(
     return *best, points
 
 
-def make_path(crushed: Estimate, l1_ratio: float, steps: int) -> tuple[list[float], float]:
+def make_path(crushed: Estimate, l1_ratio: float, steps: int, *, shared: bool) -> tuple[list[float], float]:
     """Alphas that fall from the least one that zeroes every term, and the highest at which a search may end.
 
     `crushed` is the fit at `CRUSHING_ALPHA`.
@@ -96,7 +96,10 @@ def make_path(crushed: Estimate, l1_ratio: float, steps: int) -> tuple[list[floa
     objective, basis = crushed.objective, crushed.objective.basis
     held = basis.penalty > 0
     roots = np.sqrt(basis.penalty[held])
-    pulls = abs(objective.evaluate(crushed.solution.coef)[1]).max(axis=(0, 1))[held] / roots
+    gradient = objective.evaluate(crushed.solution.coef)[1]
+    if shared:  # All the outputs pull on the same slopes.
+        gradient = gradient.sum(axis=1, keepdims=True)
+    pulls = abs(gradient).max(axis=(0, 1))[held] / roots
     top = min((float(pulls.max()) or 1.0) / max(l1_ratio, 1e-6), CRUSHING_ALPHA)
     # High powers, and terms in large units, are freed long before the plain terms that may matter more.
     is_plain = np.array([len(own.elements) < 2 for own in basis.parameters])[held]

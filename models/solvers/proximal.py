@@ -10,7 +10,7 @@ from models.solvers.active_set import ActiveSet
 from models.solvers.curvature import has_exact_hessian
 from models.solvers.descent import MOST_BACKTRACKS, NEGLIGIBLE_SHARE, ROUNDING, SUFFICIENT_DECREASE
 from models.solvers.orthant import OrthantSteps
-from models.solvers.solution import Solution, SolverSettings
+from models.solvers.solution import Solution, SolverSettings, add_curves
 from models.solvers.working_set import partial_hessian
 
 TOL = 1e-13
@@ -33,9 +33,8 @@ def solve_proximal(objective: Objective, settings: SolverSettings, start: Array 
         alone = [replace(objective, outcome=objective.outcome.only([p])) for p in range(len(start))]
     found = [_descend(own, settings, coef) for own, coef in zip(alone, start, strict=True)]
     longest = max(found, key=lambda own: own.iterations)
-    curves = [np.pad(own.loss_curve, (0, longest.iterations - own.iterations), "edge") for own in found]
     coef = np.concatenate([own.coef for own in found])
-    return Solution(longest.name, coef, all(own.converged for own in found), np.sum(curves, axis=0).tolist())
+    return Solution(longest.name, coef, all(own.converged for own in found), add_curves(found))
 
 
 def _descend(objective: Objective, settings: SolverSettings, coef: Array) -> Solution:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from models.arrays import Array
 
 
@@ -28,3 +30,10 @@ class Solution:
     @property
     def iterations(self) -> int:
         return len(self.loss_curve) - 1
+
+
+def add_curves(solutions: Sequence[Solution]) -> list[float]:
+    """The loss curve of parts that were solved one by one."""
+    longest = max(own.iterations for own in solutions)
+    curves = [np.pad(own.loss_curve, (0, longest - own.iterations), "edge") for own in solutions]
+    return list(np.sum(curves, axis=0).tolist())

@@ -10,7 +10,9 @@ from models.families.gamma import Gamma
 from models.families.gaussian import Gaussian
 from models.families.multilabel import Multilabel
 from models.families.negative_binomial import NegativeBinomial
+from models.families.ordinal import Ordinal
 from models.families.poisson import Poisson
+from models.families.quantile import Quantile
 from models.families.softmax import Softmax
 from models.families.trials import Trials
 from models.families.tweedie import Tweedie
@@ -51,6 +53,8 @@ PRESETS = {
     "negative_binomial": Preset("Negative binomial: a count that varies more", NegativeBinomial),
     "gamma": Preset("Gamma: a positive amount", Gamma),
     "tweedie": Preset("Tweedie: an amount that is often 0", Tweedie),
+    "quantile": Preset("Quantile: the median and a range", Quantile),
+    "ordinal": Preset("Ordinal: one of ordered classes", Ordinal, alpha_with_vectors="auto"),
 }
 
 if TYPE_CHECKING:

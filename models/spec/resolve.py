@@ -194,6 +194,9 @@ def _check_options(options: Options, spec: Spec) -> None:
             )
     if options.firth:
         _check_firth(options, spec)
+    for name, reason in family.refuses.items():
+        if getattr(options, name) != Options.model_fields[name].default:
+            raise InvalidOptionError(f"The type {family.type} can't use `{name}`: {reason}. Leave it out.")
     if options.learning_rate is not None and options.solver != "gd":
         raise InvalidOptionError(
             "Only the solver `gd` has a `learning_rate`. Set `solver` to `gd`, or leave it out."

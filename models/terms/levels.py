@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,14 +45,21 @@ def says_yes(label: Label) -> bool | None:
     return _YES.get(caseless(label_text(label)))
 
 
-def find_label(given: Label, labels: Sequence[Label], option: str, what: str, plural: str) -> int:
-    """The index of the class or level that an option names. A form sends every value as text."""
+def match_labels(given: Label, labels: Sequence[Label]) -> list[int]:
+    """Those that are spelt as `given`, or failing that mean the same."""
     keys, text = [label_text(label) for label in labels], label_text(given)
-    matches = [i for i, key in enumerate(keys) if key == text] or [
+    return [i for i, key in enumerate(keys) if key == text] or [
         i for i, key in enumerate(keys) if _meaning(key) == _meaning(text)
     ]
+
+
+def find_label(given: Label, labels: Sequence[Label], option: str, what: str, plural: str) -> int:
+    """The index of the class or level that an option names. A form sends every value as text."""
+    matches = match_labels(given, labels)
     if len(matches) != 1:
-        advice = suggest(text, keys) or f" The {plural} are {quote_all(labels)}."
+        advice = (
+            suggest(label_text(given), map(label_text, labels)) or f" The {plural} are {quote_all(labels)}."
+        )
         raise InvalidOptionError(f"`{option}` names {quote(given)}, which is not {what}.{advice}")
     return matches[0]
 
@@ -109,7 +116,7 @@ class Counts:
 @dataclass(frozen=True)
 class Levels:
     labels: list[Label]
-    """In sorted order, then `(other)` if `pooled`."""
+    """In sorted order unless arranged, then `(other)` if `pooled`."""
     rows: list[int]
     shares: list[float]
     """Of the training weight of the rows that have a level."""
@@ -146,6 +153,17 @@ class Levels:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def arrange(self, order: Sequence[int]) -> "Levels":
+        """With level `order[k]` in place k."""
+        places = np.argsort(order).tolist()
+        return replace(
+            self,
+            labels=[self.labels[level] for level in order],
+            rows=[self.rows[level] for level in order],
+            shares=[self.shares[level] for level in order],
+            spelling_levels=[places[level] for level in self.spelling_levels],
+        )
 
     def encode(self, cells: Array | Coded) -> Integers:
         """Each row's level, or MISSING, or UNSEEN."""

@@ -66,6 +66,9 @@ def as_tensors(model: Model, predictions: Predictions) -> dict[str, Output]:
         outputs["prediction"] = Output("BOOL", predictions.labels, classes)
     elif predictions.chosen is not None:
         outputs["prediction"] = _name_classes(model, predictions.chosen[:, None])
+    if predictions.quantiles is not None:
+        levels = {"levels": as_text(model.family.quantile_levels)}
+        outputs["quantiles"] = Output("FP64", predictions.quantiles, levels)
     if predictions.probabilities is not None:
         outputs["probabilities"] = Output("FP64", predictions.probabilities, classes)
     if predictions.top is not None:

@@ -19,6 +19,8 @@ def as_fields(model: Model, predictions: Predictions) -> dict[str, list[Any]]:
     answers = _answers(model, predictions)
     if predictions.probabilities is None:
         fields = {"value": answers}
+        if predictions.quantiles is not None:
+            fields["quantiles"] = _keyed(model.quantile_keys, predictions.quantiles.tolist())
     else:
         fields = {
             "label" if predictions.labels is None else "labels": answers,
@@ -43,6 +45,9 @@ def as_columns(model: Model, predictions: Predictions) -> NewColumns:
         columns["prediction"] = np.array(model.classes)[predictions.chosen]
     else:
         columns["prediction"] = _label_lists(model.class_keys, predictions)
+    if predictions.quantiles is not None:
+        for key, column in zip(model.quantile_keys, predictions.quantiles.T, strict=True):
+            columns[f"quantile_{key}"] = column
     if predictions.bounds is not None:
         columns |= {
             "prediction_lower": predictions.bounds.lower,

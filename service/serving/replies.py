@@ -25,7 +25,11 @@ def check_size(rows: int, model: Model, options: ScoreOptions, settings: Setting
             f"The request has {rows:,} rows, and the most is {settings.max_predict_rows:,}. "
             "Use `score` for a large table, or raise FITSERVE_MAX_PREDICT_ROWS."
         )
-    values = rows * (len(model.class_keys) or 1) * (1 + options.explain * len(model.features))
+    values = (
+        rows
+        * (len(model.class_keys or model.quantile_keys) or 1)
+        * (1 + options.explain * len(model.features))
+    )
     if values > settings.max_predict_values:
         raise TooManyRowsError(
             f"The reply would hold {values:,} numbers, and the most is {settings.max_predict_values:,}. "

@@ -34,6 +34,8 @@ def prediction_schema(model: Model) -> Schema:
     if model.blank.values is not None:
         always: Schema = {"value": NUMBER}
         on_request: Schema = {name: {"type": ["number", "null"]} for name in BOUNDS}
+        if model.quantile_keys:
+            always["quantiles"], on_request = _each(model.quantile_keys, NUMBER), {}
     else:
         label = {"enum": model.classes}
         always = (

@@ -119,9 +119,13 @@ def simulate(kind, rows, width, seed=0, strength=1.0, outputs=3):
     scores = Z @ signs * strength * 1.5 / width**0.5
     if kind == "softmax":
         return X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    if kind == "ordinal":
+        return X, np.digitize(scores[:, 0] + random.logistic(size=rows), [-1.5, 0, 1])
     if kind in ("logistic", "multilabel"):
         labels = (scores + random.logistic(size=scores.shape) > 0).astype(int)
         return X, labels[:, 0] if kind == "logistic" else labels
+    if kind == "quantile":  # The errors grow along one feature.
+        return X, 3 + scores[:, 0] + (1 + 0.15 * Z[:, 0]) * random.normal(size=rows)
     mean = np.exp(0.5 + scores[:, 0] / 2)
     if kind in ("poisson", "negative_binomial"):
         return X, random.poisson(mean if kind == "poisson" else random.gamma(2, mean / 2))

@@ -21,7 +21,6 @@ from models.export.json.document import (
 )
 from models.families.family import Family
 from models.families.log_link import LogLinkFamily
-from models.families.values import ValueFamily
 from models.fitted.model import Model
 from models.fitted.report import Report
 from models.spec.presets import PRESETS
@@ -60,10 +59,12 @@ def check_features(model: ExportedModel) -> None:
 
 
 def check_family(model: ExportedModel, family: Family) -> None:
-    alone, of_quantity = len(model.targets) == 1, isinstance(family, ValueFamily)
+    alone = len(model.targets) == 1
     require(alone or family.several_targets, "model.targets", "must be one, except for `multilabel`")
     require(family.takes_log or not model.log_target, "model.log_target", "is only for regression")
-    require(of_quantity or not model.intervals, "model.intervals", "is only for regression")
+    require(
+        not (family.no_interval and model.intervals), "model.intervals", "is only for regression of a mean"
+    )
     require(
         model.separator is None or (family.holds_lists and model.targets[0].type == "text"),
         "model.separator",
@@ -143,7 +144,8 @@ def check_whole(model: Model, report: Report) -> None:
     )
     require(min(report.rows_used, report.rows_dropped) >= 0, "report", "counts fewer than 0 rows")
     score = model.design.average_row.score(model.slots)
-    is_finite = np.isfinite([score, family.mean(score)]).all()
+    require(family.suits(model.slots), "model.slots", f"are not those of a {family.type} model")
+    is_finite = np.isfinite(np.vstack([score, family.mean(score)])).all()
     require(is_finite, "model.slots", "give an average row a score too large for a float")
 
 

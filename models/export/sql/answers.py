@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from models.export.formula import MOST_EXPONENT
 from models.export.sql.dialects import MOST_OPERANDS, SqlDialect, Step, chain
@@ -17,10 +18,10 @@ Names = list[str]
 
 
 def list_answer_steps(sql: SqlDialect, model: Model) -> list[Step]:
-    """The last has the prediction, and then each probability."""
+    """The last has the prediction, and then each quantile or probability."""
     on = _SqlArithmetic(sql)
     answer = model.family.answer(on, [f"s{k}" for k in range(len(model.slots))], model.thresholds)
-    outputs = list(answer.values or ())
+    outputs = [*(answer.values or ()), *(answer.quantiles or ())]
     if answer.chosen:
         cases = (f"WHEN {k} THEN {label}" for k, label in enumerate(_write_labels(sql, model.family.classes)))
         outputs += on.select([f"CASE {answer.chosen[0]} {' '.join(cases)} END"], answer.chosen)
@@ -79,6 +80,27 @@ class _SqlArithmetic:
 
     def both_signs(self, x: Names, positive: int) -> Names:
         return self.select((x[0] if k == positive else f"-{x[0]}" for k in range(2)), x)
+
+    def drops(self, x: Names) -> Names:
+        return self.select((f"{high} - {low}" for high, low in pairwise(["1", *x, "0"])), x)
+
+    def sort(self, x: Names) -> Names:
+        """By counting the columns that go before each, which takes two steps however many there are."""
+
+        def count_before(k: int) -> str:
+            tests = (f"{other} {'<=' if j < k else '<'} {x[k]}" for j, other in enumerate(x))
+            return chain("+", [f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in tests])
+
+        ranks = self.select(map(count_before, range(len(x))), x)
+        cases = " ".join(f"WHEN {rank} THEN {s}" for rank, s in zip(ranks, x, strict=True))
+        known = chain("AND", [f"{s} IS NOT NULL" for s in x])
+        # Where any column is NULL they all are, as the server refuses the whole row.
+        return self.select(
+            (f"CASE WHEN {known} THEN CASE {k} {cases} END END" for k in range(len(x))), [*x, *ranks]
+        )
+
+    def column(self, x: Names, place: int) -> Names:
+        return self.select([x[place]], x)
 
     def argmax(self, x: Names) -> Names:
         top = self._top(x)

@@ -53,6 +53,9 @@ class AnyPrediction(BaseModel):
 
 class ValuePrediction(AnyPrediction):
     value: float
+    quantiles: dict[str, float] | None = Field(
+        default=None, description="For `quantile`: by level. They never cross."
+    )
     lower: float | None = Field(default=None, description="With `interval`: the bounds of a new observation.")
     upper: float | None = None
     mean_lower: float | None = Field(

@@ -53,7 +53,11 @@ def list_presets(query: Annotated[PresetsQuery, Query()], services: Injected) ->
             degree=preset.degree,
             alpha=preset.alpha,
             several_targets=preset.family.several_targets,
-            options=[own for own in TrainOptions.model_fields if name in FAMILY_OPTIONS.get(own, PRESETS)],
+            options=[
+                own
+                for own in TrainOptions.model_fields
+                if name in FAMILY_OPTIONS.get(own, PRESETS) and own not in preset.family.refuses
+            ],
         )
         for name, preset in PRESETS.items()
     ]

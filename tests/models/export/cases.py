@@ -72,6 +72,23 @@ CASES = {
         "degree": 2,
         "alpha": 0.1,
     },
+    "ordinal": {
+        "target": "kind",
+        "type": "ordinal",
+        "order": ["it's", "Ünï", "b\\c"],
+        "interactions": PAIRS,
+        "alpha": 0.01,
+    },
+    "two ordered classes": {"target": "loud", "type": "ordinal"},
+    "quantile": {
+        "target": "price",
+        "type": "quantile",
+        "quantiles": [0.4, 0.45, 0.5, 0.55],
+        "interactions": PAIRS,
+        "alpha": 1e-4,
+    },
+    "logged quantile": {"target": "price", "type": "quantile", "quantiles": [0.9], "log": ["price"]},
+    "refusing quantiles": {"target": "price", "type": "quantile", "missing": "drop", "unseen": "error"},
     "gamma": {"target": "price", "type": "gamma"},
     "negative binomial": {"target": "price", "type": "negative_binomial"},
     "trials": {"target": "loud", "type": "logistic", "trials": "attempts", "alpha": 0.01, "threshold": 0.2},
@@ -178,7 +195,11 @@ def gather(model, columns):
 
 def served(model, columns):
     """The columns that the server's CSV would add, with None throughout for a row that it refuses."""
-    names = ["prediction", *(f"probability_{key}" for key in model.class_keys)]
+    names = [
+        "prediction",
+        *(f"quantile_{key}" for key in model.quantile_keys),
+        *(f"probability_{key}" for key in model.class_keys),
+    ]
     answer = {name: [] for name in names}
     for row in zip(*columns.values(), strict=True):
         rows = gather(model, {name: [cell] for name, cell in zip(columns, row, strict=True)})
@@ -196,9 +217,10 @@ def served(model, columns):
 def assert_agrees(found, expected):
     """To 1e-9: relative for values, and absolute for probabilities."""
     assert list(found) == list(expected)
+    of_values = not any(name.startswith("prob") for name in expected)
     for name, values in expected.items():
-        if len(expected) == 1 or name.startswith("prob"):
-            bounds = {"rel": 1e-9, "abs": 0} if len(expected) == 1 else {"rel": 0, "abs": 1e-9}
+        if of_values or name.startswith("prob"):
+            bounds = {"rel": 1e-9, "abs": 0} if of_values else {"rel": 0, "abs": 1e-9}
             values = [None if value is None else approx(value, **bounds) for value in values]
         assert found[name] == values
 

@@ -25,6 +25,8 @@ OPTIONS = {
             "negative_binomial",
             "gamma",
             "tweedie",
+            "ordinal",
+            "quantile",
         ]
     ),
     "alpha": st.sampled_from([0, 1e-9, 1.0, "auto", [0, 0.1]]),
@@ -93,6 +95,7 @@ def sound_fits(draw):
     data["n"] = random.integers(1, 4, rows)
     takes = PRESETS[kind].family.options
     names = [name for name in OPTIONS if name != "type" and (name not in FAMILY_OPTIONS or name in takes)]
+    names = [name for name in names if name not in PRESETS[kind].family.refuses]
     options = {name: draw(OPTIONS[name]) for name in draw(st.sets(st.sampled_from(names), max_size=5))}
     if "exposure" in options:
         options.pop("frequency", None)

@@ -4,6 +4,7 @@ const metric = (key, name, better, meaning) => ({ key, name, better, meaning });
 
 const METRICS = [
   metric("deviance", "Mean deviance", "lower", "The loss that the fit minimises"),
+  metric("pinball_loss", "Pinball loss", "lower", "The loss that a quantile minimises"),
   metric("r2", "R²", "higher", "Share of the variance explained"),
   metric("rmse", "RMSE", "lower", "Root mean squared error"),
   metric("mae", "MAE", "lower", "Mean absolute error"),

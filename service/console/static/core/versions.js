@@ -5,6 +5,9 @@ import { Problem, post } from "./api.js";
 export const isRegression = (version) => version.classes === null;
 export const hasThreshold = (version) => version.options.threshold != null;
 export const hasPositive = (version) => version.options.positive != null;
+export const hasQuantiles = (version) => version.options.quantiles != null;
+export const hasOrder = (version) => version.options.order != null;
+export const hasIntervals = (version) => isRegression(version) && !hasQuantiles(version);
 export const hasLabels = (version) => "per_label" in version.metrics.train;
 /** Whether each class or label has coefficients of its own. */
 export const isByClass = (version) => hasLabels(version) || version.coefficients[0].class !== version.coefficients.at(-1).class;
@@ -27,6 +30,7 @@ export const predict = (version, json, query, signal) =>
 
 /** With 95% bounds, if the version can give them. */
 export async function predictWithBounds(version, json, signal) {
+  if (!hasIntervals(version)) return predict(version, json, {}, signal);
   try {
     return await predict(version, json, { interval: 0.95 }, signal);
   } catch (error) {

@@ -6,7 +6,7 @@ import { plotCards } from "../plots/choose.js";
 import { coefficientsCard } from "../widgets/coefficients.js";
 import { inferenceCard } from "../widgets/inference.js";
 import { warningList } from "../widgets/messages.js";
-import { metricsCard, perClassCard, periodsCard } from "../widgets/metrics.js";
+import { metricsCard, perClassCard, perQuantileCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
 
 function trainingCard({ solver, options, dataset, description, tags, rows_used: used, rows_dropped: dropped }) {
@@ -34,6 +34,7 @@ export function resultTab(version, signal) {
     warningList(version.warnings) ?? h("p", { class: "message good" }, "Training raised no warnings."),
     metricsCard(version),
     perClassCard(version),
+    perQuantileCard(version),
     periodsCard(version),
     coefficientsCard(version),
     inferenceCard(version),

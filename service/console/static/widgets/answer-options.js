@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { hasThreshold, isRegression } from "../core/versions.js";
+import { hasIntervals, hasThreshold } from "../core/versions.js";
 import { checkbox, field, select, textInput } from "./fields.js";
 
 const LEVELS = [["", "None"], ["0.8", "80%"], ["0.9", "90%"], ["0.95", "95%"], ["0.99", "99%"]];
@@ -22,14 +22,14 @@ export function answerOptions(version, saved = {}) {
       h(
         "div",
         { class: "fields" },
-        isRegression(version) && field("Prediction interval", interval),
+        hasIntervals(version) && field("Prediction interval", interval),
         hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own."),
         hasMany && field("Likeliest classes", topK, "How many probabilities to give."),
       ),
       explain.element,
     ),
     read: () => ({
-      interval: isRegression(version) ? interval.value : "",
+      interval: hasIntervals(version) ? interval.value : "",
       threshold: hasThreshold(version) ? threshold.value.trim() : "",
       top_k: hasMany ? topK.value.trim() : "",
       explain: explain.input.checked ? "true" : "",

@@ -2,7 +2,7 @@
 
 import { h, styled } from "../core/dom.js";
 import { count, number, pValue, plain, quoted, shorten } from "../core/format.js";
-import { hasLabels, hasPositive, isByClass, isRegression } from "../core/versions.js";
+import { hasLabels, hasOrder, hasPositive, hasQuantiles, isByClass, isRegression } from "../core/versions.js";
 import { prose } from "./messages.js";
 import { card, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
@@ -40,8 +40,9 @@ function meaning(version) {
     return `One unit of a term multiplies ${mean} by its ratio. The estimate is the ratio’s logarithm.`;
   }
   if (isRegression(version)) {
-    return `The change in ${options.log.includes(target) ? `log(${target})` : target} for one unit of each term.`;
+    return `The change in ${hasQuantiles(version) ? "each quantile of " : ""}${options.log.includes(target) ? `log(${target})` : target} for one unit of each term.`;
   }
+  if (hasOrder(version)) return "The change in the log-odds of a higher class for one unit of each term, and then the cut points between classes.";
   if (hasPositive(version)) return `The change in the log-odds of ${quoted(options.positive)} for one unit of each term.`;
   return `The change in each ${hasLabels(version) ? "label’s log-odds" : "class’s score"} for one unit of each term.`;
 }
@@ -63,6 +64,7 @@ function longTable(version, hasBounds) {
   const columns = [
     textColumn("Term", (row) => row.term),
     byClass && textColumn(hasLabels(version) ? "Label" : "Class", (row) => plain(row.class)),
+    hasQuantiles(version) && numberColumn("Quantile", (row) => row.quantile, plain),
     precise("Estimate", "estimate"),
     hasBounds && [
       precise("Lower 95%", "lower"),

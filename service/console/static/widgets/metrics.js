@@ -50,6 +50,18 @@ export function metricsCard(version) {
   );
 }
 
+export function perQuantileCard(version) {
+  const { per_quantile: each } = judged(version);
+  if (!each) return null;
+  const columns = [
+    textColumn("Quantile", ([level]) => level),
+    numberColumn("Coverage", ([, own]) => own.coverage, percent),
+    numberColumn("Pinball loss", ([, own]) => own.pinball_loss),
+  ];
+  const note = hint(`On ${judgedRows(version)}. Coverage is the share of values at or below a quantile, and should be near its level.`);
+  return card("By quantile", note, table("By quantile", columns, Object.entries(each), { pageSize: 10, textOf: ([level]) => level }));
+}
+
 export function perClassCard(version) {
   const { per_class: classes, per_label: labels } = judged(version);
   if (!classes && !labels) return null;

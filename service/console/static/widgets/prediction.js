@@ -2,7 +2,7 @@
 
 import { h, styled } from "../core/dom.js";
 import { count, listed, number, percent, plain, quoted } from "../core/format.js";
-import { entryFor, hasLabels, hasPositive } from "../core/versions.js";
+import { entryFor, hasLabels, hasOrder, hasPositive } from "../core/versions.js";
 import { facts, hint } from "./parts.js";
 import { table } from "./table.js";
 
@@ -24,6 +24,7 @@ function bars(label, titles, entries, format, draw) {
 
 function explanation(version, { base, contributions, label, probabilities }) {
   let subject = hasPositive(version) ? `the log-odds of ${quoted(version.options.positive)}` : "the prediction";
+  if (hasOrder(version)) subject = `the log-odds of a class above ${quoted(version.classes[0])}`;
   if (typeof base === "object") {
     const top = label ?? Object.entries(probabilities).reduce((best, own) => (own[1] > best[1] ? own : best))[0];
     [base, contributions] = [entryFor(base, top), entryFor(contributions, top)];
@@ -45,12 +46,14 @@ function headline({ value, label, labels }) {
 }
 
 export function predictionView(version, prediction, level) {
-  const { probabilities, lower, upper, mean_lower: meanLower, mean_upper: meanUpper } = prediction;
-  const ranked = probabilities && Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
+  const { probabilities, quantiles, lower, upper, mean_lower: meanLower, mean_upper: meanUpper } = prediction;
+  const place = ([key]) => version.classes.findIndex((label) => entryFor({ [key]: true }, label));
+  const ranked = probabilities && Object.entries(probabilities).sort((a, b) => (hasOrder(version) ? place(a) - place(b) : b[1] - a[1]));
   const share = `${number(level * 100)}%`;
   return [
     h("p", { class: "answer" }, h("span", { class: "hint" }, listed(version.target)), h("output", {}, headline(prediction))),
     lower != null && facts([[`${share} prediction interval`, range(lower, upper)], [`${share} bounds of the mean`, range(meanLower, meanUpper)]]),
+    quantiles && facts(Object.entries(quantiles).map(([key, value]) => [`Quantile ${key}`, precise(value)])),
     ranked && bars("Probabilities", [hasLabels(version) ? "Label" : "Class", "Probability"], ranked, percent, (p) => bar(0, p)),
     prediction.contributions && explanation(version, prediction),
   ];

@@ -86,6 +86,8 @@ export const COMMON = [
   ["power", value("Variance power", "Between 1 and 2.", "auto", ["auto"])],
   ["trials", column("Trials", "Attempts, if the target counts successes.", "number"), ({ target, preset }) => target?.type === "number" && preset?.options.includes("trials")],
   ["positive", text("Positive class", "The class to detect.", { placeholder: "Last in sorted order" })],
+  ["order", value("Order of the classes", 'From low to high: ["poor", "fair", "good"].', "Numbers order themselves")],
+  ["quantiles", value("Quantiles", "Levels between 0 and 1, as a list.", "[0.1, 0.5, 0.9]")],
   ["threshold", threshold],
 ];
 
