@@ -27,6 +27,8 @@ class Parameter(NamedTuple):
     elements: tuple[int, ...] = ()
     levels: tuple[tuple[int, int], ...] = ()
     """It multiplies these elements, and these indicators `(feature, level or MISSING)`."""
+    places: tuple[int, ...] = ()
+    """Or it is the height of a curve or a surface, at these places of its axes."""
 
 
 INTERCEPT = Parameter("(intercept)", (), [(0, 1.0)], penalty=0)
@@ -41,6 +43,7 @@ class Basis:
     longest_run_start: int
     offset: Array | None = None
     """`[slots]`: weights that are given and not fitted. They are part of a score, but not of a direction."""
+    runs_stop: float = np.inf
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -68,7 +71,7 @@ class Basis:
     @cached_property
     def longest_run(self) -> Integers:
         """Parameters that no row has two of, missing values aside: their block of a Hessian is diagonal."""
-        return (self.own_slots >= self.longest_run_start).nonzero()[0]
+        return ((self.own_slots >= self.longest_run_start) & (self.own_slots < self.runs_stop)).nonzero()[0]
 
     def to_slots(self, coef: Array) -> Array:
         """`[k, parameters]` to `[k, slots]`."""

@@ -1,7 +1,8 @@
 """A block of encoded rows: all that solvers and statistics ever see of a table.
 
 A block's columns are called slots. The dense slots come first, and slot 0 is the constant 1. Then
-each category, or interaction with one, has a run of slots of which a row fills exactly one.
+each category, or interaction with one, has a run of slots of which a row fills exactly one. Last
+come the scatters.
 """
 
 from collections.abc import Sequence
@@ -10,8 +11,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from models.arrays import Array, Integers
+from models.compute.scatter import Scatter
 
 ALWAYS_TRAINED = -1
 """The fold of rows that are never held out."""
@@ -54,6 +57,7 @@ class Block:
     """`[n]`: where its rows are in the table."""
     counts: Array | None = None
     """`[n]`: how many observations each row stands for. `weights` are then those of them all together."""
+    scatters: list[Scatter] = field(default_factory=list)
 
     @property
     def rows(self) -> int:
@@ -61,7 +65,8 @@ class Block:
 
     @property
     def slots(self) -> int:
-        return self.runs[-1].slots.stop if self.runs else len(self.dense)
+        last = self.scatters or self.runs
+        return last[-1].slots.stop if last else len(self.dense)
 
     @property
     def observations(self) -> int:
@@ -72,6 +77,8 @@ class Block:
         score: Array = coef[:, : len(self.dense)] @ self.dense
         for run in self.runs:
             score += run.times(coef[:, run.slots].take(run.codes, axis=1))
+        for scatter in self.scatters:
+            score += scatter.score(coef[:, scatter.slots])
         return score
 
     def project(self, slope: Array) -> Array:
@@ -82,6 +89,8 @@ class Block:
         for run in self.runs:
             for output, numbers in enumerate(run.times(slope)):
                 total[output, run.slots] = np.bincount(run.codes, numbers, run.size)
+        for scatter in self.scatters:
+            total[:, scatter.slots] = (scatter.matrix.T @ slope.T).T
         return total
 
     def expand(self, runs: int | None = None) -> Array:
@@ -95,6 +104,15 @@ class Block:
         for run in chosen:
             matrix[run.start + run.codes, rows] = 1 if run.values is None else run.values
         return matrix
+
+    def to_sparse(self) -> sparse.csr_array:
+        """`[n, slots]`"""
+        ones, firsts = np.ones(self.rows), np.arange(self.rows + 1)
+        runs = (
+            sparse.csr_array((run.times(ones), run.codes, firsts), (self.rows, run.size)) for run in self.runs
+        )
+        parts = [sparse.csr_array(self.dense.T), *runs, *(own.matrix for own in self.scatters)]
+        return sparse.hstack(parts, format="csr")
 
     def weigh(self, numbers: Array) -> Array:
         return numbers if self.weights is None else numbers * self.weights
@@ -114,6 +132,7 @@ class Block:
             self.fold,
             positions,
             counts,
+            [scatter.take(rows) for scatter in self.scatters],
         )
 
 
@@ -130,7 +149,12 @@ def join(blocks: Sequence[Block]) -> Block:
     ]
     dense = np.concatenate([block.dense for block in blocks], axis=1)
     y = np.concatenate([block.y for block in blocks], axis=1)
-    return Block(dense, runs, y, join_optional([block.weights for block in blocks]))
+    weights, counts = (
+        join_optional([own.weights for own in blocks]),
+        join_optional([own.counts for own in blocks]),
+    )
+    scatters = list(map(Scatter.join, zip(*(block.scatters for block in blocks), strict=True)))
+    return Block(dense, runs, y, weights, counts=counts, scatters=scatters)
 
 
 def take_optional(values: NDArray[Any] | None, rows: NDArray[Any]) -> NDArray[Any] | None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Array
+from models.export.errors import CannotExportError
 from models.export.folding import fold
 from models.fitted.model import Model
 from models.table import ColumnReading
@@ -120,6 +121,8 @@ class Formula:
             *(f"quantile_{key}" for key in model.quantile_keys),
             *(f"probability_{key}" for key in model.class_keys),
         ]
+        if addends.shapes:
+            raise CannotExportError("Smooth terms can only be exported as JSON. Use format=json.")
         return cls(
             rules=rules,
             measures=dict(_list_measures(model, addends.marks)),

@@ -73,6 +73,8 @@ class Family(ABC):
     loss_name: ClassVar[LossName]
     least_squares: ClassVar[bool] = False
     """The loss is half the squared error of the score, so it can be minimised directly."""
+    has_direction: ClassVar[bool] = True
+    """A higher score means more of one thing."""
     takes_log: ClassVar[bool] = False
     nuisance_parameters: ClassVar[int] = 0
     """How many it estimates beside the coefficients."""
@@ -235,6 +237,10 @@ class Family(ABC):
     def diagnose_fit(self, train: Scored, rank: int) -> Iterable[Notice]:
         """Signs in the training rows that another family would suit them."""
         return ()
+
+    def with_log_link(self, rows: Scored, counts: Mapping[str, Counts]) -> "Family | None":
+        """A family that may suit these rows better, and that answers as this one does."""
+        return None
 
     # Held-out rows.
 

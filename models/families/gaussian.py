@@ -15,7 +15,9 @@ from models.evaluation.gains import measure_value_gains
 from models.evaluation.metrics import Metrics, RegressionMetrics
 from models.evaluation.scored import Scored
 from models.evaluation.skew import diagnose_logged_total, diagnose_skew
+from models.families.family import Family
 from models.families.links import Link, Log
+from models.families.log_linear import LogLinear
 from models.families.losses.squared import SquaredError
 from models.families.values import ValueFamily
 from models.inference.covariance import Covariance, of_least_squares
@@ -23,7 +25,12 @@ from models.inference.estimate import Estimate
 from models.inference.intervals import HeldOutSpread, Spread
 from models.names import quote
 from models.notices import Notice
-from models.table import Column
+from models.table import Cells, Column, as_array, refuse_rows
+from models.terms.levels import Counts
+
+LEAST_SKEW = 0.25
+LOG_LINK_POWER = 1.5
+"""Of the mean, in the variance: midway between a count's and a cost's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +61,13 @@ class Gaussian(ValueFamily):
         rows = objective.outcome.observations
         of_weights = 0.0 if objective.weight[0] == rows else objective.engine.reduce(_sum_log_weights)
         return float(of_weights - rows * (np.log(2 * np.pi * deviance / rows) + 1)) / 2
+
+    def with_log_link(self, rows: Scored, counts: Mapping[str, Counts]) -> Family | None:
+        deviations = (y := rows.y[0]) / (abs(y).max() or 1) - rows.mean(y / (abs(y).max() or 1))
+        is_skewed = rows.mean(deviations**3) > LEAST_SKEW * rows.mean(deviations**2) ** 1.5
+        if self.log or not is_skewed or min(map(float, counts[self.name].seen)) <= 0:
+            return None
+        return LogLinear(type=self.type, columns=self.columns, power=LOG_LINK_POWER)
 
     def learn_spread(self, held_out: Scored, slots: int) -> Spread:
         return HeldOutSpread.of(held_out)

@@ -24,6 +24,7 @@ from models.evaluation.gains import measure_value_gains
 from models.evaluation.metrics import RegressionMetrics
 from models.evaluation.scored import Scored
 from models.evaluation.weighing import Reasons
+from models.families.family import LossName
 from models.families.links import Log
 from models.families.losses.tweedie import LogLinkLoss
 from models.families.values import ValueFamily
@@ -47,7 +48,7 @@ class LogLinkFamily(ValueFamily):
 
     options: ClassVar[tuple[str, ...]] = ("exposure", "offset")
     stored: ClassVar[tuple[str, ...]] = ("exposure", "offset")
-    loss_name = "deviance"
+    loss_name: ClassVar[LossName] = "deviance"
     link = Log()
     separable = "Some rows have no events"
     fixed_dispersion: ClassVar[bool] = False

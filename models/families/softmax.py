@@ -23,6 +23,7 @@ from models.table import Column
 class Softmax(OneOfFamily):
     options = ("loss", "class_weight")
     scores_by_class = True
+    has_direction = False
     link = MultinomialLogit()
     remedy_for_unused = "set `class_weight`"
 

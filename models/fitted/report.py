@@ -6,6 +6,7 @@ from pydantic import Field
 
 from models.evaluation.drift import Drift
 from models.evaluation.metrics import Metrics
+from models.fitted.effects import Effect
 from models.inference.coefficients import Coefficient, Inference
 from models.notices import Notice
 from models.selection.path import CoefficientPath
@@ -78,6 +79,10 @@ class Report(Shape):
     rows_used: int
     rows_dropped: int
     coefficients: list[Coefficient]
+    effects: list[Effect] | None = only_where_it_applies("Of smooth terms, the most important first.")
+    link: Literal["log"] | None = only_where_it_applies(
+        "If smooth terms chose it: their effects then multiply."
+    )
     inference: Inference
     metrics: FitMetrics
     periods: list[Period] | None = only_where_it_applies("With `time`, the validation of each fold.")

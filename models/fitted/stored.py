@@ -5,6 +5,7 @@ removed or change its meaning.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from itertools import zip_longest
 from typing import Any
 
@@ -18,6 +19,7 @@ from models.fitted.report import UnusedFeature
 from models.inference.intervals import ExactSpread, FamilySpread, HeldOutSpread, Spread
 from models.spec.presets import PRESETS
 from models.table import ColumnReading, ColumnType
+from models.terms.axis import Axis
 from models.terms.design import Design
 from models.terms.encoding import Scaling
 from models.terms.inputs import FeatureLayout, Input
@@ -43,6 +45,7 @@ def dump_model(model: Model) -> dict[str, Any]:
         dict(zip(arrays, own, strict=True))
         for own in zip(*(array.tolist() for array in arrays.values()), strict=True)
     ]
+    axes = {id(axis): axis for shape in design.shapes for axis in shape}
     return {
         "type": family.type,
         "targets": [
@@ -72,6 +75,8 @@ def dump_model(model: Model) -> dict[str, Any]:
         "degree": design.degree,
         "all_products": design.all_products,
         "pairs": [[design.features[f].name for f in pair] for pair in design.pairs],
+        "axes": [asdict(axis) | {"feature": design.features[axis.feature].name} for axis in axes.values()],
+        "shapes": [[list(axes).index(id(axis)) for axis in shape] for shape in design.shapes],
         "missing": design.missing,
         "unseen": design.unseen,
         "weights_column": model.weights_column,
@@ -120,7 +125,9 @@ def load_design(stored: Stored) -> Design:
         for own in stored["features"]
     ]
     layout, position = FeatureLayout(features), {feature.name: f for f, feature in enumerate(features)}
+    axes = [Axis(**own | {"feature": position[own["feature"]]}) for own in stored["axes"]]
     return Design(
+        shapes=[tuple(axes[a] for a in shape) for shape in stored["shapes"]],
         features=features,
         scaling=Scaling(**{field: _gather(stored, layout, key) for key, field in _SCALING_KEYS.items()}),
         pairs=[[position[name] for name in pair] for pair in stored["pairs"]],

@@ -38,7 +38,7 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
     estimator, estimate = choice.estimator, choice.estimate
     engine, family = estimator.engine, estimator.family
     train = estimator.score_training(estimate)
-    held_out = estimator.score_held_out(choice.fold_estimates) if choice.fold_estimates else None
+    held_out = choice.held_out
     training = estimator.training_folds or dict.fromkeys(engine.fold_rows, frozenset(engine.fold_rows))
     constant = (held_out or train).with_constant(train, training)
 
@@ -124,6 +124,8 @@ def _diagnose_solution(choice: Choice) -> Iterator[Notice]:
             f"{choice.estimator.family.remedy_for_separation}"
         )
         yield warn(ModelWarning.SEPARATION, message, separation.columns)
+    if choice.estimator.spec.smoothing:
+        terms = 0  # Their degrees of freedom are fewer than the rows.
     if terms > rows or (terms == rows and estimate.alpha == 0):
         remedy = "Trust only the validation metrics" if estimate.alpha else "Set `alpha` to `auto`"
         message = (

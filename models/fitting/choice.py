@@ -9,6 +9,7 @@ import numpy as np
 from models.arrays import Array
 from models.compute.progress import ProgressMeter
 from models.errors import SeparationError
+from models.evaluation.scored import Scored
 from models.fitting.data import TrainingData
 from models.fitting.estimator import Estimator
 from models.inference.estimate import Estimate
@@ -32,7 +33,7 @@ class Choice:
     estimator: Estimator
     estimate: Estimate
     separation: Separation | None
-    fold_estimates: FoldEstimates
+    held_out: Scored | None
     seconds: float
     search: list[SearchPoint]
     path: CoefficientPath | None
@@ -149,6 +150,13 @@ def _finish(
         estimates = {fold: estimator.fit_separated(own) for fold, own in estimator.training_folds.items()}
     chosen = (estimator.design.degree, alpha)
     search = [own.model_copy(update={"chosen": (own.degree, own.alpha) == chosen}) for own in points]
+    estimates = estimates or estimator.fit_folds(alpha)
     return Choice(
-        estimator, estimate, separation, estimates or estimator.fit_folds(alpha), seconds, search, path
+        estimator,
+        estimate,
+        separation,
+        estimator.score_held_out(estimates) if estimates else None,
+        seconds,
+        search,
+        path,
     )

@@ -1,5 +1,8 @@
 """A table made ready to fit: surveyed, with its classes and levels learnt, and dealt into folds."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from models.compute.block import split_rows
@@ -12,6 +15,7 @@ from models.fitting.survey import list_features, survey_table
 from models.selection.folds import assign_folds
 from models.spec.spec import Spec
 from models.table import Table
+from models.terms.encoding import Shape
 
 BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
@@ -48,9 +52,9 @@ class TrainingData:
         least = self.spec.count_terms(first, self._levels)
         return [first, *(own for own in others if least < self.spec.count_terms(own, self._levels) < most)]
 
-    def load(self, degree: int, family: Family) -> Estimator:
+    def load(self, degree: int, family: Family, shapes: Sequence[Shape] = ()) -> Estimator:
         spec, memory = self.spec, self._memory_bytes
-        design = learn_design(spec, self.features, self.survey, degree)
+        design = replace(learn_design(spec, self.features, self.survey, degree), shapes=shapes)
         complete = not any(self.survey.missing[own.name] for own in self.features if own.levels is None)
         loader = Loader(self.table, spec.columns, design, family, spec.weighing, complete)
         room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES))

@@ -72,6 +72,11 @@ class Estimator:
         return 1 / (self._weight * self.outcome.mean_class_weight)
 
     @cached_property
+    def mean_weight(self) -> float:
+        """Of an observation."""
+        return self._weight / self.engine.reduce(_count_observations)
+
+    @cached_property
     def baselines(self) -> dict[int, int]:
         """By category."""
         given, found = self.spec.reference or {}, {}
@@ -103,17 +108,19 @@ class Estimator:
         basis = self.with_baselines if self.spec.reference else self.all_levels
         return self._fit_penalised(basis, penalty, folds, start.solution.coef if start else None)
 
+    def for_family(self, family: Family) -> "Estimator":
+        """On the same blocks."""
+        return Estimator(self.engine, self.design, family, self.spec, self._most_scores)
+
     def settle(self, family: Family, alpha: float) -> "Estimator":
         """For `family`, with its own parameters estimated along with the coefficients at `alpha`."""
 
         def fit(trial: Family) -> Estimate:
-            estimator = Estimator(self.engine, self.design, trial, self.spec, self._most_scores)
+            estimator = self.for_family(trial)
             found = estimator.fit(alpha)
             return estimator.fit_separated() if isinstance(found, Separation) else found
 
-        return Estimator(
-            self.engine, self.design, family.settle(fit, self.engine), self.spec, self._most_scores
-        )
+        return self.for_family(family.settle(fit, self.engine))
 
     def fit_separated(self, folds: Folds = None) -> Estimate:
         """The fit that stands in where alpha 0 has none: 1/n, with the same terms.

@@ -18,6 +18,8 @@ from models.fitting.assessment import assess
 from models.fitting.choice import Choice, choose_estimate
 from models.fitting.data import TrainingData
 from models.fitting.pruning import prune
+from models.fitting.effects import list_effects
+from models.fitting.smooth_choice import choose_smooth
 from models.fitting.summary import summarise
 from models.shapes import Label
 from models.spec.options import Options
@@ -54,7 +56,11 @@ def fit(
     resources, meter = resources or Resources(), ProgressMeter(progress)
     with start_workers(resources, meter.tick) as workers, _within_floats():
         data = TrainingData(table, spec, workers, resources.memory_bytes)
-        choice = choose_estimate(data, meter)
+        choice, smooth = (
+            choose_smooth(data, spec.smoothing, meter)
+            if spec.smoothing
+            else (choose_estimate(data, meter), None)
+        )
         meter.enter("measuring", 0.9)
         family, design, estimate, survey = (
             choice.estimator.family,
@@ -66,6 +72,7 @@ def fit(
         readings = {own.name: own.reading for own in table.columns if own.reading and own.name in used}
         coefficients, inference, spread = summarise(data, choice)
         assessment = assess(data, choice, spread)
+        effects = smooth and list_effects(choice.estimator, smooth)
         missing_rates = [survey.missing[feature.name] / survey.observations for feature in design.features]
         model = Model(
             design=design,
@@ -92,6 +99,8 @@ def fit(
         rows_used=survey.rows,
         rows_dropped=table.rows - survey.rows,
         coefficients=coefficients,
+        effects=effects,
+        link="log" if type(family) is not type(spec.family) else None,
         inference=inference,
         metrics=assessment.metrics,
         periods=assessment.periods,
@@ -101,7 +110,7 @@ def fit(
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *data.notices],
     )
-    if not _is_finite(report.model_dump(include={"metrics", "periods", "search", "path", "solver"})):
+    if not _is_finite(report.model_dump(include={"effects", "metrics", "periods", "search", "path", "solver"})):
         raise OutOfRangeError(_TOO_WIDE)
     return Fit(model, report)
 
@@ -132,7 +141,7 @@ def _name_baselines(choice: Choice) -> dict[str, Label]:
 
 
 def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
-    spec, folds = choice.estimator.spec, len(choice.fold_estimates)
+    spec, folds = choice.estimator.spec, len(choice.estimator.training_folds)
     # Under a penalty only `reference` gives baselines, so a separated fit names them to be trained again.
     baselines = _name_baselines(choice)
     return {
@@ -140,7 +149,8 @@ def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
         "type": model.family.type,
         "features": [column.name for column in spec.features],
         "degree": model.design.degree,
-        "alpha": float(choice.estimate.alpha),
+        "alpha": None if spec.smoothing else float(choice.estimate.alpha),
+        **({"interactions": "auto"} if spec.smoothing and spec.smoothing.finds_pairs else {}),
         "folds": spec.validation.folds if folds == 1 else folds,
         **({"reference": baselines} if choice.separation and baselines else {}),
         **model.family.resolved_options(model.thresholds),

@@ -67,7 +67,14 @@ class Loader:
 
     @property
     def cells_a_row(self) -> int:
-        return self.design.dense_slots + len(self.design.runs) + len(self.family.scored_classes) + 1
+        corners = sum(2 ** len(shape) for shape in self.design.shapes)
+        return (
+            self.design.dense_slots
+            + len(self.design.runs)
+            + 3 * corners // 2
+            + len(self.family.scored_classes)
+            + 1
+        )
 
 
 def load_engine(loader: Loader, deal: Deal, workers: Workers, memory_bytes: int) -> Engine:

@@ -22,7 +22,7 @@ SAMPLE_TOL = 1e-4
 FEWEST_STEPS_A_HESSIAN = 6
 
 
-class _Memory:
+class Memory:
     """One problem's recent steps. Every `patience` steps it gets a new preconditioner from `renew`."""
 
     def __init__(self, solve: Solve, renew: Callable[[Array], Solve] | None, patience: int) -> None:
@@ -81,7 +81,7 @@ def solve_lbfgs(
         first = RoughHessians(sample).at(start)
     patience = FEWEST_STEPS_A_HESSIAN + round(2 * (price or 0))
     renewals = [None if price is None else partial(close_hessian, sample, p) for p in range(len(start))]
-    directions = [_Memory(solve, renew, patience) for solve, renew in zip(first, renewals, strict=True)]
+    directions = [Memory(solve, renew, patience) for solve, renew in zip(first, renewals, strict=True)]
     return descend("lbfgs", objective, start, directions, tol=tol or TOL, max_iter=max_iter or MAX_ITER)
 
 

@@ -75,13 +75,21 @@ def choose_features(
         for column in chosen:
             _check_named(column, rows, targets)
     else:
-        reserved = {*excluded, *targets, *options.roles.values()}
+        named = [] if isinstance(options.smooth, str) else options.smooth
+        shaped = {*named, *options.calendar, *options.bins, *options.monotone}
+        takes_dates = options.smooth == "auto"
+        roles = {name for role, name in options.roles.items() if role != "time"}
+        if (time := options.time) and not (
+            time in shaped or (takes_dates and columns.find(time, "time").type == "date")
+        ):
+            roles.add(time)
+        reserved = {*excluded, *targets, *roles}
         pairs = options.interactions if isinstance(options.interactions, list) else []
-        wanted = {*options.categorical, *options.log, *(name for pair in pairs for name in pair)}
+        wanted = {*shaped, *options.categorical, *options.log, *(name for pair in pairs for name in pair)}
         for column in (column for column in columns.all if column.name not in reserved):
             if column.name in wanted or column.strays:
                 _check_named(column, rows, targets)
-            elif reason := _reason_to_leave_out(column, rows, options.keep_case):
+            elif reason := _reason_to_leave_out(column, rows, options.keep_case, takes_dates):
                 message = f"Column {quote(column.name)} was left out because {reason}."
                 notices.append(warn(ModelWarning.COLUMN_LEFT_OUT, message, [column.name]))
                 continue
@@ -145,7 +153,7 @@ def _check_named(column: Column, rows: int, targets: Collection[str]) -> None:
         )
 
 
-def _reason_to_leave_out(column: Column, rows: int, keep_case: bool) -> str | None:
+def _reason_to_leave_out(column: Column, rows: int, keep_case: bool, takes_dates: bool) -> str | None:
     remedy = ". Name it in `features` to use it"
     if column.missing == rows:
         return "it has no values"
@@ -153,8 +161,8 @@ def _reason_to_leave_out(column: Column, rows: int, keep_case: bool) -> str | No
         return "it holds lists that are not vectors of one length"
     if column.type != "vector" and count_values(column, keep_case) == 1:
         return "it has the same value wherever it has one" + remedy
-    if column.type == "date":
-        return "it holds dates" + remedy + " as a number of days"
+    if column.type == "date" and not takes_dates:
+        return "it holds dates" + remedy + " as a number of days, or in `calendar`"
     if column.type == "text" and column.distinct > max(MOST_LEVELS_OF_ANY_TEXT, (rows - column.missing) / 2):
         return f"its {column.distinct:,} different values look like names or free text" + remedy
     if column.row_labels or (column.key_like and (column.unnamed or _KEY_WORD.search(_words(column)))):

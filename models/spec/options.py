@@ -31,6 +31,7 @@ Names = Annotated[list[str], BeforeValidator(_as_list)]
 Alpha = Annotated[float, Field(ge=0, le=1e100), _Number]
 Share = Annotated[float, Field(ge=0, le=1), _Number]
 Level = Annotated[float, Field(gt=0, lt=1), _Number]
+Edge = Annotated[float, Field(ge=-1e100, le=1e100), _Number]
 Positive = Annotated[float, Field(gt=0, le=1e100), _Number]
 
 
@@ -69,9 +70,24 @@ class Options(BaseModel):
         None,
         description=f"The highest power of each number, 1 to {MOST_DEGREE}, or `auto` to validate 1 to 5.",
     )
-    interactions: bool | list[tuple[str, str]] = Field(
+    smooth: Literal["auto"] | Names = Field(
+        [],
+        union_mode="left_to_right",
+        description="`auto`, or a list of the numbers and dates that get a curve.",
+    )
+    calendar: Names = Field(
+        [], description="A list of dates that get a trend, and cycles of the day, week and year."
+    )
+    monotone: dict[str, Literal["increasing", "decreasing"]] = Field(
+        {}, description="A map from a column to `increasing` or `decreasing`."
+    )
+    bins: dict[str, Literal["auto"] | Annotated[list[Edge], Field(min_length=1, max_length=200)]] = Field(
+        {}, description="A map from a column to the edges of its bins, or to `auto`."
+    )
+    interactions: bool | Literal["auto"] | list[tuple[str, str]] = Field(
         False,
-        description="`true` for all products of numbers up to `degree`, or a list of pairs of feature names.",
+        description="`true` for all products of numbers up to `degree`, a list of pairs of features, "
+        "or `auto` to find some.",
     )
     alpha: Alpha | Annotated[list[Alpha], Field(min_length=1, max_length=200)] | Literal["auto"] | None = (
         Field(

@@ -8,6 +8,7 @@ from models.families.binomial import Binomial
 from models.families.family import Family
 from models.families.gamma import Gamma
 from models.families.gaussian import Gaussian
+from models.families.log_linear import LogLinear
 from models.families.multilabel import Multilabel
 from models.families.negative_binomial import NegativeBinomial
 from models.families.ordinal import Ordinal
@@ -39,10 +40,12 @@ class Preset:
         )
 
 
+_WITH_LOG_LINK = {"power": LogLinear}
+
 PRESETS = {
-    "linear": Preset("Linear: a number", Gaussian),
-    "polynomial": Preset("Polynomial: a curve", Gaussian, degree=2),
-    "ridge": Preset("Ridge: a number, with a penalty", Gaussian, alpha="auto"),
+    "linear": Preset("Linear: a number", Gaussian, variants=_WITH_LOG_LINK),
+    "polynomial": Preset("Polynomial: a curve", Gaussian, degree=2, variants=_WITH_LOG_LINK),
+    "ridge": Preset("Ridge: a number, with a penalty", Gaussian, alpha="auto", variants=_WITH_LOG_LINK),
     "lasso": Preset("Lasso: a number, from the features that matter", Gaussian, alpha="auto", l1_ratio=1.0),
     "logistic": Preset(
         "Logistic: one of two classes", Binomial, alpha_with_vectors="auto", variants={"trials": Trials}

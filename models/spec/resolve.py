@@ -22,6 +22,7 @@ from models.solvers.solution import SolverSettings
 from models.spec.columns import Columns, choose_features, count_values, refuse_mostly_numbers
 from models.spec.options import Options
 from models.spec.presets import FAMILY_OPTIONS, PRESETS, DefaultAlpha, ModelType, Preset, choose_type
+from models.spec.smoothing import resolve_smoothing
 from models.spec.spec import Limits, Spec
 from models.table import Column
 
@@ -52,7 +53,11 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
     categories = [c for c in features if c.type in ("text", "boolean") or c.name in options.categorical]
     alpha = _choose_alpha(options, preset, features)
     split = _choose_split(options, found) or Stratified(features, targets)
+    smoothing = resolve_smoothing(options, family, features, {column.name for column in categories})
+    if smoothing:
+        preset, alpha = Preset(preset.title, preset.family), 0.0  # Sets aside its degree and penalty.
     spec = Spec(
+        smoothing=smoothing,
         family=family,
         weighing=Weighing(options.weights, options.frequency, family.trials),
         offsets=[found.find(name, "offset") for name in family.offsets],
@@ -69,7 +74,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         if options.degree == "auto"
         else [options.degree or preset.degree],
         all_products=options.interactions is True,
-        pairs=options.interactions if isinstance(options.interactions, list) else [],
+        pairs=options.interactions if isinstance(options.interactions, list) and not smoothing else [],
         alpha=alpha,
         l1_ratio=options.l1_ratio or 0.0,
         standardize=options.standardize,
@@ -112,7 +117,7 @@ def _find_targets(options: Options, columns: Columns) -> list[Column]:
 
 def _spell_as_in_table(options: Options, columns: Columns) -> Options:
     exact: dict[str, object] = {}
-    for role in ("target", "features", "exclude", "categorical", "log", *options.roles):
+    for role in ("target", "features", "exclude", "categorical", "log", "calendar", *options.roles):
         given = getattr(options, role)
         if isinstance(given, str):
             exact[role] = columns.find(given, role).name
@@ -123,10 +128,11 @@ def _spell_as_in_table(options: Options, columns: Columns) -> Options:
             tuple(columns.find(name, "interactions").name for name in pair) for pair in options.interactions
         ]
         exact["interactions"] = list({frozenset(pair): pair for pair in pairs}.values())
-    if isinstance(options.reference, dict):
-        exact["reference"] = {
-            columns.find(name, "reference").name: own for name, own in options.reference.items()
-        }
+    if isinstance(options.smooth, list):
+        exact["smooth"] = [columns.find(name, "smooth").name for name in options.smooth]
+    for role in ("reference", "monotone", "bins"):
+        if isinstance(given := getattr(options, role), dict):
+            exact[role] = {columns.find(name, role).name: own for name, own in given.items()}
     return options.model_copy(update=exact)
 
 
@@ -261,7 +267,7 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
             raise InvalidOptionError(
                 f"Column {quote(name)} is not used as a number here. Take it out of `log`."
             )
-    for pair in spec.pairs:
+    for pair in spec.smoothing.pairs if spec.smoothing else spec.pairs:
         if pair[0] == pair[1] or any(
             name not in features or features[name].type == "vector" for name in pair
         ):

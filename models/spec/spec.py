@@ -16,6 +16,7 @@ from models.selection.splits.grouped import Grouped
 from models.shapes import Label
 from models.solvers.solution import SolverSettings
 from models.spec.presets import DefaultAlpha
+from models.spec.smoothing import Smoothing
 from models.table import Column
 from models.terms.design import count_terms
 
@@ -59,6 +60,8 @@ class Spec:
     degrees: Sequence[int]
     all_products: bool
     pairs: Sequence[tuple[str, str]]
+    smoothing: Smoothing | None
+    """If it is there, it takes the place of all that follows on degrees and penalties."""
 
     alpha: DefaultAlpha | list[float]
     l1_ratio: float
@@ -113,6 +116,8 @@ class Spec:
                 f"Target {quote(self.family.name)} has {scores:,} classes or labels; the limit is "
                 f"{limits.max_classes:,}. Merge rare ones, or use `linear` if it is a quantity."
             )
+        if self.smoothing:
+            self.smoothing.check_size(scores)
         if not limits.allow(terms, scores):
             largest = max(levels, key=levels.__getitem__, default=None)
             remedy = (

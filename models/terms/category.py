@@ -11,11 +11,11 @@ from models.compute.block import Block, Run
 from models.terms.encoding import Encoding
 from models.terms.levels import MISSING
 from models.terms.parameters import make_parameter
-from models.terms.term import Addends, Lookup, Values
+from models.terms.term import Addends, Form, Lookup, Values
 
 
 class Category:
-    is_run = True
+    form: Form = "run"
 
     def __init__(self, encoding: Encoding, f: int) -> None:
         self._encoding, self._f, self._levels = encoding, f, encoding.layout.categories[f]

@@ -1,6 +1,8 @@
 """The terms of a model, each in its slots. It is learnt once, and training and serving share it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from math import comb, prod
@@ -11,31 +13,37 @@ from scipy import sparse
 from models.arrays import Array, Integers
 from models.compute.basis import INTERCEPT, Basis, Parameter
 from models.compute.block import Block
+from models.compute.prior import Prior
 from models.terms.category import Category
+from models.terms.curves import Curves
 from models.terms.encoding import Encoding
 from models.terms.interaction import Interaction
-from models.terms.levels import UNSEEN
+from models.terms.levels import MISSING, UNSEEN
 from models.terms.marks import MissingMarks
 from models.terms.numbers import Numbers
 from models.terms.products import Products
 from models.terms.term import Addends, Term, Values
 
-KINDS: Sequence[type[Term]] = (Numbers, MissingMarks, Products, Category, Interaction)
+KINDS: Sequence[type[Term]] = (Numbers, MissingMarks, Products, Category, Interaction, Curves)
 """Stored weights follow this order, so a new kind goes last."""
 
 
 class Design(Encoding):
     @cached_property
     def terms(self) -> list[tuple[Term, slice]]:
-        """After the constant in slot 0: the dense terms, and then the runs from the shortest."""
+        """After the constant in slot 0: the dense terms, the runs from the shortest, and the scatters."""
         found = [term for kind in KINDS for term in kind.find(self) if term.size]
-        found.sort(key=lambda term: term.size * term.is_run)
+        found.sort(key=lambda term: (term.form == "scatter", term.size * (term.form == "run")))
         starts = accumulate((term.size for term in found), initial=1)
         return [(term, slice(start, start + term.size)) for term, start in zip(found, starts, strict=False)]
 
     @cached_property
     def runs(self) -> list[tuple[Term, slice]]:
-        return [(term, slots) for term, slots in self.terms if term.is_run]
+        return [(term, slots) for term, slots in self.terms if term.form == "run"]
+
+    @cached_property
+    def scatters(self) -> list[tuple[Term, slice]]:
+        return [(term, slots) for term, slots in self.terms if term.form == "scatter"]
 
     @cached_property
     def slots(self) -> int:
@@ -43,7 +51,7 @@ class Design(Encoding):
 
     @cached_property
     def dense_slots(self) -> int:
-        return self.slots - sum(term.size for term, _ in self.runs)
+        return 1 + sum(term.size for term, _ in self.terms if term.form == "dense")
 
     @cached_property
     def offset(self) -> Array | None:
@@ -60,6 +68,9 @@ class Design(Encoding):
         """
         block = Block(np.empty((self.dense_slots, x.shape[1])) if out is None else out)
         block.dense[0] = 1
+        x = (
+            x.copy() if self.shapes and out is not None else x
+        )  # Scaling would overwrite what the curves read.
         values = Values(x, None if complete else np.isnan(x), codes)
         for term, slots in self.terms:
             term.encode(values, block, slots)
@@ -67,17 +78,43 @@ class Design(Encoding):
 
     @cached_property
     def average_row(self) -> Block:
-        """Every measure at its training mean, and every category at its average level."""
+        """Every measure at its training mean, every category at its average level, and every curve at 0."""
         x, logged = self.scaling.mean[:, None].copy(), self.layout.logged
         x[logged] = np.exp(x[logged])
-        return self.encode(x, dict.fromkeys(self.layout.categories, np.array([UNSEEN])), complete=True)
+        block = self.encode(x, dict.fromkeys(self.layout.categories, np.array([UNSEEN])), complete=True)
+        return replace(block, scatters=[replace(own, values=0 * own.values) for own in block.scatters])
+
+    def decode_measures(self, block: Block) -> Array:
+        """About the `x` that gave a block, with the mean where it was missing."""
+        x = (
+            block.dense[1 : 1 + self.layout.width] * self.scaling.scale[:, None]
+            + self.scaling.centre[:, None]
+        )
+        x[self.layout.logged] = np.exp(x[self.layout.logged])
+        return np.asarray(
+            x + 1e-12 * abs(x)
+        )  # Rounding must not take a value below the edge of its bin or day.
+
+    def decode_codes(self, block: Block) -> dict[int, Integers]:
+        runs = (
+            (term, run)
+            for (term, _), run in zip(self.runs, block.runs, strict=True)
+            if isinstance(term, Category)
+        )
+        return {
+            term.owners()[0][0]: np.where(run.codes < run.size - 2, run.codes, UNSEEN) for term, run in runs
+        }
 
     def make_basis(self, *, intercept: bool, baselines: Mapping[int, int]) -> Basis:
         """The intercept, each feature's own parameters, and then the products."""
         position = {feature.name: f for f, feature in enumerate(self.features)}
 
         def rank(own: Parameter) -> int:
-            return position[own.columns[0]] if len(own.elements) + len(own.levels) < 2 else len(position)
+            return (
+                position[own.columns[0]]
+                if len(own.elements) + len(own.levels) + len(own.places) < 2
+                else len(position)
+            )
 
         found = [
             own._replace(entries=[(slots.start + slot, amount) for slot, amount in own.entries])
@@ -85,7 +122,28 @@ class Design(Encoding):
             for own in term.parameters(intercept=intercept, baselines=baselines)
         ]
         longest = self.runs[-1][1].start if self.runs else self.slots
-        return Basis([INTERCEPT] * intercept + sorted(found, key=rank), self.slots, longest, self.offset)
+        return Basis(
+            [INTERCEPT] * intercept + sorted(found, key=rank),
+            self.slots,
+            longest,
+            self.offset,
+            self.runs[-1][1].stop if self.runs else 0,
+        )
+
+    def list_priors(self, basis: Basis) -> list[Prior]:
+        """The curves' own, and a ridge for each feature's other parameters, with its mark of missing values apart."""
+        parameters, ridges = np.full(self.slots, -1), defaultdict(list)
+        parameters[basis.own_slots] = np.arange(len(basis))
+        for position, own in enumerate(basis.parameters):
+            if own.columns and not own.places:
+                ridges[repr((own.columns, any(level == MISSING for _, level in own.levels)))].append(position)
+        curves = [
+            own
+            for term, slots in self.terms
+            if isinstance(term, Curves)
+            for own in term.priors(parameters[slots])
+        ]
+        return [*curves, *(Prior(name, np.array(own)) for name, own in ridges.items())]
 
     def find_unseen(self, slot_weights: Array) -> dict[int, Array]:
         """For `average_unseen`, from the weight of the training rows that fill each slot."""
@@ -111,6 +169,10 @@ class Design(Encoding):
         for (term, slots), run in zip(self.runs, block.runs, strict=True):
             (owners,) = term.owners()
             shares[:, owners] += run.times(weights[:, slots][:, run.codes])[:, None] / len(owners)
+        for (_, slots), scatter, owned in zip(
+            self.scatters, block.scatters, self._scatter_owners, strict=True
+        ):
+            shares += [(scatter.matrix @ (owned * own).T).T.toarray() for own in weights[:, slots]]
         return shares.transpose(2, 0, 1)
 
     def express(self, weights: Array) -> Addends:
@@ -121,11 +183,19 @@ class Design(Encoding):
 
     @cached_property
     def _dense_owners(self) -> sparse.csr_array:
-        """`[features, dense slots]`"""
-        owners = [own for term, _ in self.terms if not term.is_run for own in term.owners()]
-        entries = [(f, slot, 1 / len(own)) for slot, own in enumerate(owners, 1) for f in own]
+        return self._tabulate(
+            [(), *(own for term, _ in self.terms if term.form == "dense" for own in term.owners())]
+        )
+
+    @cached_property
+    def _scatter_owners(self) -> list[sparse.csr_array]:
+        return [self._tabulate(term.owners()) for term, _ in self.scatters]
+
+    def _tabulate(self, owners: Sequence[Sequence[int]]) -> sparse.csr_array:
+        """`[features, slots]`: each feature's share of each slot."""
+        entries = [(f, slot, 1 / len(own)) for slot, own in enumerate(owners) for f in own]
         features, slots, amounts = zip(*entries, (0, 0, 0.0), strict=True)
-        return sparse.csr_array((amounts, (features, slots)), shape=(len(self.features), self.dense_slots))
+        return sparse.csr_array((amounts, (features, slots)), shape=(len(self.features), len(owners)))
 
 
 def count_terms(

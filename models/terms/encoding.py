@@ -6,7 +6,11 @@ from functools import cached_property
 from typing import Literal
 
 from models.arrays import Array
+from models.terms.axis import Axis
 from models.terms.inputs import FeatureLayout, Input
+
+Shape = tuple[Axis, ...]
+"""A curve's axis, or a surface's two."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Encoding:
     pairs: Sequence[Sequence[int]]
     missing: Literal["impute", "drop", "error"]
     unseen: Literal["average", "error"]
+    shapes: Sequence[Shape] = ()
 
     @cached_property
     def layout(self) -> FeatureLayout:

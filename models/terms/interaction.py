@@ -16,11 +16,11 @@ from models.compute.block import Block, Run
 from models.terms.category import average_level
 from models.terms.encoding import Encoding
 from models.terms.parameters import make_parameter
-from models.terms.term import Addends, Lookup, Values
+from models.terms.term import Addends, Form, Lookup, Values
 
 
 class Interaction:
-    is_run = True
+    form: Form = "run"
 
     def __init__(self, encoding: Encoding, pair: Sequence[int]) -> None:
         self._encoding, self._pair, layout = encoding, pair, encoding.layout

@@ -9,11 +9,11 @@ from models.compute.block import Block
 from models.terms.encoding import Encoding
 from models.terms.levels import MISSING
 from models.terms.parameters import make_parameter
-from models.terms.term import Addends, Values
+from models.terms.term import Addends, Form, Values
 
 
 class MissingMarks:
-    is_run = False
+    form: Form = "dense"
 
     def __init__(self, encoding: Encoding) -> None:
         self._encoding = encoding

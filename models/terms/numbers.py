@@ -13,11 +13,11 @@ from models.compute.basis import Parameter
 from models.compute.block import Block
 from models.terms.encoding import Encoding
 from models.terms.parameters import make_parameter
-from models.terms.term import Addends, Values
+from models.terms.term import Addends, Form, Values
 
 
 class Numbers:
-    is_run = False
+    form: Form = "dense"
 
     def __init__(self, encoding: Encoding) -> None:
         self._encoding, self.size, scaling = encoding, encoding.layout.width, encoding.scaling
@@ -36,10 +36,13 @@ class Numbers:
             np.copyto(scaled, self._fill, where=values.absent)
 
     def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
-        offsets = self._encoding.layout.offsets
-        return (
-            make_parameter(self._encoding, [(e, 1.0)], (e,)) for e in range(self.size) if e not in offsets
-        )
+        layout = self._encoding.layout
+        curves = (shape[0] for shape in self._encoding.shapes if len(shape) == 1)
+        taken = {
+            *layout.offsets,
+            *(layout.elements[own.feature].start for own in curves if not (own.trend or own.cycle)),
+        }
+        return (make_parameter(self._encoding, [(e, 1.0)], (e,)) for e in range(self.size) if e not in taken)
 
     def average_unseen(self, weights: Array, seen: Mapping[int, Array]) -> None:
         """It has no levels."""

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from itertools import groupby
 from math import prod
 
+import numpy as np
+
 from models.compute.basis import Parameter
+from models.terms.axis import Axis
 from models.terms.encoding import Encoding
 from models.terms.levels import MISSING, OTHER, label_text
+from models.terms.screening import show_measure
 
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _AMBIGUOUS_NAME = re.compile(r"[\^*=`]|\[\d+\]$|^\(intercept\)$|^log\(.*\)$")
 
 
@@ -52,3 +57,29 @@ def _name(name: str) -> str:
 
 def _backtick(text: str) -> str:
     return "`" + text.replace("`", "``") + "`"
+
+
+def name_place(encoding: Encoding, axis: Axis, place: int) -> str:
+    """`x@2.5` for a knot, `x=[2, 5)` for a bin, and `weekday(day)=Mon`."""
+    feature = encoding.features[axis.feature]
+    name = f"{axis.cycle}({_name(feature.name)})" if axis.cycle else _name(feature.name)
+    return f"{name}{'@' if axis.knots and not axis.steps else '='}{label_place(encoding, axis, place)}"
+
+
+def label_place(encoding: Encoding, axis: Axis, place: int) -> str:
+    feature = encoding.features[axis.feature]
+
+    def show(knot: int) -> str:
+        value = float(np.exp(axis.knots[knot])) if feature.log else axis.knots[knot]
+        return f"{value:.4g}" if axis.cycle else show_measure(feature, value, digits=10)
+
+    if feature.levels is not None:
+        first, *others = (
+            label for label, own in zip(feature.levels.labels, axis.places, strict=True) if own == place
+        )
+        return "(others)" if others else label_text(first)
+    if axis.cycle and axis.steps:
+        return _WEEKDAYS[place]
+    if axis.steps:
+        return f"{f'[{show(place)}' if place else '(-inf'}, {show(place + 1) if place + 1 < axis.size else 'inf'})"
+    return show(place)

@@ -11,11 +11,11 @@ from models.compute.basis import Parameter
 from models.compute.block import Block
 from models.terms.encoding import Encoding
 from models.terms.parameters import make_parameter
-from models.terms.term import Addends, Values
+from models.terms.term import Addends, Form, Values
 
 
 class Products:
-    is_run = False
+    form: Form = "dense"
 
     def __init__(self, encoding: Encoding, products: Iterable[tuple[int, ...]]) -> None:
         self._encoding = encoding

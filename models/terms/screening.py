@@ -97,5 +97,5 @@ class Screen:
         yield warn_of_rows(ModelWarning.UNSEEN_LEVEL, message, feature.name, unseen)
 
 
-def show_measure(feature: Input, value: float) -> str:
-    return str(np.datetime64(int(value // 1), "D")) if feature.type == "date" else f"{value:.6g}"
+def show_measure(feature: Input, value: float, digits: int = 6) -> str:
+    return str(np.datetime64(int(value // 1), "D")) if feature.type == "date" else f"{value:.{digits}g}"

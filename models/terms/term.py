@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 from models.arrays import Array, Integers, Mask
 from models.compute.basis import Parameter
 from models.compute.block import Block
-from models.terms.encoding import Encoding
+from models.terms.encoding import Encoding, Shape
+
+Form = Literal["dense", "run", "scatter"]
 
 
 class Values(NamedTuple):
     """The features of a block's rows."""
 
     x: Array
-    """`[elements, n]`. Only the first term may read it: the others find it, scaled, in the block."""
+    """`[elements, n]`, in the table's units. Terms after the first find it in the block too, scaled."""
     absent: Mask | None
     """Shaped like `x`, or None if no measure is missing."""
     codes: Mapping[int, Integers]
@@ -42,6 +44,8 @@ class Addends:
     marks: dict[int, Array] = field(default_factory=dict)
     """By feature: what a missing value adds."""
     lookups: list[Lookup] = field(default_factory=list)
+    shapes: list[tuple[Shape, Array]] = field(default_factory=list)
+    """Each curve or surface, with its `[scores, slots]` heights."""
 
 
 class Term(Protocol):
@@ -55,11 +59,11 @@ class Term(Protocol):
     def size(self) -> int: ...
 
     @property
-    def is_run(self) -> bool:
-        """Whether a row fills just one of the slots, so that a block holds its code."""
+    def form(self) -> Form:
+        """How a block holds its slots."""
 
     def encode(self, values: Values, block: Block, slots: slice) -> None:
-        """Fills `block.dense[slots]`, or adds a run to the block."""
+        """Fills `block.dense[slots]`, or adds a run or a scatter to the block."""
 
     def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         """The level that `baselines` gives for a feature has none, except, as in R, to replace an intercept."""

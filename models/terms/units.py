@@ -44,7 +44,11 @@ def _expand(
     basis: Basis, shifts: list[Number], slopes: list[Number]
 ) -> Iterator[tuple[int, int, Number | int]]:
     """Multiply out each term's factors `slope * x + shift`: (raw term, scaled term, amount)."""
-    index = {(own.elements, own.levels): position for position, own in enumerate(basis.parameters)}
+    index = {
+        (own.elements, own.levels): position
+        for position, own in enumerate(basis.parameters)
+        if not own.places
+    }
     for position, own in enumerate(basis.parameters):
         if not own.elements:
             yield position, position, 1

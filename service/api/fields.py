@@ -11,13 +11,15 @@ from models.names import quote
 Fields = dict[str, list[str]]
 """Each name with every value that it was given."""
 
-_NAME_LISTS = {"target", "features", "exclude", "categorical", "log"}
+_NAME_LISTS = {"target", "features", "exclude", "categorical", "log", "calendar", "smooth"}
 _STRUCTURED = {
     "alpha",
     "interactions",
     "class_weight",
     "threshold",
     "reference",
+    "monotone",
+    "bins",
     "order",
     "quantiles",
     "tags",
@@ -30,7 +32,10 @@ def training_values(fields: Mapping[str, list[str]], columns: Collection[str] = 
     for option, texts in fields.items():
         if option in _NAME_LISTS:
             names = expand_names(texts, columns)
-            values[option] = names[0] if option == "target" and len(texts) == 1 and names == texts else names
+            is_one = names == texts and (
+                texts == ["auto"] if option == "smooth" else option == "target" and not texts[1:]
+            )
+            values[option] = names[0] if is_one else names
         elif option in _STRUCTURED:
             values[option] = _structured(option, texts)
         else:

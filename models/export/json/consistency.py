@@ -5,7 +5,7 @@ Serving takes all of this for granted, because training never breaks it.
 
 from collections.abc import Collection, Hashable
 from itertools import pairwise
-from math import fsum
+from math import fsum, prod
 
 import numpy as np
 
@@ -52,6 +52,7 @@ def check_features(model: ExportedModel) -> None:
         if target.category:
             _check_category(target.category, target.type, f"model.targets[{index}].category")
     _check_roles(model)
+    _check_shapes(model)
     keys = PRESETS[model.type].family_for(model.family).stored
     require(model.family.keys() == set(keys), "model.family", f"must have just the keys {list(keys)}")
     for key in model.family.keys() & {"exposure", "offset", "trials"}:
@@ -198,6 +199,29 @@ def _check_category(category: ExportedCategory, kind: str, place: str) -> None:
         "has a label or a spelling twice",
     )
     require(abs(fsum(level.share for level in levels) - 1) < 1e-6, place, "must have shares that sum to 1")
+
+
+def _check_shapes(model: ExportedModel) -> None:
+    features = {feature.name: feature for feature in model.features}
+    for a, axis in enumerate(model.axes):
+        feature, place = features.get(axis.feature), f"model.axes[{a}]"
+        if feature and feature.category:
+            suits = len(axis.places) == len(feature.category.levels) and not axis.knots and not axis.cycle
+        else:
+            kinds = ("date",) if axis.cycle else ("date", "number")
+            suits = feature is not None and feature.type in kinds and len(axis.knots) > 1 and not axis.places
+        require(suits, place, "does not suit any feature")
+        require(all(low < high for low, high in pairwise(axis.knots)), f"{place}.knots", "must rise")
+    require(
+        all(max(shape) < len(model.axes) for shape in model.shapes), "model.shapes", "must each index `axes`"
+    )
+    sizes = [len(axis.knots) or max(axis.places) + 1 for axis in model.axes]
+    slots = sum(prod(sizes[a] for a in shape) for shape in model.shapes)
+    require(
+        slots <= max(map(len, model.slots), default=0),
+        "model.shapes",
+        "have more places than there are slots",
+    )
 
 
 def _check_roles(model: ExportedModel) -> None:

@@ -69,6 +69,21 @@ class ExportedFeature(Part):
     elements: Many[ExportedElement]
 
 
+class ExportedAxis(Part):
+    """The places along a feature where a curve or a surface has a height."""
+
+    feature: Name
+    knots: Many[float] = Field(
+        max_length=1000, description="Rising, after any logarithm. A category has none."
+    )
+    mass: Many[Share]
+    steps: bool = Field(description="A value goes wholly to the last knot that it has reached.")
+    cycle: Literal["hour", "weekday", "day of year"] | None
+    places: Many[Annotated[int, Field(ge=0, lt=1000)]] = Field(description="Of each level of a category.")
+    direction: Literal[-1, 0, 1]
+    trend: bool
+
+
 class ExportedTarget(Part):
     name: Name
     type: Literal["number", "boolean", "text", "list"]
@@ -112,6 +127,10 @@ class ExportedModel(Part):
     degree: int = Field(ge=1, le=MOST_DEGREE)
     all_products: bool
     pairs: Many[Annotated[list[str], Field(min_length=2, max_length=2)]]
+    axes: Many[ExportedAxis] = []
+    shapes: Many[Annotated[list[Count], Field(min_length=1, max_length=2)]] = Field(
+        default=[], description="The `axes` of each curve or surface."
+    )
     missing: Literal["impute", "drop", "error"]
     unseen: Literal["average", "error"]
     weights_column: Name | None
