@@ -1,6 +1,6 @@
 """A quantity with errors of one size, fitted by least squares; with `log`, to its logarithm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,7 +25,7 @@ from models.inference.estimate import Estimate
 from models.inference.intervals import HeldOutSpread, Spread
 from models.names import quote
 from models.notices import Notice
-from models.table import Cells, Column, as_array, refuse_rows
+from models.table import Column
 from models.terms.levels import Counts
 
 LEAST_SKEW = 0.25

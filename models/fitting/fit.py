@@ -17,8 +17,8 @@ from models.fitted.report import Report, SolverReport
 from models.fitting.assessment import assess
 from models.fitting.choice import Choice, choose_estimate
 from models.fitting.data import TrainingData
-from models.fitting.pruning import prune
 from models.fitting.effects import list_effects
+from models.fitting.pruning import prune
 from models.fitting.smooth_choice import choose_smooth
 from models.fitting.summary import summarise
 from models.shapes import Label
@@ -110,7 +110,9 @@ def fit(
         example={"rows": [_example_row(model)]},
         warnings=[*assessment.notices, *data.notices],
     )
-    if not _is_finite(report.model_dump(include={"effects", "metrics", "periods", "search", "path", "solver"})):
+    if not _is_finite(
+        report.model_dump(include={"effects", "metrics", "periods", "search", "path", "solver"})
+    ):
         raise OutOfRangeError(_TOO_WIDE)
     return Fit(model, report)
 

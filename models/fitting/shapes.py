@@ -34,7 +34,7 @@ class Shapes:
         )
         rows, self.room = data.survey.observations, most_coefficients(len(data.family.scored_classes))
         each = min(USUAL_COEFFICIENTS, self.room // 2) // max(1, len(smoothing.curves))
-        knots = int(np.clip(min(2.5 * rows ** (1 / 3), each), FEWEST_KNOTS, MOST_KNOTS))
+        knots = int(np.clip(min(3.5 * rows ** (1 / 3), each), FEWEST_KNOTS, MOST_KNOTS))
         self.curves: list[Shape] = [(axis,) for axis in self._list_axes(knots, for_curves=True)]
         coarse = int(
             np.clip(

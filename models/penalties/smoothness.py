@@ -14,7 +14,11 @@ class Smoothness:
 
     alpha = 0.0
     identifies = True
+    selects = False
     bias = "Smooth terms are shrunk, which biases each coefficient. The bands of `effects` allow for that."
 
     def curvature(self, basis: Basis) -> Array:
+        return np.zeros(len(basis))
+
+    def slopes(self, basis: Basis) -> Array:
         return np.zeros(len(basis))

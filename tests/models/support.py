@@ -1,6 +1,6 @@
 """Tables in memory, and short ways to fit and to predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -156,3 +156,9 @@ def public_table(package, name):
         else own.astype(object).where(own.notna(), None).tolist()
         for name, own in frame.items()
     }
+
+
+def train_with_dates(data, **options):
+    table = MemoryTable.of(data)
+    table.columns = [replace(own, type="date") if own.name == "day" else own for own in table.columns]
+    return fit(table, Options.parse({"target": "y", **options}))

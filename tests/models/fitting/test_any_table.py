@@ -116,6 +116,32 @@ def test_a_sound_table_is_fitted_under_any_options_that_its_type_takes(case):
     assert (fitted.report.metrics.validation is None) == (options.get("folds") == 0)
 
 
+SMOOTH = {
+    "smooth": st.sampled_from(["auto", "auto", ["a"]]),
+    "interactions": st.sampled_from(["auto", [["a", "b"]]]),
+    "monotone": st.just({"a": "decreasing"}),
+    "bins": st.sampled_from([{"c": "auto"}, {"a": [0.5, 2]}]),
+    **{name: OPTIONS[name] for name in ("weights", "missing", "min_level_count", "folds", "frequency")},
+}
+
+
+@settings(max_examples=40)
+@given(st.one_of(small_fits(), sound_fits()), st.fixed_dictionaries({}, optional=SMOOTH))
+def test_smooth_terms_fit_any_sound_table_and_refuse_others_clearly(case, options):
+    data, given = case
+    options = {name: given[name] for name in given.keys() & {"target", "type"}} | {"smooth": "auto"} | options
+    try:
+        fitted = train(data, **options)
+    except FitserveError as error:
+        clashes = options.get("type") == "lasso" or (
+            options.get("type") == "softmax" and "monotone" in options
+        )
+        assert len(data["a"]) < 40 or clashes, error.detail
+        return
+    assert_is_whole(fitted, len(data["a"]))
+    assert fitted.report.effects
+
+
 def assert_is_whole(fitted, rows):
     report = fitted.report
     report.model_validate_json(report.model_dump_json())  # NaN would have become a refused null.

@@ -1,7 +1,5 @@
 """Held-out rows are scored as the served model would score new ones."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,10 +9,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.preprocessing import StandardScaler
 
 from models.errors import FitserveError, SeparationError
-from models.fitting.fit import fit
-from models.spec.options import Options
 from tests.models.support import (
-    MemoryTable,
     by_term,
     codes,
     columns_of,
@@ -22,14 +17,9 @@ from tests.models.support import (
     simulate,
     table_for,
     train,
+    train_with_dates,
     warning,
 )
-
-
-def train_with_dates(data, **options):
-    table = MemoryTable.of(data)
-    table.columns = [replace(own, type="date") if own.name == "day" else own for own in table.columns]
-    return fit(table, Options.parse({"target": "y", **options}))
 
 
 def walk(seed=0, rows=400):
