@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, Integers
 from models.evaluation.metrics import Decile
 from models.evaluation.ranking import Ranking
 from models.evaluation.scored import Scored
 
 RATE_DECIMALS = 10
 """Taking an offset off a score leaves rounding, which must not part equal rates."""
+MOST_SORTED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,30 @@ def measure_value_gains(scored: Scored, constant: bool) -> dict[str, Any]:
     if constant:
         return {"gini": 0.0, "lift": 1.0} if has_shares else {}
     rates = score if scored.offset is None else np.round(score - scored.offset, RATE_DECIMALS)
-    order = np.argsort(-rates)
-    ordered = rates[order]
-    ends = np.append(ordered[1:] != ordered[:-1], True).nonzero()[0]
+    places = _rank(-rates)
+    taken = np.bincount(places).nonzero()[0]
 
     def accumulate(values: Array) -> Array:
-        return np.append(0, np.cumsum((values if weights is None else values * weights)[order])[ends])
+        return np.append(
+            0, np.bincount(places, values if weights is None else values * weights)[taken].cumsum()
+        )
 
     exposure = np.ones(scored.rows) if scored.offset is None else np.exp(scored.offset)
     gains = Gains(accumulate(exposure), accumulate(actual), accumulate(scored.predicted[0]))
     deciles = gains.deciles(with_lift=has_shares)
     return {"deciles": deciles} | ({"gini": gains.gini, "lift": deciles[-1].lift} if has_shares else {})
+
+
+def _rank(values: Array) -> Integers:
+    """Numbers from 0 that rise with the values.
+
+    Sorting many would take as long as the fit. Their distances from the median tie at three digits instead.
+    """
+    if len(values) <= MOST_SORTED_ROWS:
+        return np.unique(values, return_inverse=True)[1]
+    centred = values - np.median(values[:: len(values) // 1000])
+    centred /= max(centred.max(), -centred.min()) or 1
+    # The bits of a float's size rise as it does: these are the exponent's and the ten after them.
+    bits = centred.astype(np.float32).view(np.int32) >> 13
+    bits ^= (bits >> 31) & (2**18 - 1)
+    return np.subtract(bits, bits.min(), dtype=np.intp)

@@ -40,6 +40,16 @@ def test_a_quantity_has_the_gini_of_its_lorenz_curve_unless_it_is_negative():
     assert np.mean([d.actual for d in signed.deciles]) == approx(y.mean() - 2)
 
 
+def test_many_rows_are_ranked_closely_without_a_sort():
+    random = np.random.default_rng(0)
+    x = random.lognormal(0, 2, 150_000)
+    y = random.gamma(2, 1e6 + 1e5 * x)
+    own, order = train({"x": x, "y": y}, folds=0).report.metrics.train, x.argsort()
+    lorenz = np.append(0, y[order].cumsum()) / y.sum()
+    assert own.gini == approx(1 - 2 * auc(np.linspace(0, 1, len(lorenz)), lorenz), abs=1e-4)
+    assert [d.actual for d in own.deciles] == approx(tenths(order, y), rel=2e-3)
+
+
 def test_an_exposure_ranks_by_rate_and_shares_out_ties():
     """Level a has 3 claims in 7.5 years, and b has 5 in 2.5."""
     data = {"x": list("aaabb"), "years": [6.1, 1.1, 0.3, 0.2, 2.3], "y": [1, 0, 2, 4, 1]}

@@ -74,7 +74,7 @@ async function curve(version, feature, sample, signal) {
   const points = seen && [seen.rows.map((row) => row[feature.name]), atExample(version, seen)];
   const y = { title: label(version.target, 34) };
   const describe = (colours) => ({ traces: valueTraces(grid, predictions, points, colours), x, y, legend: true });
-  const scaled = offsetsOf(version).length > 0 && `They are scaled to that ${offsetsOf(version).join(" and ")}. `;
+  const scaled = offsetsOf(version).length > 0 && "They are scaled to the curve’s exposure. ";
   return [
     plot(summary, describe, signal).element,
     hint(held, seen && [held && "The dots vary in the other features too. ", scaled, seen.caption]),
