@@ -93,4 +93,4 @@ def _rank(values: Array) -> Integers:
     # The bits of a float's size rise as it does: these are the exponent's and the ten after them.
     bits = centred.astype(np.float32).view(np.int32) >> 13
     bits ^= (bits >> 31) & (2**18 - 1)
-    return np.subtract(bits, bits.min(), dtype=np.intp)
+    return np.asarray(bits - bits.min(), dtype=np.intp)
