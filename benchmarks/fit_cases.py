@@ -16,7 +16,8 @@ from joblib import Parallel, delayed
 from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV, lasso_path
-from sklearn.metrics import mean_tweedie_deviance
+from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance
+from statsmodels.regression.quantile_regression import QuantReg
 
 from benchmarks.data import ArrayTable, Population
 from models.arrays import Array, Integers
@@ -197,6 +198,23 @@ def tweedie(scale: float) -> Case:
     return _log_link(scale, "Tweedie", 1.5, {"type": "tweedie", "power": 1.5})
 
 
+def median(scale: float) -> Case:
+    population = Population(20)
+    X, scores = population.draw(int(100_000 * scale))
+    y = population.values(scores)
+
+    def peer(tol: float) -> Array:
+        return QuantReg(y, np.column_stack([np.ones(len(y)), X])).fit(0.5, p_tol=tol).params[None]
+
+    def loss(scores: Array) -> float:
+        return mean_pinball_loss(y, scores[:, 0])
+
+    options = {"target": "y", "type": "quantile", "quantiles": [0.5]}
+    return Case(
+        f"median, {len(y):,} x 20", 5, _table(X, y=y), options, X, X.std(axis=0), loss, {"QuantReg": peer}
+    )
+
+
 CASES = [
     least_squares,
     ridge_search,
@@ -208,6 +226,7 @@ CASES = [
     categories,
     poisson,
     tweedie,
+    median,
 ]
 
 

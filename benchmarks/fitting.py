@@ -1,4 +1,4 @@
-"""From float64 columns in memory to coefficients, against the fastest of scikit-learn's solvers and glum.
+"""From float64 columns in memory to coefficients, against the fastest of scikit-learn, glum and statsmodels.
 
 Each peer runs at the loosest tolerance, from its default down, that brings it within 1e-8 of the minimum.
 """

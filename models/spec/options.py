@@ -23,7 +23,7 @@ def _refuse_booleans(value: object) -> object:
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | float) else value
 
 
 _Number = BeforeValidator(_refuse_booleans)
@@ -118,9 +118,9 @@ class Options(BaseModel):
     order: Annotated[list[Label], Field(min_length=2)] | None = Field(
         None, description="A list of the classes from low to high. Numbers order themselves."
     )
-    quantiles: Annotated[list[Level], Field(min_length=1, max_length=99)] | None = Field(
-        None, description="A list of levels between 0 and 1. By default 0.1, 0.5 and 0.9."
-    )
+    quantiles: (
+        Annotated[list[Level], Field(min_length=1, max_length=99), BeforeValidator(_as_list)] | None
+    ) = Field(None, description="A list of levels between 0 and 1. By default 0.1, 0.5 and 0.9.")
     firth: bool | None = Field(
         None, description="`true` for Firth's correction, which keeps estimates finite."
     )

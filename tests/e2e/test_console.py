@@ -281,3 +281,27 @@ def test_a_lasso_shows_its_path(page, running):
     shows_version(page, "sparse", 1)
     look(page, "lasso")
     expect(page.get_by_role("img", name="Coefficient path")).to_contain_text("area")
+
+
+@pytest.mark.parametrize(
+    ("options", "shown", "answered"),
+    [
+        ({"type": "quantile", "target": "price"}, "Pinball loss", "Quantile 0.9"),
+        (
+            {"type": "ordinal", "target": "district", "order": ["suburb", "harbour", "centre"]},
+            "(cut ",
+            "Probability",
+        ),
+    ],
+    ids=["quantile", "ordinal"],
+)
+def test_quantiles_and_ordered_classes_are_shown(page, running, options, shown, answered):
+    name = options["type"]
+    train(running.client, name, example("houses"), **options)
+    page.goto(f"/#/models/{name}/versions/1")
+    expect(page.get_by_text(shown).first).to_be_visible()
+    look(page, name)
+    page.get_by_role("link", name="Predict", exact=True).click()
+    expect(page.get_by_text(answered).first).to_be_visible()
+    expect(page.get_by_text("Prediction interval")).to_have_count(0)
+    look(page, f"{name}-predict")

@@ -30,6 +30,8 @@ CASES = {
     "negative_binomial": {"target": "n", "type": "negative_binomial", "frequency": "m", "folds": 2},
     "gamma": {"target": "w", "type": "gamma", "folds": 2},
     "tweedie": {"target": "n", "type": "tweedie", "offset": "w", "folds": 2},
+    "ordinal": {"target": "kind", "type": "ordinal", "order": ["y", "z", "x"], "alpha": 0, "folds": 2},
+    "quantile": {"target": "price", "type": "quantile", "quantiles": [0.8], "weights": "w", "folds": 2},
     "trials": {"target": "q", "type": "logistic", "trials": "m", "firth": True, "folds": 2},
 }
 SLOW = {"target": "kind", **FEATURES, "alpha": 0.1, "folds": 0, "solver": "gd", "tol": 1e-300}
