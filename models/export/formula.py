@@ -2,6 +2,7 @@
 
     z[e]  = (x[e] - centre[e]) * reciprocal[e], after any logarithm; `fill[e]` if x is missing
     score = intercept + sum(weight * product of z) + sum(mark if missing) + sum(lookup[codes] * (z or 1))
+            + sum(height of each curve or surface)
 
 It stays in the centred basis, because the powers of raw values cancel. NaN stands wherever the server
 would refuse the row, so that a refusal spreads to the score by arithmetic alone.
@@ -13,8 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Array
-from models.export.errors import CannotExportError
 from models.export.folding import fold
+from models.export.grids import Grid, Ruler, lay_grids
 from models.fitted.model import Model
 from models.table import ColumnReading
 from models.terms.design import Design
@@ -104,6 +105,8 @@ class Formula:
     products: dict[tuple[int, ...], Array]
     """The `[scores]` weights of each element alone and then of each product, by rising degree."""
     lookups: list[Lookup]
+    rulers: list[Ruler]
+    grids: list[Grid]
     outputs: list[str]
     """The name of the prediction, and then of each quantile or probability."""
 
@@ -121,8 +124,7 @@ class Formula:
             *(f"quantile_{key}" for key in model.quantile_keys),
             *(f"probability_{key}" for key in model.class_keys),
         ]
-        if addends.shapes:
-            raise CannotExportError("Smooth terms can only be exported as JSON. Use format=json.")
+        rulers, grids = lay_grids(addends.shapes, design.features)
         return cls(
             rules=rules,
             measures=dict(_list_measures(model, addends.marks)),
@@ -130,6 +132,8 @@ class Formula:
             intercept=model.slots[:, 0],
             products=addends.products,
             lookups=[_with_refusals(design, lookup) for lookup in addends.lookups],
+            rulers=rulers,
+            grids=grids,
             outputs=conventions.free_names(
                 wanted, [own.name for group in (design.features, model.unused) for own in group]
             ),

@@ -1,6 +1,6 @@
 """A model as an ONNX graph in double precision. This is the one module that imports `onnx`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import count, groupby
 from json import dumps
@@ -11,6 +11,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from models.export.errors import CannotExportError
 from models.export.formula import MOST_EXPONENT, CategoryCodes, CellRules, Conventions, Formula, Measure
+from models.export.grids import Ruler
 from models.export.patterns import list_patterns, match_missing
 from models.fitted.model import Model
 from models.names import quote
@@ -123,9 +124,61 @@ def _add_scores(graph: _Graph, formula: Formula, names: Sequence[str], spaces: s
         if lookup.element is not None:
             share = graph.add("Mul", share, graph.pick(z, [1 + lookup.element]))
         score = graph.add("Add", score, share)
+    for height in _add_heights(graph, formula, cells, codes):
+        score = graph.add("Add", score, height)
     faults = [graph.add("IsNaN", score), graph.add("IsInf", score)]
     faults += [_add_misfits(graph, own) for own in formula.categories.values() if own.feature.type != "text"]
     return score, graph.any_in_row(graph.join(faults))
+
+
+def _add_heights(
+    graph: _Graph, formula: Formula, cells: Sequence[str], codes: Mapping[int, str]
+) -> Iterator[str]:
+    """`[n, scores]` for each corner of each curve or surface."""
+    places, shares = [], {}
+    for r, ruler in enumerate(formula.rulers):
+        if ruler.places:
+            places.append(graph.add("Gather", graph.constant(ruler.places, np.int64), codes[ruler.feature]))
+            continue
+        value = _add_measure(graph, cells[ruler.feature], ruler)
+        reached = graph.add(
+            "Cast", graph.add("GreaterOrEqual", value, graph.constant(ruler.edges)), to=TensorProto.INT64
+        )
+        place = graph.add("ReduceSum", reached, graph.constant([1], np.int64))
+        places.append(
+            graph.add("Where", graph.add("IsNaN", value), graph.constant(ruler.nowhere, np.int64), place)
+        )
+        if ruler.lefts:
+            left, slope = (
+                graph.add("Gather", graph.constant(own), places[r]) for own in (ruler.lefts, ruler.slopes)
+            )
+            beyond = graph.add("Mul", graph.add("Sub", value, left), slope)
+            shares[r, True] = graph.add("Where", graph.add("Greater", value, left), beyond, graph.constant(0))
+            shares[r, False] = graph.add("Sub", graph.constant(1), shares[r, True])
+    for grid in formula.grids:
+        table, place = graph.constant(grid.heights.T), places[grid.rulers[0]]
+        for r in grid.rulers[1:]:
+            place = graph.add(
+                "Add", graph.add("Mul", place, graph.constant(grid.stride, np.int64)), places[r]
+            )
+        for shift, corner in grid.corners:
+            height = graph.look_up(table, graph.add("Add", place, graph.constant(shift, np.int64)))
+            for side in corner.items():
+                height = graph.add("Mul", height, shares[side])
+            yield height
+
+
+def _add_measure(graph: _Graph, cells: str, ruler: Ruler) -> str:
+    """In the units of the ruler's edges."""
+    if not ruler.cycle:
+        return graph.add("Log", cells) if ruler.log else cells
+    length, start, units = map(graph.constant, ruler.cycle)
+    days = graph.add("Mod", graph.add("Sub", cells, start), length, fmod=1)
+    # The remainder keeps the sign of a date before 1970.
+    days = graph.add(
+        "Where", graph.add("Less", days, graph.constant(0)), graph.add("Add", days, length), days
+    )
+    return graph.add("Mul", days, units)
 
 
 def _add_unmarked(graph: _Graph, name: str, rules: CellRules) -> str:

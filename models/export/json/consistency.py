@@ -12,6 +12,7 @@ import numpy as np
 from models.errors import TooManyClassesError, TooManyTermsError
 from models.export.errors import InvalidExportError
 from models.export.json.document import (
+    ExportedAxis,
     ExportedCategory,
     ExportedFamilySpread,
     ExportedFeature,
@@ -23,13 +24,18 @@ from models.families.family import Family
 from models.families.log_link import LogLinkFamily
 from models.fitted.model import Model
 from models.fitted.report import Report
+from models.solvers.reml import MOST_CORE
 from models.spec.presets import PRESETS
 from models.spec.spec import Limits
+from models.terms.axis import CYCLES
 from models.terms.design import count_terms
+from models.terms.inputs import LARGEST_VALUE
 from models.terms.levels import OTHER, label_text
 
 MOST_DAYS = 10**9
 """From 1970. No table's date is further off."""
+MOST_PLACES = 10 * MOST_CORE
+"""Of all curves and surfaces. Training stays well below it."""
 
 
 def require(holds: object, place: str, rule: str) -> None:
@@ -110,6 +116,12 @@ def check_limits(document: ModelExport, family: Family, limits: Limits) -> None:
         all_products=model.all_products,
         pairs=model.pairs,
     )
+    places = _count_places(model)
+    if places > MOST_PLACES:
+        raise TooManyTermsError(
+            f"The export's curves and surfaces have {places:,} places; the limit is {MOST_PLACES:,}. "
+            "Export the version again, and send that file unchanged."
+        )
     if not limits.allow(terms, scores):
         raise TooManyTermsError(
             f"The export has {terms:,} terms and {terms * scores:,} coefficients; this server's limits are "
@@ -212,16 +224,39 @@ def _check_shapes(model: ExportedModel) -> None:
             suits = feature is not None and feature.type in kinds and len(axis.knots) > 1 and not axis.places
         require(suits, place, "does not suit any feature")
         require(all(low < high for low, high in pairwise(axis.knots)), f"{place}.knots", "must rise")
+        is_near = axis.steps or max(map(abs, axis.knots), default=0) <= LARGEST_VALUE
+        require(is_near, f"{place}.knots", f"must be within ±{LARGEST_VALUE:g}")
+        if axis.cycle:
+            length, _, units = CYCLES[axis.cycle]
+            spans = axis.knots[-1] < length * units if axis.steps else axis.knots[-1] == length * units
+            require(axis.knots[0] == 0 and spans, f"{place}.knots", "must go once round the cycle, from 0")
     require(
-        all(max(shape) < len(model.axes) for shape in model.shapes), "model.shapes", "must each index `axes`"
+        {a for shape in model.shapes for a in shape} == set(range(len(model.axes))),
+        "model.shapes",
+        "must each index `axes`, and use them all",
     )
-    sizes = [len(axis.knots) or max(axis.places) + 1 for axis in model.axes]
-    slots = sum(prod(sizes[a] for a in shape) for shape in model.shapes)
     require(
-        slots <= max(map(len, model.slots), default=0),
+        all(map(_distinct, model.shapes)) and _distinct([frozenset(shape) for shape in model.shapes]),
+        "model.shapes",
+        "must have no shape twice, and no axis twice in a shape",
+    )
+    require(
+        _count_places(model) <= max(map(len, model.slots), default=0),
         "model.shapes",
         "have more places than there are slots",
     )
+    for a, axis in enumerate(model.axes):
+        free = _size(axis) - bool(axis.cycle and not axis.steps)
+        require(len(axis.mass) == free, f"model.axes[{a}].mass", f"must have length {free:,}")
+
+
+def _size(axis: ExportedAxis) -> int:
+    return len(axis.knots) or max(axis.places) + 1
+
+
+def _count_places(model: ExportedModel) -> int:
+    sizes = list(map(_size, model.axes))
+    return sum(prod(sizes[a] for a in shape) for shape in model.shapes)
 
 
 def _check_roles(model: ExportedModel) -> None:

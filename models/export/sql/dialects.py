@@ -21,7 +21,7 @@ Step = dict[str, str]
 ROW = "fitserve_row"
 """The alias of the user's table."""
 MOST_OPERANDS = 30
-DAY_SECONDS = 86_400
+DAY_MICROSECONDS = 86_400e6
 TRUE_TEXTS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_TEXTS = ("false", "f", "no", "n", "0", "0.0")
 _CONTROL = re.compile("([\0-\x1f\x85\u2028\u2029])")
@@ -145,7 +145,7 @@ class SqlDialect(ABC):
 
     @abstractmethod
     def read_date(self, cell: str) -> str:
-        """In days since 1970."""
+        """In days since 1970, by one division of whole microseconds, so that a bin's edge is met to the bit."""
 
     @abstractmethod
     def read_vector(self, cell: str, size: int) -> str:
@@ -206,7 +206,8 @@ class Sqlite(SqlDialect):
         fraction = f"CASE WHEN {rest} LIKE '.%' THEN CAST({rest} AS REAL) ELSE 0 END"
         return (
             f"CASE WHEN date({day}, '+0 days') = {day} AND {seconds} IS NOT NULL "
-            f"THEN ({seconds} + {fraction}) / {self.number(DAY_SECONDS)} {self._else_unless_missing(cell)} END"
+            f"THEN ({seconds} * 1000000 + round({fraction} * 1000000)) / {self.number(DAY_MICROSECONDS)} "
+            f"{self._else_unless_missing(cell)} END"
         )
 
     def read_vector(self, cell: str, size: int) -> str:
@@ -313,7 +314,9 @@ class Postgresql(SqlDialect):
         return f"nullif(CAST({cell} AS float8), 'NaN')"
 
     def read_date(self, cell: str) -> str:
-        return f"CAST(extract(epoch FROM {cell}) AS float8) / {DAY_SECONDS}"
+        return (
+            f"round(CAST(extract(epoch FROM {cell}) * 1000000 AS float8)) / {self.number(DAY_MICROSECONDS)}"
+        )
 
     def read_vector(self, cell: str, size: int) -> str:
         # The slice makes the subscripts start at 1.
@@ -363,7 +366,7 @@ class Duckdb(SqlDialect):
 
     def read_date(self, cell: str) -> str:
         return (
-            f"CASE WHEN isfinite({cell}) THEN epoch_us({cell}) / {self.number(DAY_SECONDS * 1e6)} "
+            f"CASE WHEN isfinite({cell}) THEN epoch_us({cell}) / {self.number(DAY_MICROSECONDS)} "
             f"WHEN {cell} IS NOT NULL THEN {self._infinity} END"
         )
 

@@ -12,6 +12,7 @@ import numpy as np
 from models.export.formula import MOST_EXPONENT, CategoryCodes, Conventions, Formula, Measure
 from models.export.sql.answers import LEAST_EXPONENT, list_answer_steps
 from models.export.sql.cells import list_cell_steps
+from models.export.sql.curves import LEAST_HEIGHT, list_curve_steps, list_heights
 from models.export.sql.dialects import DIALECTS, DialectName, SqlDialect, Step, chain
 from models.export.sql.ranges import LARGEST, count_addends, find_safe_sizes
 from models.fitted.model import Model
@@ -56,6 +57,7 @@ def _check_names(sql: SqlDialect, features: Sequence[Input]) -> None:
 
 def _check_weights(sql: SqlDialect, formula: Formula) -> None:
     tables = [lookup.weights for lookup in formula.lookups]
+    tables += [grid.heights for grid in formula.grids for _ in grid.corners]
     count = len(formula.intercept) * len(formula.products) + sum(table.size for table in tables)
     if count > MOST_WEIGHTS:
         raise sql.refuse(
@@ -81,7 +83,8 @@ class _Scoring:
     def __init__(self, sql: SqlDialect, formula: Formula) -> None:
         self._sql, self._formula = sql, formula
         self._least, self._most = find_safe_sizes(formula)
-        if sql.fails_on_underflow and (self._least > NEGLIGIBLE).any():
+        is_faint = any((abs(own.heights[own.heights != 0]) < LEAST_HEIGHT).any() for own in formula.grids)
+        if sql.fails_on_underflow and (is_faint or (self._least > NEGLIGIBLE).any()):
             raise _refuse_scale(sql)
 
     def list_steps(self) -> Iterator[Step]:
@@ -90,12 +93,13 @@ class _Scoring:
         scalars = {f: own for f, own in formula.measures.items() if own.feature.type != "vector"}
         vectors = {f: own for f, own in formula.measures.items() if f not in scalars}
         kept = {f"x{f}": f"x{f}" for f in vectors}
-        yield {
+        scaled = {
             **{f"z{own.elements[0]}": self._scale(f"x{f}", own, 0) for f, own in scalars.items()},
             **{f"c{f}": self._code(f"x{f}", own) for f, own in formula.categories.items()},
             **{f"x{f}": f"x{f}" for f, own in formula.measures.items() if own.mark is not None},
             **kept,
         }
+        yield from list_curve_steps(self._sql, formula, scaled)
         yield {
             name: chain("+", list(self._list_addends(k, len(scalars)))) for k, name in enumerate(scores)
         } | kept
@@ -157,6 +161,7 @@ class _Scoring:
                 index = f"({index} * {formula.categories[f].size} + c{f})"
             weight = sql.choose(index, lookup.weights[k].tolist())
             yield weight if lookup.element is None else f"{weight} * z{lookup.element}"
+        yield from list_heights(sql, formula, k)
 
     def _product(self, elements: tuple[int, ...], k: int) -> str:
         return " * ".join(

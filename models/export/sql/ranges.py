@@ -33,7 +33,7 @@ def find_safe_sizes(formula: Formula) -> tuple[Array, Array]:
 
 def count_addends(formula: Formula) -> int:
     """No score has more."""
-    return 1 + len(formula.measures) + len(formula.products) + len(formula.lookups)
+    return 1 + len(formula.measures) + len(formula.products) + len(formula.lookups) + len(formula.grids)
 
 
 def _list_products(formula: Formula) -> Iterator[tuple[tuple[int, ...], Array]]:

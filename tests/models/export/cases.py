@@ -95,6 +95,29 @@ CASES = {
     "refusing": {"target": "kind", "missing": "error", "unseen": "error", "interactions": PAIRS},
     "refusing labels": {"target": "tags", "missing": "error", "unseen": "error", "alpha": 0.01},
     "refusing unseen": {"target": "churn", "missing": "drop", "unseen": "error", "alpha": 0.01},
+    "smooth": {
+        "target": "price",
+        "smooth": "auto",
+        "interactions": PAIRS,
+        "read": {"missing_values": ["-3", "1000000"]},
+    },
+    "smooth classes": {
+        "target": "kind",
+        "smooth": ["age"],
+        "bins": {"size": "auto"},
+        "interactions": PAIRS[:2],
+        "folds": 0,
+    },
+    "refusing smooth": {
+        "target": "price",
+        "type": "gamma",
+        "smooth": ["size"],
+        "bins": {"age": [999_995, 1_000_000, 1_000_004]},
+        "interactions": PAIRS[:3],
+        "missing": "error",
+        "unseen": "error",
+        "folds": 0,
+    },
 }
 
 

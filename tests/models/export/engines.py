@@ -5,7 +5,7 @@ Columns are lists by name, with None for a missing cell. An answer is the same: 
 
 import json
 import sqlite3
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import duckdb
 import numpy as np
@@ -27,7 +27,7 @@ def quoted(name):
 def as_floats(cells, size=None):
     """As the models and ONNX take numbers, booleans, dates and vectors."""
     blank = [np.nan] * size if size else np.nan
-    days = [(cell - EPOCH).total_seconds() / 86400 if isinstance(cell, datetime) else cell for cell in cells]
+    days = [(cell - EPOCH) / timedelta(days=1) if isinstance(cell, datetime) else cell for cell in cells]
     return np.array([blank if cell is None else cell for cell in days], dtype=float)
 
 
