@@ -13,6 +13,7 @@ from typing import Any
 
 import httpx
 import numpy as np
+import polars as pl
 import psutil
 
 from benchmarks import rivals
@@ -79,6 +80,7 @@ def run(scale: float, only: Collection[str]) -> None:
             ["server", "start-up", "resident memory"],
             ([name, f"{own.start_seconds:.1f} s", _describe_memory(own)] for name, own in running.items()),
         )
+        _compare_smooth(server, table, rows[0])
         if not only or "busy" in only:
             _while_training(server, _loads(running, rows[:1], 1)[0], scale)
 
@@ -119,6 +121,28 @@ def _compare(running: dict[str, Running], rows: list[list[float]]) -> Iterator[l
     yield ["1,000 named rows, rows a second", shown[0], *shown[3:], "", ratio, "1 and 10"]
     yield ["1,000 rows as arrays", shown[1], shown[3], "", "", f"{rates[1] / rates[3]:.1f}", "1.2"]
     yield ["1,000 rows as a tensor, on `/v2`", shown[2], shown[3], "", "", f"{rates[2] / rates[3]:.1f}", ""]
+
+
+def _compare_smooth(server: Server, table: pl.DataFrame, row: list[float]) -> None:
+    """A curve for each feature and ten surfaces, against the straight lines of `model`."""
+    pairs = [NAMES[j : j + 2] for j in range(0, WIDTH, 2)]
+    train(
+        server.client,
+        "smooth",
+        rows=table.to_dicts(),
+        target="label",
+        smooth="auto",
+        interactions=pairs,
+        folds=0,
+    )
+    body = {"rows": [dict(zip(NAMES, row, strict=True))]}
+    linear, smooth = median_of(
+        "rate", *(Load(f"{server.url}{MODELS}/{name}/predict", body) for name in ("model", "smooth"))
+    )
+    print_table(
+        ["one row, requests a second", "linear", "smooth", "ratio", "target"],
+        [["fitserve", f"{linear:,.0f}", f"{smooth:,.0f}", f"{smooth / linear:.2f}", "0.8"]],
+    )
 
 
 def _while_training(server: Server, load: Load, scale: float) -> None:

@@ -64,6 +64,11 @@ class Job(TypedDict):
     error: Json | None
 
 
+class Reason(TypedDict):
+    feature: str
+    contribution: float
+
+
 class Prediction(TypedDict, total=False):
     value: float
     quantiles: dict[str, float]
@@ -76,6 +81,7 @@ class Prediction(TypedDict, total=False):
     probabilities: dict[str, float]
     base: float | dict[str, float]
     contributions: Json
+    reasons: list[Reason] | dict[str, list[Reason]]
     keep: Json
 
 

@@ -77,6 +77,7 @@ def predict(
     threshold: Annotated[float | None, typer.Option(help="Replaces the version's threshold.")] = None,
     top_k: Annotated[int | None, typer.Option(help="Give only so many of the likeliest classes.")] = None,
     explain: Annotated[bool | None, typer.Option("--explain", help="Add each feature's share.")] = None,
+    reasons: Annotated[int | None, typer.Option(help="Add so many of the features that push most.")] = None,
     settings: Settings = None,
     url: Url = None,
     key: Key = None,
@@ -84,7 +85,13 @@ def predict(
 ) -> None:
     """Print a file's columns and their predictions as CSV. A large file is scored as a job."""
     options = gather_options(
-        settings, version=version, interval=interval, threshold=threshold, top_k=top_k, explain=explain
+        settings,
+        version=version,
+        interval=interval,
+        threshold=threshold,
+        top_k=top_k,
+        explain=explain,
+        reasons=reasons,
     )
     if as_json and output:
         raise typer.BadParameter(

@@ -27,6 +27,19 @@ class Explanation:
     contributions: Array
     """`[n, k, features]`"""
 
+    def find_reasons(self, count: int) -> "Reasons":
+        """Ties go by the order of the features."""
+        features = np.argsort(-abs(self.contributions), axis=2, kind="stable")[:, :, :count]
+        return Reasons(features, np.take_along_axis(self.contributions, features, axis=2))
+
+
+@dataclass(slots=True)
+class Reasons:
+    """The features that push each score most, either way, from the strongest. Each is `[n, k, reasons]`."""
+
+    features: Integers
+    contributions: Array
+
 
 @dataclass(slots=True)
 class Predictions:
@@ -48,6 +61,7 @@ class Predictions:
     top: Integers | None = None
     """`[n, k]`: the indices of each row's likeliest classes, in order, if only those are wanted."""
     explanation: Explanation | None = None
+    reasons: Reasons | None = None
     warnings: list[Notice] = field(default_factory=list)
 
     @property

@@ -67,7 +67,7 @@ class Loader:
 
     @property
     def cells_a_row(self) -> int:
-        corners = sum(2 ** len(shape) for shape in self.design.shapes)
+        corners = self.design.corners
         return (
             self.design.dense_slots
             + len(self.design.runs)

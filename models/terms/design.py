@@ -54,6 +54,11 @@ class Design(Encoding):
         return 1 + sum(term.size for term, _ in self.terms if term.form == "dense")
 
     @cached_property
+    def corners(self) -> int:
+        """The most slots of curves and surfaces that one row fills."""
+        return sum(2 ** len(shape) for shape in self.shapes)
+
+    @cached_property
     def offset(self) -> Array | None:
         """`[slots]`: the weights that add up a row's offsets, which are neither centred nor scaled."""
         slots = [1 + e for e in self.layout.offsets]

@@ -13,6 +13,7 @@ from models.fitted.predictions import Predictions
 from models.names import quote, quote_all
 from service.protocols.requests import Datatype, InferRequest, InvalidTensorError
 from service.protocols.tensors import pack
+from service.serving.outputs import name_reasons
 
 _INPUT_TYPES: dict[str, Datatype] = {
     "number": "FP64",
@@ -77,6 +78,10 @@ def as_tensors(model: Model, predictions: Predictions) -> dict[str, Output]:
     for name, attribute in _BOUNDS.items() if predictions.bounds else ():
         if (bound := getattr(predictions.bounds, attribute)) is not None:
             outputs[name] = Output("FP64", bound[:, None])
+    if (reasons := predictions.reasons) is not None:
+        scores, by_class = (slice(None), classes) if model.score_keys else (0, {})
+        outputs["reason_features"] = Output("BYTES", name_reasons(model, reasons)[:, scores], by_class)
+        outputs["reason_contributions"] = Output("FP64", reasons.contributions[:, scores], by_class)
     if (explanation := predictions.explanation) is not None:
         shares = explanation.contributions
         axes = {"features": as_text([feature.name for feature in model.features])}
@@ -99,7 +104,7 @@ def write_outputs(
         if (output := outputs.get(_MLSERVER_NAMES.get(name, name))) is None:
             raise InvalidTensorError(
                 f"There is no output {quote(name)}. Ask for some of {quote_all(outputs)}. "
-                "The parameters `interval`, `top_k` and `explain` add others."
+                "The parameters `interval`, `top_k`, `explain` and `reasons` add others."
             )
         if asked.get("classification"):
             raise InvalidTensorError(

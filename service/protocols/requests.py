@@ -27,7 +27,7 @@ Datatype = Literal[
 ]
 Size = Annotated[int, Field(ge=0, lt=2**63)]
 
-_OPTIONS = "`interval`, `threshold`, `top_k` and `explain`, as on the native route."
+_OPTIONS = "`interval`, `threshold`, `top_k`, `explain` and `reasons`, as on the native route."
 
 
 class InvalidTensorError(InputError):

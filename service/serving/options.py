@@ -24,6 +24,16 @@ class ScoreOptions(BaseModel):
         description="For classes and labels, give the probabilities of only so many, from the likeliest.",
     )
     explain: bool = Field(default=False, description="`true` to add each feature's contribution.")
+    reasons: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="Add so many of the features that push the score most, up or down, from the strongest.",
+    )
+
+    @property
+    def needs_contributions(self) -> bool:
+        return self.explain or self.reasons is not None
 
 
 class PredictOptions(ScoreOptions):

@@ -5,9 +5,10 @@ from itertools import compress, starmap
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.fitted.model import Model
-from models.fitted.predictions import Explanation, Predictions
+from models.fitted.predictions import Explanation, Predictions, Reasons
 from service.serving.objects import object_maker
 from service.tables import NewColumns
 
@@ -29,6 +30,8 @@ def as_fields(model: Model, predictions: Predictions) -> dict[str, list[Any]]:
     for name in BOUNDS if predictions.bounds else ():
         bound = getattr(predictions.bounds, name)
         fields[name] = [None] * len(answers) if bound is None else bound.tolist()
+    if predictions.reasons is not None:
+        fields["reasons"] = _list_reasons(model, predictions.reasons)
     return fields if predictions.explanation is None else fields | _explain(model, predictions.explanation)
 
 
@@ -61,14 +64,30 @@ def as_columns(model: Model, predictions: Predictions) -> NewColumns:
     elif predictions.probabilities is not None:
         for key, column in zip(model.class_keys or (), predictions.probabilities.T, strict=True):
             columns[f"probability_{key}"] = column
+    suffixes = [f"[{key}]" for key in model.score_keys] if model.score_keys else [""]
+    if (reasons := predictions.reasons) is not None:
+        names = name_reasons(model, reasons)
+        for score, place in np.ndindex(names.shape[1:]):
+            column = f"reason{suffixes[score]}_{place + 1}"
+            columns[column] = names[:, score, place].tolist()
+            columns[f"{column}_contribution"] = reasons.contributions[:, score, place]
     if (explanation := predictions.explanation) is not None:
-        for score, suffix in enumerate(
-            [f"[{key}]" for key in model.score_keys] if model.score_keys else [""]
-        ):
+        for score, suffix in enumerate(suffixes):
             columns[f"base{suffix}"] = np.full(len(explanation.contributions), explanation.base[score])
             for index, feature in enumerate(model.features):
                 columns[f"contribution{suffix}_{feature.name}"] = explanation.contributions[:, score, index]
     return columns
+
+
+def name_reasons(model: Model, reasons: Reasons) -> NDArray[np.object_]:
+    return np.array([feature.name for feature in model.features], dtype=object)[reasons.features]
+
+
+def _list_reasons(model: Model, reasons: Reasons) -> list[Any]:
+    make = object_maker("feature", "contribution")
+    rows = zip(name_reasons(model, reasons).tolist(), reasons.contributions.tolist(), strict=True)
+    lists = [[list(map(make, *own)) for own in zip(*row, strict=True)] for row in rows]
+    return [row[0] for row in lists] if model.score_keys is None else _keyed(model.score_keys, lists)
 
 
 def _answers(model: Model, predictions: Predictions) -> list[Any]:

@@ -28,10 +28,10 @@ def check_size(rows: int, model: Model, options: ScoreOptions, settings: Setting
     values = (
         rows
         * (len(model.class_keys or model.quantile_keys) or 1)
-        * (1 + options.explain * len(model.features))
+        * (1 + options.needs_contributions * len(model.features))
     )
     if values > settings.max_predict_values:
         raise TooManyRowsError(
-            f"The reply would hold {values:,} numbers, and the most is {settings.max_predict_values:,}. "
+            f"The reply would take {values:,} numbers, and the most is {settings.max_predict_values:,}. "
             "Send fewer rows, use `score`, or raise FITSERVE_MAX_PREDICT_VALUES."
         )

@@ -43,7 +43,12 @@ def prediction_schema(model: Model) -> Schema:
         )
         always["probabilities"] = _each(model.class_keys or (), {**NUMBER, "minimum": 0, "maximum": 1})
         on_request = {}
+    reason = {"feature": {"enum": [feature.name for feature in model.features]}, "contribution": NUMBER}
     explanation = {
+        "reasons": {
+            "type": "array",
+            "items": {"type": "object", "properties": reason, "required": list(reason)},
+        },
         "base": NUMBER,
         "contributions": _each((feature.name for feature in model.features), NUMBER),
     }

@@ -33,8 +33,12 @@ class Served:
     def predict(self, rows: Rows, options: ScoreOptions) -> Predictions:
         """Every route and job gets its predictions here."""
         predictions = self.model.predict(
-            rows, interval=options.interval, threshold=options.threshold, explain=options.explain
+            rows, interval=options.interval, threshold=options.threshold, explain=options.needs_contributions
         )
+        if options.reasons and predictions.explanation:
+            predictions.reasons = predictions.explanation.find_reasons(options.reasons)
+            if not options.explain:
+                predictions.explanation = None
         if options.top_k:
             predictions.top = self.model.find_likeliest(predictions, options.top_k)
         if rows.notices:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from models.notices import Notice
 from models.shapes import Label
 from service.api.openapi.document import Json, json_request
+from service.api.openapi.shapes import Reason
 from service.protocols.requests import Datatype, InferRequest, ProtocolRequest
 from service.protocols.tensors import JSON_LENGTH
 
@@ -72,6 +73,7 @@ class InstancesReply(BaseModel):
     mean_upper: list[float | None] = []
     base: list[float] | list[dict[str, float]] = []
     contributions: list[dict[str, float]] | list[dict[str, dict[str, float]]] = []
+    reasons: list[list[Reason]] | list[dict[str, list[Reason]]] = []
     parameters: dict[Literal["warnings"], list[Notice]] = {}
 
 

@@ -37,6 +37,11 @@ class TrainRequest(TableRequest, TrainOptions):
     """The options, and either `dataset` or `rows`."""
 
 
+class Reason(BaseModel):
+    feature: str
+    contribution: float = Field(description="As `explain` gives it. Below 0, it lowers the score.")
+
+
 class AnyPrediction(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -47,6 +52,10 @@ class AnyPrediction(BaseModel):
     contributions: dict[str, float] | dict[str, dict[str, float]] | None = Field(
         default=None,
         description="With `explain`: by feature. With `base` they sum to the value or the log-odds.",
+    )
+    reasons: list[Reason] | dict[str, list[Reason]] | None = Field(
+        default=None,
+        description="With `reasons`: the largest contributions, in order; by class where they are.",
     )
     keep: dict[str, Any] | None = Field(default=None, description="The input fields that `keep` named.")
 

@@ -46,6 +46,8 @@ INLINE_BODY_BYTES = 2**17
 INLINE_MODEL_BYTES = 2**20
 INLINE_NUMBERS_BYTES = 2**19
 INLINE_CELLS = 2**16
+CORNERS_A_CELL = 4
+"""So many corners of curves cost about as much as reading one cell."""
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -143,7 +145,10 @@ async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[P
 async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
     """On the event loop if it will be quick, and else on a thread."""
     model = handler.served.model
-    is_light = not (handler.as_csv or handler.options.explain) and handler.served.nbytes <= INLINE_MODEL_BYTES
+    is_light = (
+        not (handler.as_csv or handler.options.needs_contributions)
+        and handler.served.nbytes <= INLINE_MODEL_BYTES
+    )
     is_small = is_light and is_small_body(body, model)
     rows = None
     if not handler.read.model_fields_set:
@@ -155,14 +160,16 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
         work = partial(handler.answer_json, body)
     else:
         work = partial(handler.answer_rows, rows)
-        # Writing a number costs about as much as scoring ten terms.
-        cells = len(rows.numbers) * (model.design.dense_slots + 10 * (len(model.class_keys) or 1))
+        # Writing a number costs about as much as scoring ten terms, and a corner of a curve as two.
+        terms = model.design.dense_slots + 2 * model.design.corners
+        cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))
         is_small = is_light and cells <= INLINE_CELLS
     return work() if is_small else await to_thread.run_sync(work)
 
 
 def is_small_body(body: bytes, model: Model) -> bool:
-    return len(body) * (len(model.class_keys) or 1) <= INLINE_BODY_BYTES
+    curves = model.design.corners / (CORNERS_A_CELL * len(model.design.features))
+    return len(body) * ((len(model.class_keys) or 1) + curves) <= INLINE_BODY_BYTES
 
 
 def finish(served: Served, reply: Reply) -> tuple[bytes, Headers]:

@@ -131,6 +131,7 @@ async def _answer(
     body = await receive_body(request, services.settings.max_predict_size)
     served = await services.cache.get(name, ref)
     work, model = partial(answer, body, served, services.settings), served.model
-    # The options are inside the body, so one that so much as mentions `explain` leaves the event loop.
-    is_small = is_small_body(body, model) and served.nbytes <= INLINE_MODEL_BYTES and b"explain" not in body
+    # The options are inside the body, so one that so much as mentions these leaves the event loop.
+    may_explain = b"explain" in body or b"reasons" in body
+    is_small = is_small_body(body, model) and served.nbytes <= INLINE_MODEL_BYTES and not may_explain
     return as_response(*finish(served, work() if is_small else await to_thread.run_sync(work)))

@@ -96,3 +96,50 @@ def test_top_k_keeps_the_likeliest_classes_on_every_route(server, name, plane):
         "invalid_option",
     )
     assert server.post(f"{MODELS}/{name}/predict?top_k=0", json=rows).status_code == 422
+
+
+def test_reasons_are_the_largest_contributions_on_every_route(server, name):
+    corners = [(a, b, c) for a in (-1, 1) for b in (-1, 1) for c in (-1, 1)] * 3
+    train(
+        server,
+        name,
+        rows=[{"a": a, "b": b, "c": c, "y": a - 3 * b + 2 * c} for a, b, c in corners],
+        target="y",
+    )
+    rows = [{"a": 1, "b": 1, "c": 1}, {"a": -1, "b": 0.1, "c": 0.25}]
+    best = [[("b", approx(-3)), ("c", approx(2))], [("a", approx(-1)), ("c", approx(0.5))]]
+    listed = [[{"feature": feature, "contribution": push} for feature, push in own] for own in best]
+    answers = predict(server, name, rows, reasons=2)["predictions"]
+    assert answers == [
+        {"value": approx(value), "reasons": own} for value, own in zip((0, -0.8), listed, strict=True)
+    ]
+    jsonschema.validate(answers[0], ok(server.get(f"{MODELS}/{name}/schema"))["$defs"]["prediction"])
+    tensors = infer(server, name, rows, reasons=2)
+    assert (
+        list(zip(tensors["reason_features"], tensors["reason_contributions"], strict=True))
+        == best[0] + best[1]
+    )
+    reply = server.post(f"/v1/models/{name}:predict", json={"instances": rows, "parameters": {"reasons": 2}})
+    assert ok(reply)["reasons"] == listed
+    text = server.post(f"{MODELS}/{name}/predict?reasons=2", json=rows, headers={"Accept": "text/csv"}).text
+    for lines in (csv.DictReader(io.StringIO(text)), scored(server, name, rows, reasons=2)):
+        assert [(own["reason_2"], float(own["reason_2_contribution"])) for own in lines] == [
+            own[1] for own in best
+        ]
+    assert server.post(f"{MODELS}/{name}/predict?reasons=0", json=rows).status_code == 422
+
+
+def test_reasons_are_keyed_by_class_where_there_are_several_scores(server, name):
+    train(server, name, example("fruit"), target="kind")
+    rows = [{"grams": 170, "sugar": 11}]
+    (answer,) = predict(server, name, rows, reasons=9, explain=True)["predictions"]
+    ranked = {
+        key: sorted(own.items(), key=lambda pair: -abs(pair[1]))
+        for key, own in answer["contributions"].items()
+    }
+    assert {
+        key: [tuple(reason.values()) for reason in own] for key, own in answer["reasons"].items()
+    } == ranked
+    assert infer(server, name, rows, reasons=1)["reason_features"] == [own[0][0] for own in ranked.values()]
+    text = server.post(f"{MODELS}/{name}/predict?reasons=1", json=rows, headers={"Accept": "text/csv"}).text
+    assert next(csv.DictReader(io.StringIO(text)))["reason[apple]_1"] == ranked["apple"][0][0]
