@@ -67,6 +67,7 @@ def test_the_cases_reach_the_parts_of_the_design_that_they_are_meant_to():
     assert [feature.type for feature in design.features[4:]] == ["boolean", "date", "vector"]
     assert not fitted_case("pinned class").model.slots[0].any()
     assert fitted_case("logistic").model.thresholds != [0.5]
+    assert fitted_case("smooth").model.family.link.has_ratios  # It chose the log link.
 
 
 @pytest.mark.parametrize("kind", ["linear", "logistic", "softmax"])
