@@ -48,6 +48,12 @@ class CodedLists:
     lengths: Integers
     missing: Mask
 
+    @classmethod
+    def from_lists(cls, lists: Sequence[Sequence[str] | None]) -> "CodedLists":
+        items = Coded.from_texts([item for own in lists for item in own or ()])
+        lengths = np.array([len(own or ()) for own in lists], dtype=np.intp)
+        return cls(items, lengths, np.array([own is None for own in lists], dtype=bool))
+
 
 Cells = Array | Coded | CodedLists
 

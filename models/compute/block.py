@@ -90,7 +90,7 @@ class Block:
             for output, numbers in enumerate(run.times(slope)):
                 total[output, run.slots] = np.bincount(run.codes, numbers, run.size)
         for scatter in self.scatters:
-            total[:, scatter.slots] = (scatter.matrix.T @ slope.T).T
+            total[:, scatter.slots] = (scatter.transposed @ slope.T).T
         return total
 
     def expand(self, runs: int | None = None) -> Array:

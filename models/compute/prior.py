@@ -19,3 +19,5 @@ class Prior:
     """`[any, parameters]`: combinations that are held at 0, since another term stands for them."""
     rises: Array | None = None
     """`[any, parameters]`: differences that may not be negative."""
+    overlaps: bool = False
+    """It is a ridge of which one row has many parameters."""

@@ -43,6 +43,11 @@ class Scatter:
         """`[n, size]`"""
         return sparse.csr_array((self.values, self.columns, self.firsts), (len(self.firsts) - 1, self.size))
 
+    @cached_property
+    def transposed(self) -> sparse.csc_array:
+        """It shares the arrays of `matrix`, and takes longer to make than to multiply by."""
+        return self.matrix.T
+
     def score(self, coef: Array) -> Array:
         """`[k, size]` to `[k, n]`."""
         if 0 < len(coef) * len(self.values) <= MOST_GATHERED:

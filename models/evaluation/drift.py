@@ -1,19 +1,23 @@
 """How a new table's features differ from training, from summaries that are kept with the model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Array, Integers
+from models.arrays import Array
 from models.names import quote
 from models.notices import ModelWarning, Notice, warn
 from models.shapes import Shape
 from models.terms.encoding import Encoding
+from models.terms.inputs import Rows
 from models.terms.levels import UNSEEN
+from models.terms.vocabulary import Vocabulary
 
 BINS = 10
+COMPARED_WORDS = 50
+"""The commonest. The rest share a bin."""
 LARGE_SHIFT = 0.25
 LARGE_RATE = 0.1
 
@@ -25,7 +29,9 @@ class Drift(Shape):
     psi: float | None = Field(description="Population stability index; above 0.25 is a large shift.")
     missing_rate: float
     training_missing_rate: float
-    unseen_rate: float | None = Field(description="For a category, the share of rows with a new level.")
+    unseen_rate: float | None = Field(
+        description="For a category, the share of rows with a new level; for a text, of words that are unknown."
+    )
 
 
 @dataclass(frozen=True)
@@ -49,37 +55,49 @@ class Distributions:
         edges[:, 0] = np.nextafter(edges[:, 0], -np.inf)
         return cls(edges, _count_bins(edges, x), missing_rates)
 
-    def tally(self, encoding: Encoding, x: Array, codes: Mapping[int, Integers]) -> tuple[Array, ...]:
-        """Counts of some rows that can be added up: the elements' bins, then each category's."""
+    def tally(self, encoding: Encoding, x: Array, rows: Rows) -> tuple[Array, ...]:
+        """Counts of some rows that can be added up: the elements' bins, each category's, each text's."""
+        layout, codes = encoding.layout, encoding.layout.codes(rows)
+        words = (own.tally(rows.texts[layout.place[f]]) for f, own in layout.vocabularies.items())
         levels = [
             np.bincount(codes[f] - UNSEEN, minlength=len(own) + 2)
             for f, own in encoding.layout.categories.items()
         ]
-        return _count_bins(self.edges, x), *(counts.astype(float) for counts in levels)
+        return _count_bins(self.edges, x), *(counts.astype(float) for counts in levels), *words
 
     def compare(
         self, encoding: Encoding, tallies: tuple[Array, ...], rows: int
     ) -> Iterator[tuple[Drift, Notice | None]]:
-        by_category = dict(zip(encoding.layout.categories, tallies[1:], strict=True))
+        counted = dict(
+            zip([*encoding.layout.categories, *encoding.layout.vocabularies], tallies[1:], strict=True)
+        )
         for f, feature in enumerate(encoding.features):
-            unseen = None
-            if feature.levels is None:
+            unseen = missing = None
+            if vocabulary := feature.vocabulary:
+                known, (unknown, missing) = counted[f][:-2], counted[f][-2:].tolist()
+                unseen = unknown / (float(known.sum()) + unknown or 1)
+                before, after = _pool_words(np.array(vocabulary.rows)), _pool_words(known)
+            elif feature.levels is None:
                 before, after = (
                     self.counts[encoding.layout.elements[f]],
                     tallies[0][encoding.layout.elements[f]],
                 )
             else:
-                unseen = float(by_category[f][0]) / rows
-                before, after = np.array([[0.0, *feature.levels.rows]]), np.delete(by_category[f], 1)[None]
+                unseen = float(counted[f][0]) / rows
+                before, after = np.array([[0.0, *feature.levels.rows]]), np.delete(counted[f], 1)[None]
             psi, chance = _stability_index(before, after)
             drift = Drift(
                 feature=feature.name,
                 psi=psi,
-                missing_rate=1 - float(after.sum(axis=1).min()) / rows,
+                missing_rate=1 - float(after.sum(axis=1).min()) / rows if missing is None else missing / rows,
                 training_missing_rate=self.missing_rates[f],
                 unseen_rate=unseen,
             )
-            yield drift, _judge(drift, chance, rows)
+            yield drift, _judge(drift, chance, rows, vocabulary)
+
+
+def _pool_words(rows: Array) -> Array:
+    return np.append(rows[:COMPARED_WORDS], rows[COMPARED_WORDS:].sum())[None]
 
 
 def _count_bins(edges: Array, x: Array) -> Array:
@@ -99,7 +117,7 @@ def _stability_index(before: Array, after: Array) -> tuple[float | None, float]:
     return float(((new - old) * np.log(new / old)).sum(axis=1).mean()), float(chance)
 
 
-def _judge(drift: Drift, chance: float, rows: int) -> Notice | None:
+def _judge(drift: Drift, chance: float, rows: int, vocabulary: Vocabulary | None) -> Notice | None:
     signs = []
     if drift.psi is not None and drift.psi > LARGE_SHIFT + 2 * chance:
         signs.append(f"its population stability index is {drift.psi:.2f}")
@@ -107,7 +125,10 @@ def _judge(drift: Drift, chance: float, rows: int) -> Notice | None:
         signs.append(
             f"it is missing in {drift.missing_rate:.0%} of rows, against {drift.training_missing_rate:.0%}"
         )
-    if (drift.unseen_rate or 0) > LARGE_RATE:
+    if vocabulary:
+        if (drift.unseen_rate or 0) - (usual := vocabulary.unknown_rate) > LARGE_RATE + 1 / rows**0.5:
+            signs.append(f"{drift.unseen_rate:.0%} of its words are unknown, against {usual:.0%}")
+    elif (drift.unseen_rate or 0) > LARGE_RATE:
         signs.append(f"{drift.unseen_rate:.0%} of rows have a new level")
     if not signs:
         return None

@@ -14,9 +14,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Array
+from models.export.errors import CannotExportError
 from models.export.folding import fold
 from models.export.grids import Grid, Ruler, lay_grids
 from models.fitted.model import Model
+from models.names import quote_all
 from models.table import ColumnReading
 from models.terms.design import Design
 from models.terms.inputs import Input
@@ -114,6 +116,11 @@ class Formula:
     @np.errstate(over="ignore")
     def of(cls, model: Model, conventions: Conventions) -> "Formula":
         design, addends = model.design, model.design.express(model.slots)
+        if addends.words:
+            raise CannotExportError(
+                f"The model splits {quote_all(design.features[f].name for f in addends.words)} into words or "
+                "tags, which ONNX and SQL can't do as the server does. Use format=json, or train without `text`."
+            )
         rules = [CellRules.of(own, model.readings.get(own.name), conventions) for own in design.features]
         categories = {
             f: _code_category(design.features[f], own, rules[f], conventions)

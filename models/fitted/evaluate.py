@@ -27,6 +27,7 @@ from models.notices import ModelWarning, Notice, merge_notices, warn_of_rows
 from models.spec.columns import Columns
 from models.table import Cells, ColumnType, Table, as_array, find_missing
 from models.terms.inputs import Rows
+from models.terms.vocabulary import TEXT_CELLS
 
 MOST_SCORES = 20_000_000
 """Beyond this, metrics are of every so-manieth row; drift still counts them all."""
@@ -63,7 +64,11 @@ def evaluate(
         raise TooFewRowsError("The table has no rows to evaluate. Add some.")
     if against:
         _check_comparable(model, against)
-    ranges = split_rows(table.rows, model.design.layout.width + len(model.features) + len(model.slots))
+    layout = model.design.layout
+    ranges = split_rows(
+        table.rows,
+        layout.width + TEXT_CELLS * len(layout.vocabularies) + len(model.features) + len(model.slots),
+    )
     step = -(-table.rows * len(model.slots) // MOST_SCORES)
     parts = _read(model, predictors[0], table, ranges, step, needs_target=against is not None)
     tallies = reduce(add_each, (part.tallies for part in parts))
@@ -164,7 +169,7 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
     rows = model.gather(cells)
     predictions = predict(rows)
     notices, x = predictions.warnings, layout.measures(rows)
-    tallies = model.distributions.tally(model.design, x, layout.codes(rows))
+    tallies = model.distributions.tally(model.design, x, rows)
     if not has_target:
         return _Part(tallies, notices)
     usable = ~np.any(list(lacking.values()), axis=0)

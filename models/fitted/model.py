@@ -22,6 +22,7 @@ from models.terms.design import Design
 from models.terms.inputs import Rows
 from models.terms.levels import label_text
 from models.terms.screening import Screen
+from models.terms.vocabulary import Bags
 
 BLOCK_CELLS = 1_000_000
 
@@ -48,6 +49,8 @@ class Model:
         for f, own in enumerate(self.design.features):
             if own.levels is not None:
                 features.append(Feature(name=own.name, type=own.type, levels=own.levels.labels))
+            elif own.vocabulary:
+                features.append(Feature(name=own.name, type=own.type, words=len(own.vocabulary)))
             elif own.type == "vector":
                 features.append(Feature(name=own.name, type=own.type, size=own.size))
             else:
@@ -101,18 +104,18 @@ class Model:
         explain: bool = False,
     ) -> Predictions:
         layout = self.design.layout
-        x, codes = layout.measures(rows), layout.codes(rows)
+        x, codes, bags = layout.measures(rows), layout.codes(rows), layout.bags(rows)
         notices, complete = self._screen.check(rows, x, codes)
         if interval is None and not explain and x.shape[1] <= self._block_rows:
             predictions = self._answer(
-                self.design.encode(x, codes, complete=complete).score(self.slots), threshold
+                self.design.encode(x, codes, bags, complete=complete).score(self.slots), threshold
             )
             predictions.warnings = notices
             return predictions
         spread = None if interval is None else self._spread_for(interval)
         weights = self._weights(rows) if spread else None
         scores, bounds, shares = [], [], []
-        for span, block in self._encode(x, codes, complete):
+        for span, block in self._encode(x, codes, bags, complete):
             scores.append(block.score(self.slots))
             if spread and interval:
                 own = 1.0 if weights is None else weights[span]
@@ -139,15 +142,17 @@ class Model:
 
     @cached_property
     def _block_rows(self) -> int:
-        return max(16, BLOCK_CELLS // (self.design.slots + len(self.slots)))
+        unfilled = sum(len(own) - int(own.words_a_row) for own in self.design.layout.vocabularies.values())
+        return max(16, BLOCK_CELLS // (self.design.slots - unfilled + len(self.slots)))
 
     def _encode(
-        self, x: Array, codes: Mapping[int, Integers], complete: bool
+        self, x: Array, codes: Mapping[int, Integers], bags: Mapping[int, Bags], complete: bool
     ) -> Iterator[tuple[slice, Block]]:
         for start in range(0, x.shape[1] or 1, self._block_rows):
             span = slice(start, start + self._block_rows)
             own_codes = {f: own[span] for f, own in codes.items()}
-            yield span, self.design.encode(x[:, span], own_codes, complete=complete)
+            own_bags = {f: own.take(span) for f, own in bags.items()}
+            yield span, self.design.encode(x[:, span], own_codes, own_bags, complete=complete)
 
     def _answer(self, score: Array, threshold: float | None) -> Predictions:
         _finite(score)

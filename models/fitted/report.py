@@ -25,6 +25,7 @@ class Feature(Shape):
     min: float | None = only_where_it_applies("The least value in training; for a date, in days since 1970.")
     max: float | None = only_where_it_applies()
     size: int | None = only_where_it_applies("A vector's length.")
+    words: int | None = only_where_it_applies("Of a column in `text`: how many words or tags have a weight.")
 
 
 class UnusedFeature(Shape):

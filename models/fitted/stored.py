@@ -24,6 +24,7 @@ from models.terms.design import Design
 from models.terms.encoding import Scaling
 from models.terms.inputs import FeatureLayout, Input
 from models.terms.levels import UNSEEN, Levels, Value, as_label
+from models.terms.vocabulary import Vocabulary
 
 Stored = Mapping[str, Any]
 
@@ -68,6 +69,7 @@ def dump_model(model: Model) -> dict[str, Any]:
                 "marks_missing": bool(feature.marks_missing),
                 "missing_rate": float(distributions.missing_rates[f]),
                 "category": _dump_levels(feature.levels),
+                "vocabulary": feature.vocabulary and asdict(feature.vocabulary),
                 "elements": elements[design.layout.elements.get(f, slice(0))],
             }
             for f, feature in enumerate(design.features)
@@ -119,6 +121,7 @@ def load_design(stored: Stored) -> Design:
             size=len(own["elements"]) or 1,
             log=own["log"],
             levels=own["category"] and _load_levels(own["category"], own["type"]),
+            vocabulary=Vocabulary(**own["vocabulary"]) if own.get("vocabulary") else None,
             marks_missing=own["marks_missing"],
             offset=own["name"] in offsets,
         )

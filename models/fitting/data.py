@@ -9,13 +9,14 @@ from models.compute.block import split_rows
 from models.compute.workers import Workers
 from models.families.family import Family
 from models.fitting.estimator import Estimator
-from models.fitting.features import check_survey, describe_design, learn_design
+from models.fitting.features import check_survey, check_vocabularies, describe_design, learn_design
 from models.fitting.loading import Loader, load_engine
 from models.fitting.survey import list_features, survey_table
 from models.selection.folds import assign_folds
 from models.spec.spec import Spec
 from models.table import Table
 from models.terms.encoding import Shape
+from models.terms.vocabulary import TEXT_CELLS
 
 BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
@@ -28,13 +29,18 @@ class TrainingData:
     def __init__(self, table: Table, spec: Spec, workers: Workers, memory_bytes: int) -> None:
         self.spec, self.table, self._workers, self._memory_bytes = spec, table, workers, memory_bytes
         self.ranges = ranges = split_rows(
-            table.rows, sum(own.size or 1 for own in spec.inputs) + len(spec.family.columns)
+            table.rows,
+            sum(own.size or 1 for own in spec.inputs)
+            + len(spec.family.columns)
+            + TEXT_CELLS * len(spec.texts),
         )
         self.survey = survey = survey_table(table, spec, ranges, workers)
         check_survey(spec, survey)
         self.family = spec.family.learn(survey.counts)
-        self.features = list_features(spec, survey.counts, survey.missing)
+        self.features = list_features(spec, survey, len(self.family.scored_classes))
+        check_vocabularies(self.features)
         self._levels = {own.name: len(own.levels) for own in self.features if own.levels is not None}
+        self._levels |= {own.name: len(own.vocabulary) for own in self.features if own.vocabulary}
         spec.check_size(self._levels, len(self.family.scored_classes))
         keep = np.concatenate(survey.kept)
         terms = spec.count_terms(self.affordable_degrees()[-1], self._levels)

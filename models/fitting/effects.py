@@ -19,9 +19,12 @@ from models.terms.design import Design
 from models.terms.encoding import Shape
 from models.terms.levels import MISSING, label_text
 from models.terms.parameters import label_place
+from models.terms.vocabulary import Vocabulary
 
 MOST_LEVELS = 200
 """The commonest are shown."""
+MOST_WORDS = 50
+"""The weightiest are shown."""
 SAMPLE_ROWS = 20_000
 
 
@@ -93,9 +96,20 @@ def _list_drawings(design: Design, fit: SmoothFit) -> Iterator[_Drawing]:
             own = _Drawing(own.columns, owned, own.axes, heights, marks.get(f))
         yield own
     for f, prior in ridges.items():
-        yield _Drawing(
-            [design.features[f].name], [prior], *_draw_ridge(design, f, len(prior.parameters)), marks.get(f)
-        )
+        name = design.features[f].name
+        if vocabulary := design.features[f].vocabulary:
+            drawn = _draw_words(name, vocabulary, fit.estimate.coef[:, prior.parameters])
+        else:
+            drawn = _draw_ridge(design, f, len(prior.parameters))
+        yield _Drawing([name], [prior], *drawn, marks.get(f))
+
+
+def _draw_words(name: str, vocabulary: Vocabulary, coef: Array) -> tuple[list[EffectAxis], Array]:
+    shown = np.argsort(-abs(coef).max(axis=0), kind="stable")[:MOST_WORDS]
+    places: list[float | str] = [vocabulary.words[word] for word in shown]
+    shares = [vocabulary.rows[word] / vocabulary.all_rows for word in shown]
+    axis = EffectAxis(feature=name, kind="levels", places=places, shares=shares)
+    return [axis], (shown[:, None] == np.arange(len(vocabulary))).astype(float)
 
 
 def _draw_shape(design: Design, shape: Shape, prior: Prior) -> _Drawing:

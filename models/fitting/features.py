@@ -29,6 +29,15 @@ def check_survey(spec: Spec, survey: Survey) -> None:
             )
 
 
+def check_vocabularies(features: list[Input]) -> None:
+    for feature in features:
+        if feature.vocabulary is not None and not feature.vocabulary.words:
+            raise UnusableColumnError(
+                f"No word or tag of column {quote(feature.name)} is in two rows, so nothing can be learnt from "
+                "it. A word has two or more letters or digits. Take the column out of `text`, or add rows."
+            )
+
+
 def learn_design(spec: Spec, features: list[Input], survey: Survey, degree: int) -> Design:
     assert survey.moments is not None
     position = {feature.name: f for f, feature in enumerate(features)}
@@ -73,10 +82,10 @@ def describe_design(spec: Spec, survey: Survey, features: list[Input], family: F
     notices = _describe_dropped(spec, survey)
     for feature in features:
         if count := survey.missing[feature.name]:
-            fill = "mean" if feature.levels is None else "average level"
+            fill = feature.fill.replace("the training", "its")
             term = ", and a term of their own" if feature.marks_missing else ""
             message = (
-                f"Column {quote(feature.name)} is missing in {count_of(count, 'row')}, which got its {fill}{term}. "
+                f"Column {quote(feature.name)} is missing in {count_of(count, 'row')}, which got {fill}{term}. "
                 "Set `missing` to `drop` to leave such rows out."
             )
             notices.append(warn(ModelWarning.MISSING_FILLED, message, [feature.name], count))

@@ -30,6 +30,7 @@ from models.terms.levels import as_label
 from models.terms.screening import show_measure
 
 MOST_CURVE_POINTS = 10_001
+EXAMPLE_WORDS = 3
 
 _TOO_WIDE = (
     "The table's values span too wide a range for floats to fit. "
@@ -175,7 +176,7 @@ def _describe_solver(choice: Choice, engine: str) -> SolverReport:
 
 
 def _example_row(model: Model) -> dict[str, Any]:
-    """The median of each number and the commonest level of each category."""
+    """The median of each number, the commonest level of each category, and the commonest words of each text."""
     row: dict[str, Any] = {}
     scaling = model.design.scaling
     medians = model.distributions.edges[:, BINS // 2 - 1].clip(scaling.low, scaling.high)
@@ -185,6 +186,10 @@ def _example_row(model: Model) -> dict[str, Any]:
             row[feature.name] = (
                 levels.labels[levels.commonest] if is_named else as_label(levels.spellings[0], feature.type)
             )
+            continue
+        if feature.vocabulary:
+            words = list(feature.vocabulary.words[:EXAMPLE_WORDS])
+            row[feature.name] = words if feature.type == "list" else " ".join(words)
             continue
         values = medians[model.design.layout.elements[f]].tolist()
         if feature.type == "vector":

@@ -40,6 +40,7 @@ class Loader:
         codes = {
             f: levels.encode(as_flat(cells[layout.all[f].name])) for f, levels in layout.categories.items()
         }
+        bags = {f: own.encode(cells[layout.all[f].name]) for f, own in layout.vocabularies.items()}
         y = self.family.encode(cells)[0]
         # One large allocation gets huge pages from the system, which halves the cost of filling it.
         room = np.empty(self.design.dense_slots * np.count_nonzero(folds != DROPPED))
@@ -57,7 +58,8 @@ class Loader:
                 x = dense[1 : 1 + layout.width]
                 layout.fill(cells, list(layout.elements), chosen, x)
                 own_codes = {f: own[chosen] for f, own in codes.items()}
-                block = self.design.encode(x, own_codes, complete=self.complete, out=dense)
+                own_bags = {f: own.take(chosen) for f, own in bags.items()}
+                block = self.design.encode(x, own_codes, own_bags, complete=self.complete, out=dense)
                 block.y, block.fold, block.positions = y.take(rows, axis=1), fold, span.start + rows
                 block.weights, block.counts = self.weighing.read(
                     cells, rows, pieces.counts[part] if pieces else None
@@ -68,10 +70,11 @@ class Loader:
     @property
     def cells_a_row(self) -> int:
         corners = self.design.corners
+        words = sum(round(own.words_a_row) + 2 for own in self.design.layout.vocabularies.values())
         return (
             self.design.dense_slots
             + len(self.design.runs)
-            + 3 * corners // 2
+            + 3 * (corners + words) // 2
             + len(self.family.scored_classes)
             + 1
         )

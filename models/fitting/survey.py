@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import compress
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from models.spec.spec import Spec
 from models.table import Cells, Column, Table, as_array, as_flat, find_missing
 from models.terms.inputs import LARGEST_VALUE, FeatureLayout, Input, refuse_values
 from models.terms.levels import Counts, Levels
+from models.terms.vocabulary import Vocabulary, WordCounts, list_words
 
 LEAST_ROWS_FOR_MISSING_TERM = 10
+MOST_WORDS = 20_000
+MOST_WORD_COEFFICIENTS = 200_000
 SAMPLE_ROWS = 10_000
 SAMPLE_CELLS = 2_000_000
 CACHED_CELLS = 400_000
@@ -56,6 +60,7 @@ class Survey:
     missing: Counter[str] = field(default_factory=Counter)
     """Usable rows that lack each feature."""
     counts: dict[str, Counts] = field(default_factory=dict)
+    words: dict[str, WordCounts] = field(default_factory=dict)
     moments: Moments | None = None
     samples: list[Array] = field(default_factory=list)
     """Some usable rows' measures, `[elements, n]`, in the table's units."""
@@ -72,14 +77,22 @@ class Survey:
         self.observations += other.observations
         for name, counts in other.counts.items():
             self.counts.setdefault(name, Counts()).add(counts)
+        for name, words in other.words.items():
+            self.words.setdefault(name, WordCounts()).add(words)
         self.moments = (
             self.moments + other.moments if self.moments and other.moments else self.moments or other.moments
         )
         return self
 
 
-def list_features(spec: Spec, counts: Mapping[str, Counts], missing: Counter[str]) -> list[Input]:
-    """With the levels that `counts` show."""
+def list_features(spec: Spec, survey: Survey, scores: int) -> list[Input]:
+    """With the levels and the words that the survey found."""
+    counts, missing, limits = defaultdict(Counts, survey.counts), survey.missing, spec.limits
+    room = min(limits.max_terms // 2, min(limits.max_coefficients // 2, MOST_WORD_COEFFICIENTS) // scores)
+
+    def learn_vocabulary(column: Column) -> Vocabulary:
+        words, most = survey.words.get(column.name, WordCounts()), min(MOST_WORDS, room // len(spec.texts))
+        return Vocabulary.learn(words, survey.observations, max(most, 1), keep_case=spec.keep_case)
 
     def learn_levels(column: Column) -> Levels:
         return Levels.learn(
@@ -93,6 +106,7 @@ def list_features(spec: Spec, counts: Mapping[str, Counts], missing: Counter[str
             size=column.size or 1,
             log=column.name in spec.logs,
             levels=learn_levels(column) if column.name in spec.categories else None,
+            vocabulary=learn_vocabulary(column) if column.name in spec.texts else None,
             offset=column.name in spec.family.offsets,
             marks_missing=missing[column.name] >= LEAST_ROWS_FOR_MISSING_TERM,
         )
@@ -101,7 +115,7 @@ def list_features(spec: Spec, counts: Mapping[str, Counts], missing: Counter[str
 
 
 def survey_table(table: Table, spec: Spec, ranges: Sequence[range], workers: Workers) -> Survey:
-    layout = FeatureLayout(list_features(spec, defaultdict(Counts), Counter()))
+    layout = FeatureLayout(list_features(spec, Survey([], Counter()), 1))
     share = min(SAMPLE_ROWS, SAMPLE_CELLS / max(1, layout.width)) / table.rows
     return reduce(Survey.__add__, workers.map(partial(_survey_range, table, spec, layout, share), ranges))
 
@@ -123,6 +137,10 @@ def _survey_range(table: Table, spec: Spec, layout: FeatureLayout, share: float,
     survey.missing = +Counter({name: count(where) for name, where in absent.items()})
     names = [layout.all[f].name for f in layout.categories]
     survey.counts = {name: Counts.of(as_flat(cells[name]), some, weights, counts) for name in names}
+    survey.words = {
+        name: WordCounts.of(compress(list_words(cells[name], keep_case=spec.keep_case), keep), counts)
+        for name in spec.texts
+    }
     _survey_measures(survey, layout, cells, weights, counts, share, span)
     survey.counts |= {
         name: spec.family.survey(cells, name, Kept(keep, weights, counts, span.start))

@@ -18,6 +18,7 @@ from models.compute.objective import Objective
 from models.compute.prior import Prior
 from models.solvers.descent import descend
 from models.solvers.lbfgs import Memory
+from models.solvers.overlap import count_overlapping
 from models.solvers.posterior import Information, Posterior, measure_dispersion
 from models.solvers.solution import Solution
 
@@ -102,12 +103,13 @@ class _Tuner:
         last, self._active = self._active, (self.prior.rises @ coef.T).min(axis=1) < 0
         return bool((last != self._active).any())
 
-    def count(self, posterior: Posterior, share: float) -> Array:
+    def count(self, posterior: Posterior, share: float, rows: int) -> Array:
         """The degrees of freedom that each strength governs. `share` of the outputs are free."""
         prior, precision = self.prior, self.precision
         if not prior.roughness:
             taken = posterior.variances(prior.parameters) * precision
-            governed = np.array([(1 - taken).sum()])
+            is_rough = prior.overlaps and posterior.is_apart(prior.parameters)
+            governed = np.array([count_overlapping(1 - taken, rows) if is_rough else (1 - taken).sum()])
             self.freedom = share * float(governed[0])
         else:
             covariance = posterior.covariance(prior.parameters)
@@ -184,7 +186,7 @@ def _search(
         coef = solution.coef
         curve.append(solution.loss_curve[-1])
         before = np.array([own.freedom for own in tuners])
-        governed = [own.count(posterior, share) for own in tuners]
+        governed = [own.count(posterior, share, objective.engine.rows) for own in tuners]
         freedom = np.array([own.freedom for own in tuners])
         if fixed_dispersion is None:
             left = max(1 - (freedom.sum() / outputs + len(free.parameters)) / rows, 0.05)

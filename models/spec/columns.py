@@ -73,10 +73,10 @@ def choose_features(
     if options.features is not None:
         chosen = [columns.find(name, "features") for name in options.features if name not in excluded]
         for column in chosen:
-            _check_named(column, rows, targets)
+            _check_named(column, rows, targets, options.text)
     else:
         named = [] if isinstance(options.smooth, str) else options.smooth
-        shaped = {*named, *options.calendar, *options.bins, *options.monotone}
+        shaped = {*named, *options.text, *options.calendar, *options.bins, *options.monotone}
         takes_dates = options.smooth == "auto"
         roles = {name for role, name in options.roles.items() if role != "time"}
         if (time := options.time) and not (
@@ -88,14 +88,16 @@ def choose_features(
         wanted = {*shaped, *options.categorical, *options.log, *(name for pair in pairs for name in pair)}
         for column in (column for column in columns.all if column.name not in reserved):
             if column.name in wanted or column.strays:
-                _check_named(column, rows, targets)
+                _check_named(column, rows, targets, options.text)
             elif reason := _reason_to_leave_out(column, rows, options.keep_case, takes_dates):
                 message = f"Column {quote(column.name)} was left out because {reason}."
                 notices.append(warn(ModelWarning.COLUMN_LEFT_OUT, message, [column.name]))
                 continue
             chosen.append(column)
+    for name in options.text:
+        _check_text(columns.find(name, "text"), chosen, options)
     for column in chosen:
-        if column.name not in options.categorical:
+        if column.name not in (*options.categorical, *options.text):
             refuse_mostly_numbers(
                 column, "name the column in `exclude`, or in `categorical` if it is a category"
             )
@@ -139,7 +141,21 @@ def _words(column: Column) -> str:
     return caseless(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
 
 
-def _check_named(column: Column, rows: int, targets: Collection[str]) -> None:
+def _check_text(column: Column, features: Sequence[Column], options: Options) -> None:
+    name = quote(column.name)
+    if column not in features or column.name in options.categorical:
+        raise InvalidOptionError(
+            f"`text` names {name}, which is not a feature or is a category. Name it in `features` and not in "
+            "`exclude` or `categorical`, or take it out of `text`."
+        )
+    if column.type not in ("text", "list"):
+        raise InvalidOptionError(
+            f"`text` names {name}, which holds {column.type}s. Take it out, or set its type to `text` or `list` "
+            "with the read option `types`."
+        )
+
+
+def _check_named(column: Column, rows: int, targets: Collection[str], texts: Collection[str]) -> None:
     name = quote(column.name)
     if column.name in targets:
         raise InvalidOptionError(
@@ -147,9 +163,9 @@ def _check_named(column: Column, rows: int, targets: Collection[str]) -> None:
         )
     if column.missing == rows:
         raise UnusableColumnError(f"Column {name} has no values. Leave it out, or fill it in.")
-    if column.type == "list":
+    if column.type == "list" and column.name not in texts:
         raise UnusableColumnError(
-            f"Column {name} holds lists, which can only be a target. Leave it out, or give each item a column."
+            f"Column {name} holds lists. Name it in `text` to use their items as tags, or leave it out."
         )
 
 
@@ -158,13 +174,16 @@ def _reason_to_leave_out(column: Column, rows: int, keep_case: bool, takes_dates
     if column.missing == rows:
         return "it has no values"
     if column.type == "list":
-        return "it holds lists that are not vectors of one length"
+        return "it holds lists that are not vectors of one length. Name it in `text` to use them as tags"
     if column.type != "vector" and count_values(column, keep_case) == 1:
         return "it has the same value wherever it has one" + remedy
     if column.type == "date" and not takes_dates:
         return "it holds dates" + remedy + " as a number of days, or in `calendar`"
     if column.type == "text" and column.distinct > max(MOST_LEVELS_OF_ANY_TEXT, (rows - column.missing) / 2):
-        return f"its {column.distinct:,} different values look like names or free text" + remedy
+        return (
+            f"its {column.distinct:,} different values look like names or free text{remedy} as a category, "
+            "or in `text` to use its words"
+        )
     if column.row_labels or (column.key_like and (column.unnamed or _KEY_WORD.search(_words(column)))):
         return "it looks like a row number or key" + remedy
     return None

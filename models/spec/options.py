@@ -56,6 +56,9 @@ class Options(BaseModel):
         None, description="The text that splits a target's cell into labels."
     )
     categorical: Names = Field([], description="A list of number columns to treat as categories.")
+    text: Names = Field(
+        [], description="A list of columns of free text, or of lists, to use as words or tags."
+    )
     min_level_count: Annotated[int, Field(ge=1), _Number] = Field(
         1, description="A whole number from 1. Levels with fewer rows are pooled as `(other)`."
     )

@@ -51,6 +51,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         _check_target(options, family, target, rows)
     features, notices = choose_features(options, found, rows, family.columns)
     categories = [c for c in features if c.type in ("text", "boolean") or c.name in options.categorical]
+    categories = [column for column in categories if column.name not in options.text]
     alpha = _choose_alpha(options, preset, features)
     split = _choose_split(options, found) or Stratified(features, targets)
     smoothing = resolve_smoothing(options, family, features, {column.name for column in categories})
@@ -63,6 +64,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
         offsets=[found.find(name, "offset") for name in family.offsets],
         features=features,
         categories={column.name for column in categories},
+        texts=options.text,
         logs={*options.log, *(name for name, log in family.offsets.items() if log)},
         missing=options.missing,
         unseen=options.unseen,
@@ -117,7 +119,7 @@ def _find_targets(options: Options, columns: Columns) -> list[Column]:
 
 def _spell_as_in_table(options: Options, columns: Columns) -> Options:
     exact: dict[str, object] = {}
-    for role in ("target", "features", "exclude", "categorical", "log", "calendar", *options.roles):
+    for role in ("target", "features", "exclude", "categorical", "text", "log", "calendar", *options.roles):
         given = getattr(options, role)
         if isinstance(given, str):
             exact[role] = columns.find(given, role).name
@@ -269,7 +271,7 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
             )
     for pair in spec.smoothing.pairs if spec.smoothing else spec.pairs:
         if pair[0] == pair[1] or any(
-            name not in features or features[name].type == "vector" for name in pair
+            name not in features or features[name].type == "vector" or name in spec.texts for name in pair
         ):
             raise InvalidOptionError(
                 f"`interactions` can't pair {quote(pair[0])} with {quote(pair[1])}. Name two different features "

@@ -49,6 +49,7 @@ def wants_smoothing(options: Options) -> bool:
     return bool(
         options.smooth
         or options.calendar
+        or options.text
         or options.bins
         or options.monotone
         or options.interactions == "auto"
@@ -110,7 +111,8 @@ def _check_options(options: Options, family: Family) -> None:
     for name, is_given in unused.items():
         if is_given:
             raise InvalidOptionError(
-                f"Smooth terms choose their own shapes and penalties, so they can't take that `{name}`. Leave it out."
+                f"Smooth terms and `text` choose their own shapes and penalties, so they can't take that `{name}`. "
+                "Leave it out."
             )
     if options.monotone and not family.has_direction:
         raise InvalidOptionError(

@@ -49,6 +49,8 @@ class Spec:
     features: Sequence[Column]
     offsets: Sequence[Column]
     categories: Collection[str]
+    texts: Collection[str]
+    """The features that are taken as words or tags."""
     logs: Collection[str]
     missing: Literal["impute", "drop", "error"]
     unseen: Literal["average", "error"]

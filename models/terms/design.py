@@ -14,6 +14,7 @@ from models.arrays import Array, Integers
 from models.compute.basis import INTERCEPT, Basis, Parameter
 from models.compute.block import Block
 from models.compute.prior import Prior
+from models.table import Coded
 from models.terms.category import Category
 from models.terms.curves import Curves
 from models.terms.encoding import Encoding
@@ -23,8 +24,10 @@ from models.terms.marks import MissingMarks
 from models.terms.numbers import Numbers
 from models.terms.products import Products
 from models.terms.term import Addends, Term, Values
+from models.terms.vocabulary import Bags
+from models.terms.words import Words
 
-KINDS: Sequence[type[Term]] = (Numbers, MissingMarks, Products, Category, Interaction, Curves)
+KINDS: Sequence[type[Term]] = (Numbers, MissingMarks, Products, Category, Interaction, Curves, Words)
 """Stored weights follow this order, so a new kind goes last."""
 
 
@@ -65,9 +68,15 @@ class Design(Encoding):
         return np.bincount(slots, minlength=self.slots).astype(float) if slots else None
 
     def encode(
-        self, x: Array, codes: Mapping[int, Integers], *, complete: bool = False, out: Array | None = None
+        self,
+        x: Array,
+        codes: Mapping[int, Integers],
+        bags: Mapping[int, Bags],
+        *,
+        complete: bool = False,
+        out: Array | None = None,
     ) -> Block:
-        """From `FeatureLayout.measures` and `FeatureLayout.codes`. `complete` promises that no measure is missing.
+        """From the layout's `measures`, `codes` and `bags`. `complete` promises that no measure is missing.
 
         `out` takes the dense slots, and may already hold `x` in the slots of the elements.
         """
@@ -76,17 +85,19 @@ class Design(Encoding):
         x = (
             x.copy() if self.shapes and out is not None else x
         )  # Scaling would overwrite what the curves read.
-        values = Values(x, None if complete else np.isnan(x), codes)
+        values = Values(x, None if complete else np.isnan(x), codes, bags)
         for term, slots in self.terms:
             term.encode(values, block, slots)
         return block
 
     @cached_property
     def average_row(self) -> Block:
-        """Every measure at its training mean, every category at its average level, and every curve at 0."""
+        """Every measure at its training mean, every category at its average level, every curve at 0, and no words."""
         x, logged = self.scaling.mean[:, None].copy(), self.layout.logged
         x[logged] = np.exp(x[logged])
-        block = self.encode(x, dict.fromkeys(self.layout.categories, np.array([UNSEEN])), complete=True)
+        codes = dict.fromkeys(self.layout.categories, np.array([UNSEEN]))
+        bags = {f: own.encode(Coded.from_texts([""])) for f, own in self.layout.vocabularies.items()}
+        block = self.encode(x, codes, bags, complete=True)
         return replace(block, scatters=[replace(own, values=0 * own.values) for own in block.scatters])
 
     def decode_measures(self, block: Block) -> Array:
@@ -136,7 +147,7 @@ class Design(Encoding):
         )
 
     def list_priors(self, basis: Basis) -> list[Prior]:
-        """The curves' own, and a ridge for each feature's other parameters, with its mark of missing values apart."""
+        """The curves' and words' own, and a ridge for each feature's other parameters, with its missing mark apart."""
         parameters, ridges = np.full(self.slots, -1), defaultdict(list)
         parameters[basis.own_slots] = np.arange(len(basis))
         for position, own in enumerate(basis.parameters):
@@ -145,7 +156,7 @@ class Design(Encoding):
         curves = [
             own
             for term, slots in self.terms
-            if isinstance(term, Curves)
+            if isinstance(term, Curves | Words)
             for own in term.priors(parameters[slots])
         ]
         return [*curves, *(Prior(name, np.array(own)) for name, own in ridges.items())]

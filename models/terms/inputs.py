@@ -8,8 +8,9 @@ import numpy as np
 from models.arrays import Array, Integers
 from models.errors import NotPositiveError, OutOfRangeError
 from models.notices import Notice
-from models.table import Cells, Coded, ColumnType, as_array
+from models.table import Cells, Coded, ColumnType, as_array, as_flat, find_missing
 from models.terms.levels import Levels
+from models.terms.vocabulary import Bags, Vocabulary
 
 LARGEST_VALUE = 1e100
 """Squares of values, summed over many rows, must stay finite."""
@@ -20,7 +21,7 @@ TRANSPOSED_ROWS = 256
 
 @dataclass(frozen=True)
 class Input:
-    """One feature. With `levels` it is a category; otherwise it is a measure, of `size` elements."""
+    """One feature. With `levels` it is a category, with a `vocabulary` words, and otherwise a measure."""
 
     name: str
     type: ColumnType
@@ -31,6 +32,14 @@ class Input:
     """Whether it has a term `name=(missing)`."""
     offset: bool = False
     """It is added to the score as it is, after any logarithm, and may not be missing."""
+    vocabulary: Vocabulary | None = None
+
+    @property
+    def fill(self) -> str:
+        """What stands in for a missing value."""
+        if self.vocabulary is not None:
+            return "no tags" if self.type == "list" else "no words"
+        return "the training mean" if self.levels is None else "the training average level"
 
 
 @dataclass(slots=True)
@@ -39,7 +48,8 @@ class Rows:
 
     numbers: Array
     """`[n, m]`: the features of type number, boolean or date, categorical or not. NaN is missing."""
-    texts: Sequence[Coded] = ()
+    texts: Sequence[Cells] = ()
+    """With the lists."""
     vectors: Sequence[Array] = ()
     """Each `[n, size]`."""
     weights: Array | None = None
@@ -54,12 +64,13 @@ class FeatureLayout:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.all = inputs
         self.numbers = [f for f, feature in enumerate(inputs) if feature.type in NUMBER_TYPES]
-        self.texts = [f for f, feature in enumerate(inputs) if feature.type == "text"]
+        self.texts = [f for f, feature in enumerate(inputs) if feature.type in ("text", "list")]
         self.vectors = [f for f, feature in enumerate(inputs) if feature.type == "vector"]
         self.scalars = [f for f in self.numbers if inputs[f].levels is None]
         self.categories = {
             f: feature.levels for f, feature in enumerate(inputs) if feature.levels is not None
         }
+        self.vocabularies = {f: own.vocabulary for f, own in enumerate(inputs) if own.vocabulary is not None}
         self.place = {f: i for group in (self.numbers, self.texts, self.vectors) for i, f in enumerate(group)}
         self.elements: dict[int, slice] = {}
         self.width = 0
@@ -73,9 +84,13 @@ class FeatureLayout:
 
     def gather(self, cells: Mapping[str, Cells], weights: str | None = None) -> Rows:
         numbers = [as_array(cells[self.all[f].name]) for f in self.numbers]
-        texts = [column for f in self.texts if isinstance(column := cells[self.all[f].name], Coded)]
+        texts = [cells[self.all[f].name] for f in self.texts]
         vectors = [as_array(cells[self.all[f].name]) for f in self.vectors]
-        matrix = np.stack(numbers) if numbers else np.empty((0, len(texts[0].codes if texts else vectors[0])))
+        matrix = (
+            np.stack(numbers)
+            if numbers
+            else np.empty((0, len(find_missing(texts[0]) if texts else vectors[0])))
+        )
         return Rows(
             matrix.T, texts, vectors, as_array(cells[weights]) if weights and weights in cells else None
         )
@@ -108,11 +123,15 @@ class FeatureLayout:
             start += len(own)
 
     def category_cells(self, rows: Rows, f: int) -> Array | Coded:
-        return rows.texts[self.place[f]] if self.all[f].type == "text" else rows.numbers[:, self.place[f]]
+        place = self.place[f]
+        return as_flat(rows.texts[place]) if self.all[f].type == "text" else rows.numbers[:, place]
 
     def codes(self, rows: Rows) -> dict[int, Integers]:
         """Each category's levels, or MISSING or UNSEEN."""
         return {f: levels.encode(self.category_cells(rows, f)) for f, levels in self.categories.items()}
+
+    def bags(self, rows: Rows) -> dict[int, Bags]:
+        return {f: own.encode(rows.texts[self.place[f]]) for f, own in self.vocabularies.items()}
 
     def with_logs(self, x: Array) -> Array:
         if self.logged:

@@ -51,6 +51,10 @@ def _name_level(encoding: Encoding, f: int, level: int) -> str:
     return f"{_name(encoding.features[f].name)}={text}"
 
 
+def name_word(column: str, word: str) -> str:
+    return f"{_name(column)}={_backtick(word) if word == '(missing)' or {'*', '`'} & set(word) else word}"
+
+
 def _name(name: str) -> str:
     return _backtick(name) if _AMBIGUOUS_NAME.search(name) else name
 

@@ -8,7 +8,7 @@ from models.arrays import Array, Integers, Mask
 from models.errors import MissingValueError, NotPositiveError, UnseenLevelError
 from models.names import quote, quote_all, suggest
 from models.notices import ModelWarning, Notice, warn_of_rows
-from models.table import Coded
+from models.table import Coded, find_missing
 from models.terms.encoding import Encoding
 from models.terms.inputs import Input, Rows
 from models.terms.levels import MISSING, UNSEEN, as_label
@@ -47,6 +47,9 @@ class Screen:
             if own.size and own.min() < 0:
                 notices += self._check_missing(self._encoding.features[f], own == MISSING)
                 notices += self._check_unseen(f, rows, own == UNSEEN)
+        for f in self._encoding.layout.vocabularies:  # Most texts have an unknown word, so that is no news.
+            cells = rows.texts[self._encoding.layout.place[f]]
+            notices += self._check_missing(self._encoding.features[f], find_missing(cells))
         return notices, complete
 
     def _check_measure(self, f: int, x: Array, usual: Mask) -> Iterator[Notice]:
@@ -76,9 +79,10 @@ class Screen:
         if self._encoding.missing == "error":
             remedy = "This model was trained with `missing` set to `error`, so send a value."
             raise MissingValueError.at(feature.name, missing.nonzero()[0], "is missing", remedy)
-        fill = "mean" if feature.levels is None else "average level"
         term = ", with the term for missing values" if feature.marks_missing else ""
-        message = f"Column {quote(feature.name)} is missing, and got the training {fill}{term}. Send it if it is known."
+        message = (
+            f"Column {quote(feature.name)} is missing, and got {feature.fill}{term}. Send it if it is known."
+        )
         yield warn_of_rows(ModelWarning.MISSING_FILLED, message, feature.name, missing)
 
     def _check_unseen(self, f: int, rows: Rows, unseen: Mask) -> Iterator[Notice]:

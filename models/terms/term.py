@@ -8,6 +8,7 @@ from models.arrays import Array, Integers, Mask
 from models.compute.basis import Parameter
 from models.compute.block import Block
 from models.terms.encoding import Encoding, Shape
+from models.terms.vocabulary import Bags
 
 Form = Literal["dense", "run", "scatter"]
 
@@ -20,6 +21,7 @@ class Values(NamedTuple):
     absent: Mask | None
     """Shaped like `x`, or None if no measure is missing."""
     codes: Mapping[int, Integers]
+    bags: Mapping[int, Bags] = {}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Addends:
     lookups: list[Lookup] = field(default_factory=list)
     shapes: list[tuple[Shape, Array]] = field(default_factory=list)
     """Each curve or surface, with its `[scores, slots]` heights."""
+    words: dict[int, Array] = field(default_factory=dict)
+    """By feature: the `[scores, slots]` weights of its words."""
 
 
 class Term(Protocol):

@@ -11,7 +11,7 @@ from models.names import quote
 Fields = dict[str, list[str]]
 """Each name with every value that it was given."""
 
-_NAME_LISTS = {"target", "features", "exclude", "categorical", "log", "calendar", "smooth"}
+_NAME_LISTS = {"target", "features", "exclude", "categorical", "text", "log", "calendar", "smooth"}
 _STRUCTURED = {
     "alpha",
     "interactions",

@@ -18,6 +18,7 @@ from service.serving.outputs import name_reasons
 _INPUT_TYPES: dict[str, Datatype] = {
     "number": "FP64",
     "vector": "FP64",
+    "list": "BYTES",
     "boolean": "BOOL",
     "text": "BYTES",
     "date": "BYTES",

@@ -14,7 +14,7 @@ import numpy as np
 from models.arrays import Array
 from models.errors import MOST_FAULTS, Fault
 from models.fitted.report import Feature
-from models.table import Cells, Coded, ColumnType
+from models.table import Cells, Coded, CodedLists, ColumnType
 from service.tables.errors import InvalidCellError
 
 Convert = Callable[[Any, ColumnType], Any]
@@ -36,6 +36,8 @@ def to_cells(values: Sequence[Any], feature: Feature, convert: Convert, faults: 
     """A value that doesn't fit is added to `faults`."""
     if feature.type == "text":
         return Coded.from_texts(_convert(values, feature, convert, faults))
+    if feature.type == "list":
+        return CodedLists.from_lists(_convert(values, feature, convert, faults))
     if feature.type == "vector":
         return _to_vectors(values, feature, convert, faults)
     return np.array(_convert(values, feature, convert, faults), dtype=np.float64)

@@ -17,6 +17,7 @@ _JSON_TYPES = {
     "text": "string",
     "date": "string",
     "vector": "array",
+    "list": "array",
 }
 
 
@@ -70,6 +71,8 @@ def _value(feature: Feature, may_be_null: bool) -> Schema:
         schema["format"] = "date"
     elif feature.type == "vector":
         schema |= {"items": NUMBER, "minItems": feature.size, "maxItems": feature.size}
+    elif feature.type == "list":
+        schema["items"] = {"type": "string"}
     elif feature.levels is not None:
         schema["examples"] = feature.levels
     elif feature.type == "number" and feature.min is not None:

@@ -17,9 +17,7 @@ def to_cells(values):
         return kind, values.astype(float, copy=False)
     values = values.tolist() if isinstance(values, np.ndarray) else list(values)
     if any(isinstance(value, list) for value in values):
-        items = Coded.from_texts([item for value in values for item in value or []])
-        lengths = np.array([len(value or []) for value in values])
-        return "list", CodedLists(items, lengths, np.array([value is None for value in values]))
+        return "list", CodedLists.from_lists(values)
     if any(isinstance(value, str) for value in values):
         return "text", Coded.from_texts(values)
     kind = "boolean" if any(isinstance(value, bool) for value in values) else "number"

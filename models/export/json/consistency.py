@@ -108,10 +108,11 @@ def check_limits(document: ModelExport, family: Family, limits: Limits) -> None:
             "Raise FITSERVE_MAX_CLASSES."
         )
     terms = bool(document.report.options.get("intercept", True)) + count_terms(
-        numbers=sum(not own.category and own.type != "vector" for own in model.features)
+        numbers=sum(bool(own.elements) and own.type != "vector" for own in model.features)
         - len(family.offsets),
         vector_elements=sum(len(own.elements) for own in model.features if own.type == "vector"),
-        levels={own.name: len(own.category.levels) for own in model.features if own.category},
+        levels={own.name: len(own.category.levels) for own in model.features if own.category}
+        | {own.name: len(own.vocabulary.words) for own in model.features if own.vocabulary},
         degree=model.degree,
         all_products=model.all_products,
         pairs=model.pairs,
@@ -170,6 +171,14 @@ def _check_feature(feature: ExportedFeature, place: str) -> None:
     kind, elements = feature.type, feature.elements
     is_quantity = kind == "number" and not feature.category
     require(is_quantity or not feature.log, f"{place}.log", "is only for a number that is no category")
+    if own := feature.vocabulary:
+        suits = kind in ("text", "list") and not elements and not feature.category
+        require(suits, place, "can't have a `vocabulary`")
+        require(_distinct(own.words), f"{place}.vocabulary.words", "has a word twice")
+        counted = len(own.rows) == len(own.words) and max(own.rows) <= own.all_rows
+        require(counted, f"{place}.vocabulary.rows", "must have a count for each word, up to `all_rows`")
+        return
+    require(kind != "list", place, "needs a `vocabulary`")
     if feature.category:
         require(kind not in ("date", "vector") and not elements, place, "can't have a `category`")
         _check_category(feature.category, kind, f"{place}.category")
@@ -269,6 +278,10 @@ def _check_roles(model: ExportedModel) -> None:
         and _distinct([frozenset(pair) for pair in model.pairs]),
         "model.pairs",
         "must each name two features that are not vectors, and no pair twice",
+    )
+    texts = {feature.name for feature in model.features if feature.vocabulary}
+    require(
+        all(map(texts.isdisjoint, model.pairs)), "model.pairs", "can't name a feature with a `vocabulary`"
     )
     if (weights := model.weights_column) is not None:
         require(

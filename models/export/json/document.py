@@ -44,6 +44,14 @@ class ExportedCategory(Part):
     keep_case: bool
 
 
+class ExportedVocabulary(Part):
+    words: Many[Name] = Field(min_length=1, description="Or tags, from the commonest.")
+    rows: Many[PositiveCount] = Field(description="The training rows that have each.")
+    all_rows: PositiveCount
+    unknown_rate: Share = Field(description="For drift: the share of new rows' words expected to be unknown.")
+    keep_case: bool
+
+
 class ExportedElement(Part):
     """A number, a date or one element of a vector. Its slot holds `(x - centre) / scale`."""
 
@@ -58,14 +66,15 @@ class ExportedElement(Part):
 
 
 class ExportedFeature(Part):
-    """It has either a `category` or `elements`."""
+    """It has a `category`, a `vocabulary` or `elements`."""
 
     name: Name
-    type: Literal["number", "boolean", "text", "date", "vector"]
+    type: Literal["number", "boolean", "text", "date", "vector", "list"]
     log: bool
     marks_missing: bool = Field(description="It has a term for missing values.")
     missing_rate: Share
     category: ExportedCategory | None
+    vocabulary: ExportedVocabulary | None = None
     elements: Many[ExportedElement]
 
 

@@ -8,7 +8,11 @@ const MOST_IN_A_MENU = 100;
 const MOST_SUGGESTED = 2000;
 
 /** Gives {control, help, read(text)}. `read` is never given blank text. */
-function inputFor({ type, levels, min, max, size }, text) {
+function inputFor({ type, levels, min, max, size, words }, text) {
+  if (type === "list") {
+    return { control: textInput(text), help: `A list, such as ["a", "b"]. ${count(words, "tag")} known`, read: (typed) => typed };
+  }
+  if (words) return { control: h("textarea", { rows: 3 }, text), help: `Free text. ${count(words, "word")} known`, read: (typed) => typed };
   if (levels) {
     const byText = new Map(levels.map((level) => [plain(level), level]));
     const names = [...byText.keys()];
@@ -30,7 +34,7 @@ function inputFor({ type, levels, min, max, size }, text) {
 export function rowForm({ features, example }, saved) {
   const inputs = features.map((feature, index) => {
     const typical = example.rows[0][feature.name];
-    return { name: feature.name, ...inputFor(feature, saved?.[index] ?? (typical == null ? "" : plain(typical))) };
+    return { name: feature.name, ...inputFor(feature, saved?.[index] ?? (typical == null ? "" : feature.type === "list" ? JSON.stringify(typical) : plain(typical))) };
   });
   const valueOf = ({ control, read }) => (control.value.trim() ? read(control.value.trim()) : null);
   return {

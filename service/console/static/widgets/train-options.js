@@ -27,11 +27,11 @@ const text = (label, help, attributes) => (saved) => single(label, textInput(sav
 const value = (label, help, placeholder, suggestions) => (saved) =>
   single(label, textInput(saved, { placeholder, suggestions }), help, parsed);
 const choice = (label, choices, help) => (saved) => single(label, select(choices, saved), help, parsed);
-const namesOf = (columns, type) => columns.filter((own) => !type || own.type === type).map(({ name }) => name);
+const namesOf = (columns, ...types) => columns.filter((own) => !types[0] || types.includes(own.type)).map(({ name }) => name);
 const column = (label, help, type) => (saved, columns) => single(label, select([["", "None"], ...namesOf(columns, type)], saved), help);
 
-const several = (label, whenEmpty, type) => (saved, columns) => {
-  const control = picker(label, namesOf(columns, type), saved, whenEmpty);
+const several = (label, whenEmpty, ...types) => (saved, columns) => {
+  const control = picker(label, namesOf(columns, ...types), saved, whenEmpty);
   return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
 };
 
@@ -79,6 +79,7 @@ export const COMMON = [
   ],
   ["features", several("Features", "All usable columns")],
   ["exclude", several("Leave out", "Nothing")],
+  ["text", several("Free text or tags", "None", "text", "list")],
   ["degree", value("Degree", "The highest power, or auto.", "By type", ["auto"])],
   ["alpha", value("Alpha", "The penalty: 0.1, [0.1, 1] or auto.", "By type", ["auto"])],
   ["l1_ratio", value("L1 ratio", "The lasso’s share of the penalty, from 0 to 1.", "By type")],
