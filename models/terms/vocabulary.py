@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from heapq import nsmallest
 from itertools import islice, repeat
+from statistics import median_low
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ FEWEST_ROWS = 2
 """A word of one row could only learn that row by heart."""
 LONGEST_WORD = 200
 MOST_COUNTED = 200_000
-"""Past so many different words, the rarer half is forgotten."""
+"""Past so many different words, those up to the median count are forgotten."""
 TEXT_CELLS = 1000
 """The numbers that take as much memory as a long text does while it is split."""
 
@@ -79,14 +79,15 @@ class WordCounts:
         self.total += other.total
         self._forget()
 
-    def commonest(self, most: int, fewest_rows: int = 1) -> list[str]:
+    def commonest(self, most: int) -> list[str]:
         rows = self.rows
-        words = (word for word, count in rows.items() if count >= fewest_rows and len(word) <= LONGEST_WORD)
-        return nsmallest(most, words, key=lambda word: (-rows[word], word))
+        words = (word for word, count in rows.items() if count >= FEWEST_ROWS and len(word) <= LONGEST_WORD)
+        return sorted(words, key=lambda word: (-rows[word], word))[:most]
 
     def _forget(self) -> None:
         if len(self.rows) > MOST_COUNTED:
-            self.rows = Counter({word: self.rows[word] for word in self.commonest(MOST_COUNTED // 2)})
+            middle = median_low(self.rows.values())
+            self.rows = Counter({word: count for word, count in self.rows.items() if count > middle})
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, counts: WordCounts, all_rows: int, most: int, *, keep_case: bool) -> Self:
-        words = counts.commonest(most, FEWEST_ROWS)
+        words = counts.commonest(most)
         rows = [counts.rows[word] for word in words]
         # Good and Turing's estimate: without its own row, a word at the least count would be unknown.
         known = sum(count for count in rows if count > FEWEST_ROWS)
