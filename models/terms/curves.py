@@ -24,6 +24,8 @@ from models.terms.term import Addends, Form, Values
 
 MOST_ROWS_AT_ONCE = 32
 """For more, a binary search an axis beats comparing each value with every knot."""
+_ZERO, _ONE = np.array(0.0), np.array(1.0)
+"""Converting a Python number takes NumPy longer than one row's arithmetic."""
 
 
 class Locator:
@@ -63,7 +65,7 @@ class Locator:
         for name, rows in self._cycles:
             x[rows] = in_cycle(x[rows], name)
         if x.shape[1] <= MOST_ROWS_AT_ONCE:
-            found = (x[:, :, None] >= self._inner).sum(axis=2)
+            found = (x[:, :, None] >= self._inner).argmin(axis=2)  # Each row of knots ends with NaN.
         else:
             searches = (
                 np.searchsorted(inner[0], own, side="right")
@@ -71,16 +73,14 @@ class Locator:
             )
             found = np.array(list(searches), dtype=np.intp).reshape(x.shape)
         flat = found + self._starts
-        beyond = np.minimum(np.maximum((x - self._left.take(flat)) * self._slope.take(flat), 0), 1)
+        x -= self._left.take(flat)
+        x *= self._slope.take(flat)
+        beyond = np.minimum(np.maximum(x, _ZERO, out=x), _ONE, out=x)
         places = np.zeros((len(self._axes) + 1, x.shape[1]), dtype=np.intp)
         shares = np.zeros((2, *places.shape))
         measures = slice(len(x)) if not self._categories else self._measures
-        places[measures], shares[0, measures], shares[1, measures], shares[0, -1] = (
-            found,
-            1 - beyond,
-            beyond,
-            1,
-        )
+        places[measures], shares[0, measures], shares[1, measures] = found, _ONE - beyond, beyond
+        shares[0, -1] = _ONE
         if values.absent is not None:
             np.nan_to_num(shares, copy=False)
         for a, f, places_of_levels in self._categories:
@@ -109,9 +109,11 @@ class Curves:
                 corners.append(
                     (first, second, i * count + first, j * count + second, stride, start + i * stride + j)
                 )
-        self._first, self._second, self._first_share, self._second_share, self._stride, self._base = np.array(
+        self._first, self._second, self._first_share, self._second_share, stride_of, base_of = np.array(
             corners
-        ).T
+        ).T.copy()
+        # Of the type and shape of one row's columns, so that NumPy has nothing to convert or broadcast.
+        self._stride, self._base = stride_of[None].astype(np.int32), base_of[None].astype(np.int32)
 
     @classmethod
     def find(cls, encoding: Encoding) -> Iterable[Self]:
@@ -119,15 +121,14 @@ class Curves:
 
     def encode(self, values: Values, block: Block, slots: slice) -> None:
         places, shares = self._locator.locate(values)
-        places, shares = places.T, shares.reshape(2 * len(places), -1).T
-        columns = (
-            places.take(self._first, axis=1) * self._stride + places.take(self._second, axis=1) + self._base
-        )
-        amounts = shares.take(self._first_share, axis=1) * shares.take(self._second_share, axis=1)
-        firsts = np.arange(0, columns.size + 1, len(self._base), dtype=np.int32)
-        block.scatters.append(
-            Scatter(slots.start, self.size, firsts, columns.astype(np.int32).ravel(), amounts.ravel())
-        )
+        places, shares = places.T.astype(np.int32), shares.reshape(2 * len(places), -1).T
+        columns, amounts = places.take(self._first, axis=1), shares.take(self._first_share, axis=1)
+        columns *= self._stride
+        columns += places.take(self._second, axis=1)
+        columns += self._base
+        amounts *= shares.take(self._second_share, axis=1)
+        firsts = np.arange(0, columns.size + 1, len(self._first), dtype=np.int32)
+        block.scatters.append(Scatter(slots.start, self.size, firsts, columns.ravel(), amounts.ravel()))
 
     def parameters(self, *, intercept: bool, baselines: Mapping[int, int]) -> Iterator[Parameter]:
         for start, shape in zip(self.starts, self.shapes, strict=False):

@@ -160,8 +160,8 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
         work = partial(handler.answer_json, body)
     else:
         work = partial(handler.answer_rows, rows)
-        # Writing a number costs about as much as scoring ten terms, and a corner of a curve as two.
-        terms = model.design.dense_slots + 2 * model.design.corners
+        # Writing a number costs about as much as scoring ten terms, and a corner of a curve as four.
+        terms = model.design.dense_slots + 4 * model.design.corners
         cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))
         is_small = is_light and cells <= INLINE_CELLS
     return work() if is_small else await to_thread.run_sync(work)
