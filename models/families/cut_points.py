@@ -5,6 +5,7 @@ for each gap between cut points. The first cut point is the intercept. The other
 unpenalised parameters, in new slots after the constant.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -13,8 +14,9 @@ import numpy as np
 from models.arrays import Array, Integers
 from models.compute.basis import Basis, Parameter
 from models.compute.block import Block, Run
-from models.compute.engine import MappedEngine
+from models.compute.engine import Engine, MappedEngine, add_each
 from models.compute.objective import Objective, Outcome
+from models.compute.scatter import Scatter
 from models.families.losses.cumulative import GAP, REACHED, STOPPED, CumulativeParts, cumulative_logits
 
 
@@ -43,14 +45,24 @@ class CutPoints:
         ]
         offset = np.zeros(whole.basis.slots + added)
         offset[: added + 1] = _from_first(self._constant)
-        ranks = np.searchsorted(self.present, np.arange(whole.outcome.values))
         return replace(
             whole,
-            engine=MappedEngine(whole.engine, partial(_split_rows, ranks, added)),
-            basis=Basis(parameters, len(offset), whole.basis.longest_run_start + added, offset),
+            engine=MappedEngine(whole.engine, self._split),
+            basis=Basis(
+                parameters,
+                len(offset),
+                whole.basis.longest_run_start + added,
+                offset,
+                whole.basis.runs_stop + added,
+            ),
             loss=CumulativeParts(1 + 2 * float(whole.means[0, self.present[1:-1]].sum())),
             outcome=Outcome(np.arange(1), np.zeros(1), 2, observations=whole.outcome.observations),
         )
+
+    @cached_property
+    def sampling_engine(self) -> Engine:
+        """The rows of `objective`, for a solver that can't afford to take them all as its sample."""
+        return _SamplingEngine(self.whole.engine, self._split, self.whole.outcome, len(self.present))
 
     def pack(self, coef: Array) -> Array:
         """From the coefficients of `whole` to those of `objective`."""
@@ -77,8 +89,25 @@ class CutPoints:
         return each
 
     @cached_property
+    def _split(self) -> Callable[[Block], Block]:
+        ranks = np.searchsorted(self.present, np.arange(self.whole.outcome.values))
+        return partial(_split_rows, ranks, len(self.present) - 2)
+
+    @cached_property
     def _constant(self) -> Array:
         return cumulative_logits(self.whole.means[0, self.present, None])[:, 0]
+
+
+@dataclass(frozen=True)
+class _SamplingEngine(MappedEngine):
+    outcome: Outcome
+    classes: int
+
+    def sample(self, rows: int) -> Engine:
+        """Without a row of every class, cut points would cross."""
+        sample = self.engine.sample(rows)
+        is_whole = np.count_nonzero(sample.reduce(self.outcome.sum, add_each)[1]) == self.classes
+        return replace(self, engine=sample) if is_whole else self
 
 
 def _from_first(cuts: Array) -> Array:
@@ -105,4 +134,15 @@ def _split_rows(ranks: Integers, added: int, block: Block) -> Block:
     ]
     parts = np.repeat([REACHED, STOPPED, GAP], [len(reached), len(stopped), added]).astype(float)
     gap_weights = np.bincount(y, weights, added + 2)[1:-1]
-    return Block(dense, runs, parts[None], np.concatenate([weights[rows], gap_weights]), block.fold)
+    scatters = [_pad(own.take(rows), added) for own in block.scatters]
+    weights = np.concatenate([weights[rows], gap_weights])
+    return Block(dense, runs, parts[None], weights, block.fold, scatters=scatters)
+
+
+def _pad(scatter: Scatter, added: int) -> Scatter:
+    """With so many rows of 0 after its own, and so many slots further on."""
+    firsts = np.append(
+        scatter.firsts, scatter.firsts[-1] + np.arange(1, added + 1, dtype=scatter.firsts.dtype)
+    )
+    columns, values = np.pad(scatter.columns, (0, added)), np.pad(scatter.values, (0, added))
+    return Scatter(scatter.start + added, scatter.size, firsts, columns, values)

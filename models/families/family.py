@@ -3,7 +3,7 @@
 import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from models.evaluation.scored import Scored
 from models.evaluation.weighing import Reasons
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
 from models.families.links import Link
+from models.families.smoothing import SmoothPart, SmoothResult, SmoothTask
 from models.inference.coefficients import Coefficient
 from models.inference.covariance import Covariance
 from models.inference.estimate import Estimate
@@ -28,6 +29,7 @@ from models.notices import Notice
 from models.selection.thresholds import Goal
 from models.shapes import Label
 from models.solvers.iterative import solve
+from models.solvers.posterior import own_curvature
 from models.solvers.solution import Solution, SolverSettings
 from models.table import Cells, Column, ColumnType
 from models.terms.levels import Counts, Levels
@@ -200,6 +202,19 @@ class Family(ABC):
     ) -> Solution:
         """A family may first restate the objective as one that the solvers can take."""
         return solve(objective, settings, start)
+
+    def smooth(self, task: SmoothTask) -> SmoothResult:
+        """As `minimise`, for smooth terms. Each problem has strengths of its own."""
+        objective, parts = task.objective, []
+        for position, problem in enumerate(objective.outcome.problems):
+            own = replace(objective, outcome=objective.outcome.only([position]))
+            classes = self.scored_classes[problem : problem + objective.loss.outputs]
+            parts.append(SmoothPart(task.solve(own, task.start_of(position)), classes))
+        return np.concatenate([own.fit.solution.coef for own in parts]), parts
+
+    def differentiate(self, loss: Loss, y: Array, score: Array) -> tuple[Array, Array]:
+        """The slope and the curvature of one problem's loss, `[any, n]`, in each way that a new term could move it."""
+        return loss.evaluate(y, score)[1], own_curvature(loss, y, score)
 
     def normalise(self, intercepts: Array) -> Array:
         """Of a penalised fit, whose penalty leaves them free."""

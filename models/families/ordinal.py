@@ -21,8 +21,9 @@ from models.families.arithmetic import Answer, Arithmetic, T
 from models.families.cut_points import CutPoints
 from models.families.family import Kept
 from models.families.links import Link
-from models.families.losses.cumulative import CumulativeLogit, cumulative_logits
+from models.families.losses.cumulative import CumulativeLogit, CumulativeParts, cumulative_logits
 from models.families.one_of import OneOfFamily
+from models.families.smoothing import SmoothPart, SmoothResult, SmoothTask
 from models.inference.coefficients import Coefficient
 from models.inference.covariance import Covariance, of_likelihood
 from models.inference.estimate import Estimate
@@ -123,6 +124,20 @@ class Ordinal(OneOfFamily):
             return Solution("newton", objective.constant(), True, [0.0])
         solution = solve(cuts.objective, settings, None if start is None else cuts.pack(start))
         return replace(solution, coef=cuts.unpack(solution.coef))
+
+    def smooth(self, task: SmoothTask) -> SmoothResult:
+        cuts = CutPoints(task.objective)
+        if len(cuts.present) < 2:
+            return task.objective.constant(), []
+        # Strengths are weighed against the total loss, so that must stay the same, and not the mean.
+        objective = replace(cuts.objective, engine=cuts.sampling_engine, loss=CumulativeParts(1))
+        found = task.solve(objective, task.start_of(0))
+        factor = float(objective.weight[0] / task.objective.weight[0])
+        part = SmoothPart(found, added=len(cuts.present) - 2, loss_factor=factor)
+        return cuts.unpack(found.solution.coef), [part]
+
+    def differentiate(self, loss: Loss, y: Array, score: Array) -> tuple[Array, Array]:
+        return CumulativeLogit(len(score)).shift(y, score)
 
     def maximise(self, objective: Objective) -> Maximum | Separation:
         cuts = CutPoints(objective)

@@ -23,6 +23,8 @@ from models.families.links import Link, Log
 from models.families.losses.pinball import Pinball, pinball
 from models.families.quantile_errors import of_quantiles
 from models.families.quantile_fit import LEAST_WIDTH, QuantileFit
+from models.families.quantile_smooth import round_pinball, smooth_quantile
+from models.families.smoothing import SmoothPart, SmoothResult, SmoothTask
 from models.families.values import ValueFamily
 from models.inference.coefficients import Coefficient
 from models.inference.covariance import Covariance
@@ -37,6 +39,7 @@ from models.terms.levels import Counts, label_text
 DEFAULT_LEVELS = (0.1, 0.5, 0.9)
 LEAST_LEVEL = 1e-6
 SURVEYED_VALUES = 65
+USUAL_FREEDOM = 10
 TIE = 1e-7
 """Of the size of y: a value that is this near a quantile is on it."""
 
@@ -150,6 +153,22 @@ class Quantile(ValueFamily):
         ]
         coef = np.concatenate([own.coef for own in found], axis=1)
         return Solution(found[0].name, coef, all(own.converged for own in found), add_curves(found))
+
+    def smooth(self, task: SmoothTask) -> SmoothResult:
+        parts = [
+            SmoothPart(smooth_quantile(task, k, level, self.size), quantile=level)
+            for k, level in enumerate(self.quantile_levels)
+        ]
+        return np.concatenate([own.fit.solution.coef for own in parts], axis=1), parts
+
+    def differentiate(self, loss: Loss, y: Array, score: Array) -> tuple[Array, Array]:
+        """The curvature is the density of all the rows, since one row's says little."""
+        slopes, densities, rows = [], [], y.shape[1]
+        for level, own in zip(self.quantile_levels, score, strict=True):
+            rounded = round_pinball(level, y[0] - own, np.ones(rows), self.size, USUAL_FREEDOM / rows)
+            slopes.append(rounded.evaluate(y, own)[1])
+            densities.append(np.full(rows, rounded.density))
+        return np.vstack(slopes), np.vstack(densities)
 
     def covariance(self, estimate: Estimate) -> Covariance | str:
         return of_quantiles(estimate, self.quantile_levels, self.size)

@@ -22,6 +22,7 @@ class Effect(Shape):
 
     features: list[str]
     class_: Label | None = Field(alias="class")
+    quantile: float | None = only_where_it_applies("The level whose effect it is.")
     importance: float = Field(description="Its standard deviation over the training rows.")
     degrees_of_freedom: float
     axes: list[EffectAxis] = Field(description="Two for a surface, and none for a vector.")

@@ -47,13 +47,14 @@ def list_effects(estimator: Estimator, fit: SmoothFit) -> list[Effect]:
     estimate, effects = fit.estimate, []
     block = join(estimator.engine.sample(SAMPLE_ROWS).collect(lambda block: block))
     X = (block.to_sparse() @ estimate.basis.matrix).tocsc()
-    classes = iter([estimator.family.scored_classes[score] for score in estimate.fitted_scores])
     drawings = list(_list_drawings(estimator.design, fit))
-    for problem in fit.problems:
-        labels = [next(classes) for _ in problem.solution.coef[0]]
+    for part in fit.parts:
+        problem, labels = part.fit, part.classes
+        fitted = problem.solution.coef[0, :, part.added :]
         for own in drawings:
-            coef = problem.solution.coef[0][:, own.parameters]
-            margins = ndtri(0.975) * np.sqrt(problem.dispersion * _find_variances(problem.posterior, own))
+            coef = fitted[:, own.parameters]
+            variances = _find_variances(problem.posterior, own.parameters + part.added, own.heights)
+            margins = ndtri(0.975) * np.sqrt(problem.dispersion * variances)
             parts = X[:, own.parameters] @ coef.T
             sizes = np.sqrt(np.average((parts - np.average(parts, 0, block.weights)) ** 2, 0, block.weights))
             freedom = sum(problem.freedom[prior.name] for prior in own.priors) / len(labels)
@@ -61,22 +62,23 @@ def list_effects(estimator: Estimator, fit: SmoothFit) -> list[Effect]:
                 effect = Effect(
                     features=list(own.columns),
                     class_=label,
+                    quantile=part.quantile,
                     importance=sizes[k],
                     degrees_of_freedom=max(freedom, 0),
                     axes=own.axes,
                     values=values.tolist(),
                     lower=(values - margins[k]).tolist(),
                     upper=(values + margins[k]).tolist(),
-                    missing=own.mark and problem.solution.coef[0, k, own.mark.parameters[0]],
+                    missing=own.mark and fitted[k, own.mark.parameters[0]],
                 )
                 effects.append(effect)
     return sorted(effects, key=lambda effect: -effect.importance)
 
 
-def _find_variances(posterior: Posterior, own: _Drawing) -> Array:
-    if not len(own.heights) or posterior.is_apart(own.parameters):
-        return posterior.variances(own.parameters) @ (own.heights**2).T
-    return np.asarray(np.vecdot(own.heights @ posterior.covariance(own.parameters), own.heights).clip(0))
+def _find_variances(posterior: Posterior, parameters: Integers, heights: Array) -> Array:
+    if not len(heights) or posterior.is_apart(parameters):
+        return posterior.variances(parameters) @ (heights**2).T
+    return np.asarray(np.vecdot(heights @ posterior.covariance(parameters), heights).clip(0))
 
 
 def _list_drawings(design: Design, fit: SmoothFit) -> Iterator[_Drawing]:

@@ -13,11 +13,12 @@ import numpy as np
 from models.compute.progress import ProgressMeter
 from models.evaluation.scored import Scored
 from models.families.family import Family
+from models.families.smoothing import Beliefs
 from models.fitting.choice import Choice
 from models.fitting.data import TrainingData
 from models.fitting.estimator import Estimator
 from models.fitting.shapes import Shapes
-from models.fitting.smoother import Beliefs, SmoothFit, find_surfaces, fit_smooth
+from models.fitting.smoother import SmoothFit, find_surfaces, fit_smooth
 from models.inference.estimate import Estimate
 from models.solvers.least_squares import Folds
 from models.spec.smoothing import Smoothing

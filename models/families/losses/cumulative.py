@@ -52,6 +52,11 @@ class CumulativeLogit:
     def constant(self, means: Array) -> Array:
         return cumulative_logits(means.T).T
 
+    def shift(self, y: Array, score: Array) -> tuple[Array, Array]:
+        """The slope and the curvature, `[1, n]`, as all the scores move together."""
+        _, _, a, b = self._either_side(y, score)
+        return (expit(b) - expit(-a))[None], (expit(a) * expit(-a) + expit(b) * expit(-b))[None]
+
     def _either_side(self, y: Array, score: Array) -> tuple[Integers, Integers, Array, Array]:
         own, rows, edge = y[0].astype(np.intp), np.arange(y.shape[1]), np.full_like(y, np.inf)
         padded = np.vstack([edge, score, -edge])

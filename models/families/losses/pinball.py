@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from models.arrays import Array
+
+EVEN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,35 @@ class Pinball:
 
     def _size(self, residual: Array) -> Array:
         return np.asarray(self.width * np.sqrt((residual / self.width).clip(-1e150, 1e150) ** 2 + 1))
+
+
+@dataclass(frozen=True)
+class SoftPinball:
+    """`(level - 1) * r + width * softplus(r / width)`, whose rounding dies away fast enough to spare far levels."""
+
+    level: float
+    width: float
+    density: float
+    """The mean curvature. Part of it goes to every row, since few rows are near enough to have any of their own."""
+    outputs = 1
+    steepest = np.inf
+
+    def evaluate(self, y: Array, score: Array) -> tuple[Array, Array]:
+        residual = y - score
+        rounding = self.width * np.log1p(np.exp(-abs(residual) / self.width))
+        return pinball(self.level, residual) + rounding, expit(-residual / self.width) - self.level
+
+    def curvature(self, y: Array, score: Array) -> Array:
+        odds = np.exp(-abs(y - score) / self.width)
+        own = odds / (1 + odds) ** 2 / self.width
+        return np.asarray(own + EVEN_SHARE * (self.density - own) if self.density else own)[None]
+
+    def total_curvature(self, y: Array, score: Array, weights: Array) -> Array:
+        return np.asarray(self.curvature(y, score) @ weights)[None]
+
+    def constant(self, means: Array) -> Array:
+        """Only a start, since means don't tell quantiles."""
+        return means
 
 
 def pinball(levels: Array | float, residual: Array) -> Array:

@@ -111,9 +111,8 @@ def test_every_family_is_smoothed_explained_and_stored(kind):
     assert "c" not in fitted.report.effects[0].features
     served = predict(fitted, data, explain=True)
     total = served.explanation.base + served.explanation.contributions.sum(axis=2)
-    assert_allclose(
-        total.T, served.score if fitted.report.classes else fitted.model.family.mean(served.score), atol=1e-9
-    )
+    scores = served.score[:1] if kind == "ordinal" else served.score
+    assert_allclose(total.T, scores if fitted.report.classes else served.values[None], atol=1e-9)
     stored = Fit(load_model(dump_model(fitted.model)), fitted.report)
     assert_array_equal(predict(stored, data).score, served.score)
     assert_allclose(
