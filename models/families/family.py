@@ -86,6 +86,8 @@ class Family(ABC):
     """A sentence to add, if it has a remedy of its own."""
     no_interval: ClassVar[str | None] = None
     """What it gives instead, and the remedy, if it has no intervals."""
+    interval_methods: ClassVar[tuple[str, ...]] = ()
+    """Those of the spreads that it can have."""
     shares_slopes: ClassVar[bool] = False
     """Its scores differ only in their intercepts."""
 
@@ -270,6 +272,14 @@ class Family(ABC):
     def learn_spread(self, held_out: Scored, slots: int) -> Spread | None:
         """What intervals are made from where they are not exact."""
         return None
+
+    def learn_smooth_spread(self, held_out: Scored, slots: int) -> Spread | None:
+        """The same, for a model of smooth terms."""
+        return self.learn_spread(held_out, slots)
+
+    def as_score(self, y: Array) -> Array:
+        """For a `ScaledSpread`."""
+        return y
 
     def actual(self, y: Array) -> Array:
         return y

@@ -22,7 +22,7 @@ from models.families.losses.squared import SquaredError
 from models.families.values import ValueFamily
 from models.inference.covariance import Covariance, of_least_squares
 from models.inference.estimate import Estimate
-from models.inference.intervals import HeldOutSpread, Spread
+from models.inference.intervals import ExactSpread, HeldOutSpread, ScaledSpread, Spread
 from models.names import quote
 from models.notices import Notice
 from models.table import Column
@@ -37,6 +37,7 @@ LOG_LINK_POWER = 1.5
 class Gaussian(ValueFamily):
     nuisance_parameters = 1
     options = ("loss",)
+    interval_methods = (ExactSpread.method, HeldOutSpread.method, ScaledSpread.method)
     least_squares = takes_log = True
 
     @cached_property
@@ -71,6 +72,9 @@ class Gaussian(ValueFamily):
 
     def learn_spread(self, held_out: Scored, slots: int) -> Spread:
         return HeldOutSpread.of(held_out)
+
+    def learn_smooth_spread(self, held_out: Scored, slots: int) -> Spread:
+        return ScaledSpread.of(self, held_out)
 
     def diagnose_fit(self, train: Scored, rank: int) -> Iterable[Notice]:
         return (diagnose_logged_total if self.log else diagnose_skew)(train, self.name)

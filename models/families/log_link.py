@@ -49,6 +49,7 @@ class LogLinkFamily(ValueFamily):
     options: ClassVar[tuple[str, ...]] = ("exposure", "offset")
     stored: ClassVar[tuple[str, ...]] = ("exposure", "offset")
     loss_name: ClassVar[LossName] = "deviance"
+    interval_methods: ClassVar[tuple[str, ...]] = (FamilySpread.method,)
     link = Log()
     separable = "Some rows have no events"
     fixed_dispersion: ClassVar[bool] = False

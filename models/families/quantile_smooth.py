@@ -67,7 +67,9 @@ def round_pinball(
         residuals, [level - step, level, level + step], weights=weights, method="inverted_cdf"
     )
     distances = abs(residuals - middle)
-    error = float(np.median(distances[distances > 0])) * min(freedom_a_row, 1) ** 0.5 if distances.any() else 0
+    error = (
+        float(np.median(distances[distances > 0])) * min(freedom_a_row, 1) ** 0.5 if distances.any() else 0
+    )
     width = max(float(high - low) / 2, LEAST_WIDTH_IN_ERRORS * error, LEAST_WIDTH * size, least)
     density = np.average(
         SoftPinball(level, width, 0).curvature(distances[None], 0 * distances)[0, 0], 0, weights

@@ -16,7 +16,7 @@ from models.evaluation.drift import BINS, Distributions
 from models.families.family import Family
 from models.fitted.model import Model
 from models.fitted.report import UnusedFeature
-from models.inference.intervals import ExactSpread, FamilySpread, HeldOutSpread, Spread
+from models.inference.intervals import ExactSpread, FamilySpread, HeldOutSpread, ScaledSpread, Spread
 from models.spec.presets import PRESETS
 from models.table import ColumnReading, ColumnType
 from models.terms.axis import Axis
@@ -203,6 +203,11 @@ def _load_spread(own: Stored, slots: int) -> Spread:
         return HeldOutSpread(
             np.asarray(own["residuals"], dtype=float), np.asarray(own["ranks"], dtype=np.int64)
         )
+    if own["method"] == ScaledSpread.method:
+        knots, below, above, residuals = (
+            np.asarray(own[key], dtype=float) for key in ("knots", "below", "above", "residuals")
+        )
+        return ScaledSpread(knots, below, above, residuals, np.asarray(own["ranks"], dtype=np.int64))
     root = np.asarray(own["root"], dtype=float).reshape(-1, slots)
     if own["method"] == FamilySpread.method:
         return FamilySpread(root, own["dispersion"])

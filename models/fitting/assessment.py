@@ -62,7 +62,8 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
     on_held_out, periods = None, None
     if held_out:
         added: dict[str, object] = {"tuned": len(choice.search) > 1 or family.goal is not None}
-        if spread := spread or family.learn_spread(held_out, estimator.design.slots):
+        learn_spread = family.learn_smooth_spread if data.spec.smoothing else family.learn_spread
+        if spread := spread or learn_spread(held_out, estimator.design.slots):
             added["coverage"] = measure_coverage(family, spread, held_out)
         on_held_out = family.measure(held_out, thresholds).model_copy(update=added)
         notices += diagnose_held_out(

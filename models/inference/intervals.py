@@ -12,9 +12,12 @@ from models.compute.block import Block
 from models.errors import InvalidOptionError
 from models.evaluation.metrics import Coverage, CoverageBand
 from models.evaluation.scored import Scored
+from models.inference.tails import learn_tails
 
 REPORTED_LEVEL = 0.95
 KEPT_RESIDUALS = 1000
+PARTS = 5
+FEWEST_SCALED_ROWS = 100
 MOST_BANDS = 5
 FEWEST_BAND_ROWS = 20
 MOST_COVERAGE_ROWS = 20_000
@@ -25,6 +28,9 @@ class Distribution(Protocol):
     """What intervals need of a family."""
 
     def mean(self, score: Array) -> Array: ...
+
+    def as_score(self, y: Array) -> Array:
+        """The score that would predict `y` exactly."""
 
     def quantile(self, level: float, mean: Array, dispersion: Array | float, doubt: Array | float) -> Array:
         """Of a new value. `doubt` is the variance of the logarithm of its estimated mean."""
@@ -66,23 +72,27 @@ class HeldOutSpread:
 
     @classmethod
     def of(cls, held_out: Scored) -> "HeldOutSpread":
-        residuals, rows = _standard_residuals(held_out), held_out.observations
+        return cls.ranking(_standard_residuals(held_out), held_out.counts)
+
+    @classmethod
+    def ranking(cls, residuals: Array, counts: Array | None) -> "HeldOutSpread":
+        rows = len(residuals) if counts is None else round(counts.sum())
         even = np.ceil(np.linspace(0, rows, KEPT_RESIDUALS + 1)[1:]).astype(np.int64)
         ranks = np.union1d(even, np.arange(max(0, rows - KEPT_RESIDUALS), rows) + 1)
-        if held_out.counts is None:
+        if counts is None:
             return cls(np.sort(residuals)[ranks - 1], ranks)
         order = np.argsort(residuals)
-        return cls(residuals[order[np.searchsorted(np.cumsum(held_out.counts[order]), ranks)]], ranks)
+        return cls(residuals[order[np.searchsorted(np.cumsum(counts[order]), ranks)]], ranks)
 
     def bounds(
         self, family: Distribution, level: float, block: Block, score: Array, weights: Array | float
     ) -> Array:
-        return _either_side(family, score, np.full((1, block.rows), self._size(level)) / np.sqrt(weights))
+        return _either_side(family, score, np.full((1, block.rows), self.size(level)) / np.sqrt(weights))
 
     def covers(self, family: Distribution, held_out: Scored) -> Mask:
-        return _standard_residuals(held_out) <= self._size(REPORTED_LEVEL)
+        return _standard_residuals(held_out) <= self.size(REPORTED_LEVEL)
 
-    def _size(self, level: float) -> float:
+    def size(self, level: float) -> float:
         rows = int(self.ranks[-1])
         rank = ceil((rows + 1) * level - 1e-9)
         if rank > rows:
@@ -91,6 +101,45 @@ class HeldOutSpread:
                 f"{int(rows / (rows + 1) * 1e6) / 1e6:g}. Ask for less, or train on more rows."
             )
         return float(self.residuals[np.searchsorted(self.ranks, rank)])
+
+
+@dataclass(frozen=True)
+class ScaledSpread:
+    """Conformal intervals on residuals in units of a scale that follows the score, with one for each tail."""
+
+    knots: Array
+    """Rising scores. Scales are straight between them, and level beyond."""
+    below: Array
+    above: Array
+    residuals: Array
+    ranks: Integers
+    """As those of a `HeldOutSpread`."""
+    method = "scaled_conformal"
+
+    @classmethod
+    def of(cls, family: Distribution, held_out: Scored) -> "ScaledSpread":
+        residuals, counts = _signed_residuals(family, held_out), _count(held_out)
+        ranked = HeldOutSpread.ranking(_scale_apart(residuals, held_out), held_out.counts)
+        tails = learn_tails(held_out.score[0], residuals, counts) if _can_scale(held_out) else np.ones((3, 1))
+        knots, below, above = tails
+        return cls(knots, below, above, ranked.residuals, ranked.ranks)
+
+    def bounds(
+        self, family: Distribution, level: float, block: Block, score: Array, weights: Array | float
+    ) -> Array:
+        size = HeldOutSpread(self.residuals, self.ranks).size(level) / np.sqrt(weights)
+        steps = (np.interp(score, self.knots, own) for own in (-self.below, self.above))
+        return np.vstack([family.mean(score + size * step) for step in steps])
+
+    def covers(self, family: Distribution, held_out: Scored) -> Mask:
+        """Each row is judged by the scales and the quantile of other rows, so it is not covered by construction."""
+        scaled, counts = _scale_apart(_signed_residuals(family, held_out), held_out), _count(held_out)
+        covered = np.empty(held_out.rows, dtype=bool)
+        for own in _list_parts(held_out):
+            level = min(REPORTED_LEVEL * (1 + 1 / counts[~own].sum()), 1)
+            limit = np.quantile(scaled[~own], level, weights=counts[~own], method="inverted_cdf")
+            covered[own] = scaled[own] <= limit
+        return covered
 
 
 @dataclass(frozen=True)
@@ -120,7 +169,7 @@ class FamilySpread:
         return np.asarray((lower <= held_out.actual[0]) & (held_out.actual[0] <= upper))
 
 
-Spread = ExactSpread | HeldOutSpread | FamilySpread
+Spread = ExactSpread | HeldOutSpread | ScaledSpread | FamilySpread
 
 
 def measure_coverage(family: Distribution, spread: Spread, held_out: Scored) -> Coverage | None:
@@ -130,7 +179,7 @@ def measure_coverage(family: Distribution, spread: Spread, held_out: Scored) -> 
     if isinstance(spread, FamilySpread) and held_out.rows > MOST_COVERAGE_ROWS:
         held_out = held_out.keep(np.linspace(0, held_out.rows - 1, MOST_COVERAGE_ROWS).astype(np.intp))
     covered, predicted = spread.covers(family, held_out), held_out.predicted[0]
-    counts = np.ones(held_out.rows) if held_out.counts is None else held_out.counts
+    counts = _count(held_out)
     bands = [
         CoverageBand(
             lower=predicted[rows[0]],
@@ -153,3 +202,34 @@ def _either_side(family: Distribution, score: Array, halves: Array) -> Array:
 
 def _standard_residuals(scored: Scored) -> Array:
     return np.asarray(abs(scored.y[0] - scored.score[0]) * np.sqrt(scored.unit_weights))
+
+
+def _signed_residuals(family: Distribution, scored: Scored) -> Array:
+    return np.asarray((family.as_score(scored.y[0]) - scored.score[0]) * np.sqrt(scored.unit_weights))
+
+
+def _count(scored: Scored) -> Array:
+    return np.ones(scored.rows) if scored.counts is None else scored.counts
+
+
+def _list_parts(scored: Scored) -> list[Mask]:
+    """Whole folds where there are several, which keeps groups and periods together."""
+    folds = np.unique(scored.folds, return_inverse=True)[1]
+    parts = (folds if folds.any() else np.arange(scored.rows)) % PARTS
+    return [parts == own for own in range(parts.max() + 1)]
+
+
+def _can_scale(scored: Scored) -> bool:
+    return scored.rows > 1 and scored.observations >= FEWEST_SCALED_ROWS
+
+
+def _scale_apart(residuals: Array, scored: Scored) -> Array:
+    """The size of each, in a scale that was learnt without it, as a new row's will be."""
+    if not _can_scale(scored):
+        return abs(residuals)
+    score, counts, scaled = scored.score[0], _count(scored), np.empty(scored.rows)
+    for own in _list_parts(scored):
+        knots, *tails = learn_tails(score[~own], residuals[~own], counts[~own])
+        below, above = (np.interp(score[own], knots, tail) for tail in tails)
+        scaled[own] = np.maximum(-residuals[own] / below, residuals[own] / above)
+    return scaled.clip(0, 1e150)

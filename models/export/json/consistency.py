@@ -14,14 +14,13 @@ from models.export.errors import InvalidExportError
 from models.export.json.document import (
     ExportedAxis,
     ExportedCategory,
-    ExportedFamilySpread,
     ExportedFeature,
     ExportedHeldOutSpread,
     ExportedModel,
+    ExportedScaledSpread,
     ModelExport,
 )
 from models.families.family import Family
-from models.families.log_link import LogLinkFamily
 from models.fitted.model import Model
 from models.fitted.report import Report
 from models.solvers.reml import MOST_CORE
@@ -80,8 +79,7 @@ def check_family(model: ExportedModel, family: Family) -> None:
     is_sound = family.is_sound() and not any(own.pooled for own in family.levels)
     is_sound &= family.holds_lists or "list" not in family.columns.values()
     require(is_sound, "model.targets", f"do not suit a {model.type} model")
-    has_distribution = isinstance(model.intervals, ExportedFamilySpread)
-    suits = not model.intervals or has_distribution == isinstance(family, LogLinkFamily)
+    suits = not model.intervals or model.intervals.method in family.interval_methods
     require(suits, "model.intervals", f"are not those of a {model.type} model")
     numbers = {(own.name, own.log) for own in model.features if own.type == "number" and not own.category}
     require(numbers.issuperset(family.offsets.items()), "model.family", "names an offset that is no feature")
@@ -89,13 +87,20 @@ def check_family(model: ExportedModel, family: Family) -> None:
     require(len(model.slots) == scores, "model.slots", f"must have one row a score, {scores:,} in all")
     thresholds = len(family.choose_thresholds(None)[0])
     require(len(model.thresholds) == thresholds, "model.thresholds", f"must have length {thresholds:,}")
-    if isinstance(held_out := model.intervals, ExportedHeldOutSpread):
+    if isinstance(held_out := model.intervals, ExportedHeldOutSpread | ExportedScaledSpread):
         require(
             len(held_out.ranks) == len(held_out.residuals)
             and all(a < b for a, b in pairwise(held_out.ranks))
             and all(a <= b for a, b in pairwise(held_out.residuals)),
             "model.intervals",
             "must have as many `ranks` as `residuals`, both rising",
+        )
+    if isinstance(scaled := model.intervals, ExportedScaledSpread):
+        require(
+            len(scaled.knots) == len(scaled.below) == len(scaled.above)
+            and all(a < b for a, b in pairwise(scaled.knots)),
+            "model.intervals",
+            "must have rising `knots`, and a scale `below` and `above` for each",
         )
 
 

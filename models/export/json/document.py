@@ -113,13 +113,24 @@ class ExportedHeldOutSpread(Part):
     ranks: Many[PositiveCount]
 
 
+class ExportedScaledSpread(Part):
+    method: Literal["scaled_conformal"]
+    knots: Many[float] = Field(min_length=1, description="Rising scores.")
+    below: Many[Annotated[float, Field(gt=0)]] = Field(
+        description="At each knot, the unit of a residual below 0."
+    )
+    above: Many[Annotated[float, Field(gt=0)]]
+    residuals: Many[Magnitude] = Field(min_length=1)
+    ranks: Many[PositiveCount]
+
+
 class ExportedFamilySpread(Part):
     method: Literal["family"]
     root: Many[Many[float]]
     dispersion: Magnitude
 
 
-ExportedSpread = ExportedExactSpread | ExportedHeldOutSpread | ExportedFamilySpread
+ExportedSpread = ExportedExactSpread | ExportedHeldOutSpread | ExportedScaledSpread | ExportedFamilySpread
 
 
 class ExportedModel(Part):
