@@ -35,6 +35,7 @@ class ModelWarning(WarningCode):
     TARGET_LEAK = auto()
     OVERFITTING = auto()
     NO_BETTER_THAN_CONSTANT = auto()
+    CURVED = auto()
     NEVER_PREDICTED = auto()
     POOR_CALIBRATION = auto()
     UNEVEN_COVERAGE = auto()

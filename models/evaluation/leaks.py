@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.arrays import Array, Integers
-from models.compute.block import join
+from models.compute.block import Block, join
 from models.compute.engine import Engine
 from models.compute.objective import Outcome
 from models.names import quote
@@ -17,12 +17,16 @@ SHARE_OF_A_VALUE = 0.999
 SHARE_OF_A_CLASS = 0.98
 
 
-def find_leaks(engine: Engine, design: Design, outcome: Outcome) -> list[Notice]:
-    """A lone feature of a regression is spared: a near-perfect line is then likely the point of the fit."""
-    if engine.rows < FEWEST_ROWS or (not outcome.values and len(design.features) == 1):
-        return []
+def sample_rows(engine: Engine, design: Design) -> Block:
+    """Enough for a warning."""
     sample = engine.sample(max(200, min(SAMPLE_ROWS, SAMPLE_CELLS // design.dense_slots)))
-    block = join(sample.collect(lambda block: block))
+    return join(sample.collect(lambda block: block))
+
+
+def find_leaks(block: Block, design: Design, outcome: Outcome) -> list[Notice]:
+    """A lone feature of a regression is spared: a near-perfect line is then likely the point of the fit."""
+    if block.rows < FEWEST_ROWS or (not outcome.values and len(design.features) == 1):
+        return []
     scalars = design.layout.scalars
     x = _centre(block.dense[1 : 1 + len(scalars)])
     if outcome.exclusive:

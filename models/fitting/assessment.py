@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Array
+from models.compute.block import Block
+from models.evaluation.curved import Residuals, find_curves
 from models.evaluation.diagnosis import diagnose_held_out
-from models.evaluation.leaks import find_leaks
+from models.evaluation.leaks import find_leaks, sample_rows
 from models.evaluation.metrics import single_numbers
 from models.evaluation.scored import Scored
 from models.evaluation.streaks import find_streaks
@@ -15,6 +17,7 @@ from models.fitted.report import FitMetrics, Period
 from models.fitting.choice import Choice
 from models.fitting.data import TrainingData
 from models.fitting.estimator import Estimator
+from models.fitting.smoother import differentiate
 from models.inference.duplicates import describe_duplicates
 from models.inference.intervals import Spread, measure_coverage
 from models.names import count_of
@@ -22,6 +25,8 @@ from models.notices import ModelWarning, Notice, warn
 from models.table import Column, read_numbers
 
 MOST_DATES = 5
+NEARLY_EXACT = 0.005
+"""Of the constant prediction's loss. A fit that leaves less has nothing worth a curve."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,8 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
         rank,
         estimator.spec.intercept,
     )
-    notices = find_leaks(engine, estimator.design, family.outcome)
+    sample = sample_rows(engine, estimator.design)
+    notices = find_leaks(sample, estimator.design, family.outcome)
     notices += [
         *_diagnose_solution(choice),
         *unmet,
@@ -70,6 +76,9 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
             train, held_out, constant, family.loss_name.replace("_", " "), family.columns
         )
         notices += family.diagnose_held_out(on_held_out, train)
+        left = held_out.mean(held_out.losses)
+        if not data.spec.smoothing and left > NEARLY_EXACT * constant.mean(constant.losses):
+            notices += _find_curves(choice, sample, max(left / (train.mean(train.losses) or np.inf), 1))
         if time := data.spec.time:
             periods = list(_list_periods(data, estimator, time, held_out, constant, thresholds))
         else:
@@ -83,6 +92,22 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
         periods,
         notices,
     )
+
+
+def _find_curves(choice: Choice, sample: Block, overfit: float) -> list[Notice]:
+    """`overfit` is the held-out loss over that of training."""
+    design, family = choice.estimator.design, choice.estimator.family
+    numbers = [f for f in design.layout.scalars if not design.features[f].offset]
+    if not numbers:
+        return []
+    slopes, curvatures, loss = differentiate(family, choice.estimate, sample)
+    if not (loss > 0 and np.isfinite([slopes**2, curvatures]).all()):
+        return []
+    if family.outcome.exclusive and len(slopes) > 1:  # One class's gain is the others' too.
+        loss /= 1 - 1 / len(slopes)
+    x = sample.dense[[1 + design.layout.elements[f].start for f in numbers]]
+    residuals = Residuals(slopes, curvatures, 1 if sample.counts is None else sample.counts, loss * overfit)
+    return find_curves([design.features[f].name for f in numbers], x, residuals)
 
 
 def _read_at(data: TrainingData, column: Column, rows: Scored) -> Array:

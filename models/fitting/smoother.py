@@ -55,16 +55,17 @@ def fit_smooth(estimator: Estimator, folds: Folds, start: Beliefs = ()) -> Smoot
     return SmoothFit(Estimate(basis, objective, solution), parts)
 
 
-def differentiate(family: Family, estimate: Estimate, block: Block) -> tuple[Array, Array]:
-    """The weighted slopes and curvatures of the rows' losses, `[outputs, n]`, for the first few outputs."""
-    objective, slopes, curvatures = estimate.objective, [], []
+def differentiate(family: Family, estimate: Estimate, block: Block) -> tuple[Array, Array, float]:
+    """The slopes and curvatures of the rows' weighted losses, `[first few outputs, n]`, and the losses' total."""
+    objective, slopes, curvatures, total = estimate.objective, [], [], 0.0
     slots = estimate.slots[estimate.fitted_scores].reshape(len(objective.outcome.problems), -1, block.slots)
     for position, own in enumerate(slots[:MOST_OUTPUTS]):
         y, weights = objective.outcome.only([position]).read(block)
-        slope, curvature = family.differentiate(objective.loss, y, block.score(own))
+        slope, curvature = family.differentiate(objective.loss, y, score := block.score(own))
+        total += float((objective.loss.evaluate(y, score)[0] * (1 if weights is None else weights)).sum())
         slopes.append(slope[:MOST_OUTPUTS] * (1 if weights is None else weights))
         curvatures.append(curvature[:MOST_OUTPUTS] * (1 if weights is None else weights))
-    return np.vstack(slopes), np.vstack(curvatures)
+    return np.vstack(slopes), np.vstack(curvatures), total
 
 
 def find_surfaces(estimator: Estimator, fit: SmoothFit, axes: Sequence[Axis], room: int) -> list[Shape]:
@@ -84,7 +85,7 @@ def find_surfaces(estimator: Estimator, fit: SmoothFit, axes: Sequence[Axis], ro
     places, shares = Locator(design, axes).locate(
         Values(design.decode_measures(block), None, design.decode_codes(block))
     )
-    slopes, curvatures = differentiate(estimator.family, fit.estimate, block)
+    slopes, curvatures, _ = differentiate(estimator.family, fit.estimate, block)
     dispersions = np.array([[own.fit.dispersion] for own in fit.parts for _ in own.classes])[: len(slopes)]
     surfaces = {frozenset(map(id, shape)) for shape in design.shapes}
     taken = {(a, b) for a, b in combinations(range(len(axes)), 2) if {id(axes[a]), id(axes[b])} in surfaces}

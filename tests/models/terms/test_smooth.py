@@ -23,6 +23,7 @@ from tests.models.support import (
     table_for,
     train,
     train_with_dates,
+    warning,
 )
 
 MGCV = json.loads((Path(__file__).parent / "r" / "gam.json").read_text())
@@ -118,6 +119,73 @@ def test_every_family_is_smoothed_explained_and_stored(kind):
     assert_allclose(
         predict(stored, {name: own[18:22] for name, own in data.items()}).score, served.score[:, 18:22]
     )
+
+
+def test_an_ordinal_model_has_one_true_curve_for_all_its_cut_points():
+    data, truth = wavy(3000)
+    cuts, data["x1"][:5] = np.array([-1.5, 0, 1]), np.nan
+    data["y"] = np.digitize(truth + np.random.default_rng(1).logistic(size=3000), cuts)
+    fitted = train(data, type="ordinal", smooth="auto", monotone={"x1": "increasing"}, folds=2)
+    own = effect_of(fitted, "x0")
+    curve = np.sin(2 * np.array(own.axes[0].places))
+    assert np.mean((own.lower <= curve) & (curve <= own.upper)) >= 0.9
+    assert np.median(np.subtract(own.upper, own.lower)) < 0.5 and own.class_ is None
+    assert effect_of(fitted, "x1", "x3").importance > 0.4
+    assert (np.diff(effect_of(fitted, "x1").values) >= 0).all()
+    assert abs((predict(fitted, data).score - truth).mean(axis=1) + cuts).max() < 0.12
+    assert fitted.report.inference.deviance == pytest.approx(6000 * fitted.report.metrics.train.log_loss)
+
+
+def fanning(rows, seed):
+    """Skewed errors that grow with the mean."""
+    random = np.random.default_rng(seed)
+    X = random.uniform(-2, 2, (rows, 2))
+    mean = np.sin(2 * X[:, 0]) + X[:, 1]
+    return columns_of(X, y=mean + np.exp(mean / 2) * (random.gamma(4, 0.2, rows) - 0.8)), mean
+
+
+def test_each_quantile_has_curves_of_its_own_and_covers_fresh_rows():
+    levels, (fresh, mean) = [0.05, 0.5, 0.9], fanning(20_000, 1)
+    fitted = train(fanning(3000, 0)[0], type="quantile", quantiles=levels, smooth="auto", folds=0)
+    below = fresh["y"][:, None] <= predict(fitted, fresh).quantiles
+    assert_allclose(below.mean(axis=0), levels, atol=0.015)
+    for half in (mean < 0, mean > 0):
+        assert_allclose(below[half].mean(axis=0), levels, atol=0.03)
+    sizes = {own.quantile: own.importance for own in fitted.report.effects if own.features == ["x1"]}
+    assert sizes[0.05] < sizes[0.5] < sizes[0.9]
+
+
+@pytest.mark.parametrize("link", [None, "log"])
+def test_intervals_cover_fresh_rows_in_each_band_and_on_each_side(link):
+    data, fresh = fanning(4000, 0)[0], fanning(20_000, 1)[0]
+    if link:
+        data, fresh = (own | {"y": np.exp(own["y"] / 2)} for own in (data, fresh))
+    fitted = train(data, smooth="auto", interactions=False, folds=3)
+    served = predict(Fit(load_model(dump_model(fitted.model)), None), fresh, interval=0.95)
+    low, high = fresh["y"] < served.bounds.lower, fresh["y"] > served.bounds.upper
+    assert fitted.report.link == link and "uneven_coverage" not in codes(fitted)
+    assert_allclose([low.mean(), high.mean()], 0.025, atol=0.01)
+    assert_allclose((low | high)[np.argsort(served.values)].reshape(5, -1).mean(axis=1), 0.05, atol=0.02)
+    assert fitted.report.metrics.validation.coverage.overall == pytest.approx(
+        1 - (low | high).mean(), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("kind", ["linear", "logistic", "softmax", "poisson", "ordinal", "quantile"])
+def test_a_plain_fit_is_called_curved_only_if_it_is(kind):
+    X, y = simulate(kind, 1500, 3, strength=2)
+    assert "curved" not in codes(train(columns_of(X, y=y), type=kind, folds=2))
+    # With a sign at random, the column's effect is a V.
+    z = (X[:, 1] - X[:, 1].mean()) / X[:, 1].std()
+    X[:, 1] = np.abs(z - z.min()) * np.resize([-1, 1], len(z))
+    assert warning(train(columns_of(X, y=y), type=kind, folds=2), "curved").column == "x1"
+
+
+def test_neither_a_nearly_exact_fit_nor_a_strong_penalty_is_called_curved():
+    data = wavy(1000)[0]
+    assert set(warning(train(data), "curved").columns) == {"x0", "x1", "x3"}
+    assert "curved" not in codes(train(data | {"y": 100 * data["x1"] + data["x0"] ** 2}))
+    assert "curved" not in codes(train(data | {"y": data["x1"] + data["x2"]}, features="x1", alpha=10))
 
 
 def test_a_curve_stays_level_beyond_its_range():
