@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -17,7 +18,7 @@ DEGREE = 5
 RANKS = 128
 MOST_CURVES = 10
 MOST_PRODUCTS = 5
-MOST_PAIRED = 50
+MOST_COLUMNS = 30
 LEAST_SHARE = 0.12
 """Of the loss."""
 NAMED_SHARE = 0.1
@@ -37,30 +38,35 @@ class Residuals:
 
 
 def find_curves(names: Sequence[str], x: Array, residuals: Residuals) -> list[Notice]:
-    """`x` is `[names, n]`. Terms are tried one after another, each on what those before it have left.
+    """`x` is `[names, n]`, in standard units. Each term is tried on what those before it have left.
 
     They are polynomials in a column's ranks and products of two columns' ranks, which no outlier can rule. Each is
     judged beside the columns' lines, so that what a penalty took off those is not taken for a curve.
     """
+    tries = len(names)
+    if (
+        tries > MOST_COLUMNS
+    ):  # Ranking them all would take too long, so the likeliest are picked by their bend.
+        bends = x.clip(-2, 2) ** 2
+        pulls = bends @ (residuals.slopes - residuals.slopes.mean(axis=1, keepdims=True)).T
+        chosen = np.argsort(-(pulls**2).sum(axis=1), kind="stable")[:MOST_COLUMNS]
+        names, x = [names[f] for f in chosen], x[chosen]
     ranks = np.array([_rank(own) for own in x])
-    powers = legvander(np.linspace(-1, 1, 2 * RANKS + 1), DEGREE)[:, 1:].T
-    u, slopes = ranks / RANKS - 1, residuals.slopes.copy()
+    powers: Array = legvander(np.linspace(-1, 1, 2 * RANKS + 1), DEGREE)[:, 1:].T
+    slopes = residuals.slopes.copy()
     # Screening ignores the lines and the weights, which makes it cheap. The test itself does not.
     pulls = np.array([[np.bincount(own, slope, 2 * RANKS + 1) for slope in slopes] for own in ranks])
     strengths = ((pulls @ powers.T) ** 2 @ (2 * np.arange(DEGREE) + 3)).sum(axis=1)
     order, gains = np.argsort(-strengths, kind="stable"), np.zeros(len(names))
-    paired = order[:MOST_PAIRED]
-    lines = [
-        _orthonormalise(np.vstack([np.ones(x.shape[1]), x[paired]]), own) for own in residuals.curvatures
-    ]
+    lines = [_orthonormalise(np.vstack([np.ones(x.shape[1]), x]), own) for own in residuals.curvatures]
     for f in order[:MOST_CURVES]:
-        gains[f] += _take_off(powers[:, ranks[f]], lines, slopes, residuals, len(names))
-    u = u[paired] - u[paired].mean(axis=1, keepdims=True)
+        gains[f] += _take_off(powers[:, ranks[f]], lines, slopes, residuals, tries)
+    u: Array = (ranks - ranks.mean(axis=1, keepdims=True)) / RANKS
     products = sum(((u * slope) @ u.T) ** 2 for slope in slopes)
-    pairs = sorted(combinations(range(len(paired)), 2), key=lambda pair: -np.asarray(products)[pair])
+    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -np.asarray(products)[pair])
     for a, b in pairs[:MOST_PRODUCTS]:
-        both = paired[[a, b]]
-        gains[both] += _take_off((u[a] * u[b])[None], lines, slopes, residuals, len(pairs)) / 2
+        both = [a, b]
+        gains[both] += _take_off((u[a] * u[b])[None], lines, slopes, residuals, comb(tries, 2)) / 2
     if not (share := gains.sum() / residuals.loss) >= LEAST_SHARE:
         return []
     columns = [names[f] for f in np.argsort(-gains) if gains[f] >= NAMED_SHARE * gains.max()]

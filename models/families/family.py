@@ -216,7 +216,7 @@ class Family(ABC):
 
     def differentiate(self, loss: Loss, y: Array, score: Array) -> tuple[Array, Array]:
         """The slope and the curvature of one problem's loss, `[any, n]`, in each way that a new term could move it."""
-        return loss.evaluate(y, score)[1], own_curvature(loss, y, score)
+        return loss.evaluate(y, score.copy())[1], own_curvature(loss, y, score)
 
     def normalise(self, intercepts: Array) -> Array:
         """Of a penalised fit, whose penalty leaves them free."""

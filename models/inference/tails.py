@@ -8,6 +8,9 @@ MOST_ROWS = 50_000
 MOST_KNOTS = 20
 TAIL_LEVELS = np.linspace(0.02, 0.1, 5)
 """A tail's scale is the mean of these quantiles: steadier than one, and deaf to outliers."""
+BALANCED_TAIL = 0.025
+"""As many rows lie beyond the scale on one side as on the other."""
+FACTORS = (0.5, 5)
 LEAST_OF_THE_OTHER_TAIL = 0.1
 LEAST_OF_THE_WIDEST = 1e-3
 
@@ -26,4 +29,8 @@ def learn_tails(score: Array, residuals: Array, counts: Array) -> tuple[Array, A
     tails = tails.clip(LEAST_OF_THE_WIDEST * tails.max() or 1.0)
     knots, places = np.unique([score[own[len(own) // 2]] for own in bands], return_inverse=True)
     below, above = (np.bincount(places, own) / np.bincount(places) for own in tails.T)
+    # A band has too few rows to tell how long a tail is, but all the bands together can.
+    for scale, sign in ((below, -1), (above, 1)):
+        scaled = sign * residuals[rows] / np.interp(score[rows], knots, scale)
+        scale *= np.clip(np.quantile(scaled, 1 - BALANCED_TAIL), *FACTORS)
     return knots, below, above

@@ -111,3 +111,23 @@ def test_an_export_with_unsound_axes_or_shapes_is_refused(kind, change):
         parts[kind][key] = value(parts[kind][key]) if callable(value) else value
     with pytest.raises(InvalidExportError, match=r"`model\.(axes|shapes)"):
         read_json(json.dumps(document).encode(), Limits())
+
+
+@cache
+def scaled():
+    return train(columns(), smooth="auto", features=["x", "size"], interactions=False, folds=2)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"knots": [5, 4, 3, 2, 1]}, {"below": [1]}, {"above": [1, 1, 0, 1, 1]}, {"ranks": [1]}],
+    ids=str,
+)
+def test_scaled_intervals_are_imported_whole_or_refused(change):
+    document = json.loads(write_json(scaled().model, scaled().report, SOURCE)) | {"checksum": None}
+    loaded = read_json(json.dumps(document).encode(), Limits()).model
+    np.testing.assert_equal(vars(loaded.spread), vars(scaled().model.spread))
+    assert len(loaded.spread.knots) == 5
+    document["model"]["intervals"] |= change
+    with pytest.raises(InvalidExportError, match=r"`model\.intervals"):
+        read_json(json.dumps(document).encode(), Limits())

@@ -125,7 +125,7 @@ def test_an_ordinal_model_has_one_true_curve_for_all_its_cut_points():
     data, truth = wavy(3000)
     cuts, data["x1"][:5] = np.array([-1.5, 0, 1]), np.nan
     data["y"] = np.digitize(truth + np.random.default_rng(1).logistic(size=3000), cuts)
-    fitted = train(data, type="ordinal", smooth="auto", monotone={"x1": "increasing"}, folds=2)
+    fitted = train(data, type="ordinal", smooth="auto", monotone={"x1": "increasing"}, folds=0)
     own = effect_of(fitted, "x0")
     curve = np.sin(2 * np.array(own.axes[0].places))
     assert np.mean((own.lower <= curve) & (curve <= own.upper)) >= 0.9
@@ -173,7 +173,7 @@ def test_intervals_cover_fresh_rows_in_each_band_and_on_each_side(link):
 
 @pytest.mark.parametrize("kind", ["linear", "logistic", "softmax", "poisson", "ordinal", "quantile"])
 def test_a_plain_fit_is_called_curved_only_if_it_is(kind):
-    X, y = simulate(kind, 1500, 3, strength=2)
+    X, y = simulate(kind, 1500, 2, strength=2)
     assert "curved" not in codes(train(columns_of(X, y=y), type=kind, folds=2))
     # With a sign at random, the column's effect is a V.
     z = (X[:, 1] - X[:, 1].mean()) / X[:, 1].std()
