@@ -11,7 +11,7 @@ from contextlib import chdir
 from importlib import import_module
 from importlib.metadata import version
 
-BENCHMARKS = ("fitting", "first_prediction", "serving", "beyond_memory", "reading", "cluster")
+BENCHMARKS = ("fitting", "first_prediction", "serving", "beyond_memory", "reading", "cluster", "smooth", "accuracy")
 LIBRARIES = ("numpy", "scipy", "polars", "scikit-learn", "glum", "pandas", "uvicorn", "distributed")
 
 
