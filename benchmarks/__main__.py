@@ -11,7 +11,16 @@ from contextlib import chdir
 from importlib import import_module
 from importlib.metadata import version
 
-BENCHMARKS = ("fitting", "first_prediction", "serving", "beyond_memory", "reading", "cluster", "smooth", "accuracy")
+BENCHMARKS = (
+    "fitting",
+    "first_prediction",
+    "serving",
+    "beyond_memory",
+    "reading",
+    "cluster",
+    "smooth",
+    "accuracy",
+)
 LIBRARIES = ("numpy", "scipy", "polars", "scikit-learn", "glum", "pandas", "uvicorn", "distributed")
 
 

@@ -20,14 +20,14 @@ from models.fitting.estimator import Estimator
 from models.fitting.shapes import Shapes
 from models.fitting.smoother import SmoothFit, find_surfaces, fit_smooth
 from models.inference.estimate import Estimate
+from models.selection.pairs import LEAST_GAIN
 from models.solvers.least_squares import Folds
 from models.spec.smoothing import Smoothing
 from models.terms.encoding import Shape
 
 MOST_ROUNDS = 3
-LEAST_GAIN = 0.002
 GAIN_TO_GO_ON = 0.03
-"""Shares of the held-out loss: for a round of pairs to be kept, and for another to be tried."""
+"""The share of the held-out loss that a round of pairs must save, for another to be tried."""
 
 
 @dataclass(frozen=True)

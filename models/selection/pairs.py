@@ -12,6 +12,9 @@ MOST_PAIRS = 10
 CANDIDATES = 100
 LEAST_SCORE = 1.0
 """It is lenient, since a useless surface shrinks, and held-out rows judge them all."""
+LEAST_GAIN = 0.002
+"""The share of the held-out loss that a round of pairs must save, to be kept."""
+SURE_SCORE = 4.5
 
 
 def find_pairs(
@@ -57,7 +60,10 @@ def find_pairs(
     # Where errors differ in size, the slopes' own squares are the honest measure of chance.
     noise = (tabulate_all(slope**2) + weights) / 2
     scores = {(a, b): _score(part(pulls, a, b), part(noise, a, b), kernels[a], kernels[b]) for a, b in pairs}
-    least = LEAST_SCORE + np.log(len(pairs)) / 6 if pairs else 0
+    # A pair that saves a share g of the loss scores about the root of g n. Many rows can so rule out a round.
+    if max(scores.values(), default=-np.inf) < min((LEAST_GAIN * places.shape[1]) ** 0.5 / 2, SURE_SCORE):
+        return []
+    least = LEAST_SCORE + np.log(len(pairs)) / 6
     candidates = [
         pair
         for pair in sorted(pairs, key=scores.__getitem__, reverse=True)[:CANDIDATES]
