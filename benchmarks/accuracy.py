@@ -134,7 +134,7 @@ def compare(tables: Sequence[tuple[str, ...]], scale: float) -> Iterator[list[st
         loss, seconds = measure(SMOOTH, problem)
         losses, times = np.transpose([measure(rival, problem) for rival in RIVALS.values()])
         ratios.append([*(loss / losses), seconds / times[-1]])
-        yield [table[0], "{:,} × {}".format(*problem.X.shape), *(f"{own:.3f}" for own in ratios[-1])]
+        yield [table[0], "{:,} x {}".format(*problem.X.shape), *(f"{own:.3f}" for own in ratios[-1])]
     yield ["Geometric mean", "", *(f"{own:.3f}" for own in np.exp(np.log(ratios).mean(axis=0)))]
 
 

@@ -63,5 +63,5 @@ def run(scale: float, only: Collection[str]) -> None:
         ours = (f"{own:.0f} s, {own / peer:.2f}" for own in time_engines(StoredTable(folder), options))
         return [kind, f"{peer:.0f} s", *ours]
 
-    header = [f"{rows:,} × {WIDTH}", "`bam`", "in memory, and the ratio", "in 512 MB", "on two Dask workers"]
+    header = [f"{rows:,} x {WIDTH}", "`bam`", "in memory, and the ratio", "in 512 MB", "on two Dask workers"]
     print_table(header, map(measure, only or TARGETS))
