@@ -112,7 +112,7 @@ def _check_options(options: Options, family: Family) -> None:
         if is_given:
             raise InvalidOptionError(
                 f"Smooth terms and `text` choose their own shapes and penalties, so they can't take that `{name}`. "
-                "Leave it out."
+                "Leave it out, and any `type` that implies it."
             )
     if options.monotone and not family.has_direction:
         raise InvalidOptionError(
