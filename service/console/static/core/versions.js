@@ -8,6 +8,7 @@ export const hasPositive = (version) => version.options.positive != null;
 export const hasQuantiles = (version) => version.options.quantiles != null;
 export const hasOrder = (version) => version.options.order != null;
 export const hasIntervals = (version) => isRegression(version) && !hasQuantiles(version);
+export const hasRatios = ({ coefficients }) => coefficients.some((row) => "ratio" in row);
 export const hasLabels = (version) => "per_label" in version.metrics.train;
 /** Whether each class or label has coefficients of its own. */
 export const isByClass = (version) => hasLabels(version) || version.coefficients[0].class !== version.coefficients.at(-1).class;

@@ -8,7 +8,7 @@ import { outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
 import { metricsSideBySide } from "../widgets/comparison.js";
 import { evaluationCard } from "../widgets/evaluation.js";
-import { aliasBadges, badge, card, hint, link, pageHead, row } from "../widgets/parts.js";
+import { aliasBadges, badge, card, disclosure, hint, link, pageHead, row } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 
 const titleOf = ({ version }) => `Version ${version}`;
@@ -59,7 +59,8 @@ function coefficientsCard(versions) {
     ...versions.map((version, side) => numberColumn(titleOf(version), (own) => own.estimates[side], (value) => number(value, 5))),
   ];
   const textOf = (own) => `${own.term} ${own.label}`;
-  return card("Coefficients", table("Coefficients", columns.filter(Boolean), [...terms.values()], { pageSize: 15, textOf }));
+  const all = table("Coefficients", columns.filter(Boolean), [...terms.values()], { pageSize: 15, textOf });
+  return card("Coefficients", versions.some(({ effects }) => effects) ? disclosure("Show them, with those of the knots", all) : all);
 }
 
 export async function comparePage({ signal, refresh }, name, ...numbers) {

@@ -1,26 +1,27 @@
-// What training found: warnings, then metrics, coefficients and plots.
+// What training found: warnings, then metrics, effects, coefficients and plots.
 
 import { h } from "../core/dom.js";
 import { count, listed, number, plain, shorten } from "../core/format.js";
 import { plotCards } from "../plots/choose.js";
 import { coefficientsCard } from "../widgets/coefficients.js";
+import { effectsCard } from "../widgets/effects.js";
 import { inferenceCard } from "../widgets/inference.js";
 import { warningList } from "../widgets/messages.js";
 import { metricsCard, perClassCard, perQuantileCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
 
-function trainingCard({ solver, options, dataset, description, tags, rows_used: used, rows_dropped: dropped }) {
+function trainingCard({ solver, options, effects, dataset, description, tags, rows_used: used, rows_dropped: dropped }) {
   const end = solver.iterations ? `${count(solver.iterations, "iteration")}, ${solver.converged ? "converged" : "not converged"}` : "no iterations";
   const tagTexts = Array.isArray(tags) ? tags : Object.entries(tags).map((pair) => pair.join(": "));
-  const set = Object.entries(options).filter(([, value]) => value !== null && value.length !== 0);
+  const set = Object.entries(options).filter(([, value]) => value !== null && !["[]", "{}", ""].includes(plain(value)));
   return card(
     "Training",
     description && h("p", {}, description),
     facts([
       ["Rows", `${number(used)} used, ${number(dropped)} dropped`],
-      ["Degree", options.degree],
-      ["Alpha", number(options.alpha)],
-      ["Solver", `${solver.name}, ${end}`],
+      ["Degree", !effects && options.degree],
+      ["Alpha", options.alpha != null && number(options.alpha)],
+      ["Solver", effects ? `${solver.name}, ${solver.converged ? "converged" : "not converged"}` : `${solver.name}, ${end}`],
       ["Solving time", `${number(solver.seconds, 2)} s`],
       ["Dataset", dataset && link(`#/datasets/${dataset}`, dataset)],
       ["Tags", listed(tagTexts)],
@@ -33,6 +34,7 @@ export function resultTab(version, signal) {
   return [
     warningList(version.warnings) ?? h("p", { class: "message good" }, "Training raised no warnings."),
     metricsCard(version),
+    effectsCard(version, signal),
     perClassCard(version),
     perQuantileCard(version),
     periodsCard(version),

@@ -25,7 +25,7 @@ function trainAgainLink({ model, dataset, target, type, options }) {
   const [first, ...more] = [target].flat();
   const preset = () => {
     if (savedTraining(dataset)?.name === model) return;
-    presetTraining(dataset, { name: model, target: first, more_targets: more, type, separator: options.separator });
+    presetTraining(dataset, { name: model, goal: options.smooth === "auto" ? "auto" : "", target: first, more_targets: more, type, separator: options.separator });
   };
   return h("a", { class: "button", href: `#/datasets/${dataset}`, onclick: preset }, "Train another");
 }

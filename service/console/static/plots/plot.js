@@ -34,7 +34,7 @@ function palette() {
   return { ...Object.fromEntries(names.map((name) => [name, read(name)])), series, font: style.fontFamily };
 }
 
-function layoutOf({ x, y, legend = false }, colours, element) {
+function layoutOf({ x, y, behind, legend = false }, colours, element) {
   const axis = ({ title, ...own }) => ({
     title: { text: title, standoff: 10 },
     gridcolor: colours.line,
@@ -47,7 +47,8 @@ function layoutOf({ x, y, legend = false }, colours, element) {
   });
   return {
     xaxis: axis(x),
-    yaxis: axis(y),
+    yaxis: axis({ ...y, overlaying: behind && "y2" }),
+    ...(behind && { yaxis2: { range: behind.range, visible: false, fixedrange: true } }),
     width: element.clientWidth,
     height: element.clientHeight,
     margin: { l: 10, r: 12, t: 10, b: 10 },
@@ -63,7 +64,10 @@ function layoutOf({ x, y, legend = false }, colours, element) {
   };
 }
 
-/** `describe(colours)` gives {traces, x, y, legend}. It is called again by `redraw`, and when the theme or width changes. */
+/**
+ * `describe(colours)` gives {traces, x, y, legend, behind}, where `behind` is a {trace, range} on a hidden scale of its own.
+ * It is called again by `redraw`, and when the theme or width changes.
+ */
 export function plot(summary, describe, signal) {
   const element = h("div", { class: "plot", role: "img", "aria-label": summary });
   const frame = h("div", {}, element);
@@ -74,7 +78,8 @@ export function plot(summary, describe, signal) {
       if (signal.aborted || !element.clientWidth) return;
       const colours = palette();
       const chart = describe(colours);
-      await Plotly.react(element, chart.traces, layoutOf(chart, colours, element), CONFIG);
+      const backdrop = chart.behind ? [{ ...chart.behind.trace, yaxis: "y2", hoverinfo: "skip" }] : [];
+      await Plotly.react(element, [...chart.traces, ...backdrop], layoutOf(chart, colours, element), CONFIG);
     } catch (error) {
       fill(frame, problemBox(error));
     }

@@ -2,9 +2,9 @@
 
 import { h, styled } from "../core/dom.js";
 import { count, number, pValue, plain, quoted, shorten } from "../core/format.js";
-import { hasLabels, hasOrder, hasPositive, hasQuantiles, isByClass, isRegression } from "../core/versions.js";
+import { hasLabels, hasOrder, hasPositive, hasQuantiles, hasRatios, isByClass, isRegression } from "../core/versions.js";
 import { prose } from "./messages.js";
-import { card, hint } from "./parts.js";
+import { card, disclosure, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 
 const MOST_CLASSES_ACROSS = 6;
@@ -21,7 +21,6 @@ function boundsMark({ estimate, lower, upper }) {
   return styled(mark, { "--lower": at(lower), "--upper": at(upper), "--estimate": at(estimate) });
 }
 
-const hasRatios = ({ coefficients }) => coefficients.some((row) => "ratio" in row);
 const ratioName = (version) => (!isRegression(version) ? "Odds ratio" : version.options.exposure ? "Rate ratio" : "Ratio");
 
 const ratioBounds = ({ ratio_lower: lower, ratio_upper: upper }) => (lower == null ? number(null) : `${number(lower)} to ${number(upper)}`);
@@ -86,10 +85,9 @@ export function coefficientsCard(version) {
   const { coefficients, inference, classes } = version;
   const hasBounds = coefficients.some((row) => row.std_error != null);
   const fitsAcross = !hasBounds && isByClass(version) && classes.length <= MOST_CLASSES_ACROSS;
-  return card(
-    "Coefficients",
-    hint(meaning(version), inference.reason && [" ", prose(inference.reason)]),
-    baselineNote(version),
-    fitsAcross ? byClassTable(version) : h("div", { class: !hasBounds && "narrow" }, longTable(version, hasBounds)),
-  );
+  const reason = inference.reason && [" ", prose(inference.reason)];
+  const all = fitsAcross ? byClassTable(version) : h("div", { class: !hasBounds && "narrow" }, longTable(version, hasBounds));
+  if (!version.effects) return card("Coefficients", hint(meaning(version), reason), baselineNote(version), all);
+  const knots = hint("A term such as x@3 is the height of x’s curve at 3.", reason);
+  return card("Coefficients", disclosure(`Show the ${count(coefficients.length, "coefficient")} behind the effects`, knots, all));
 }

@@ -35,6 +35,19 @@ export function checkbox(label, checked) {
   return { input, element: h("label", { class: "tick" }, input, h("span", {}, label)) };
 }
 
+/** One of a few `choices`, each [value, title, help]. */
+export function radios(label, choices, value) {
+  const name = newId();
+  const inputs = choices.map(([own]) => h("input", { type: "radio", name, value: own, checked: own === value }));
+  const option = ([, title, help], k) => h("label", { class: "choice" }, inputs[k], h("span", {}, h("strong", {}, title), h("span", { class: "hint" }, help)));
+  return {
+    element: h("div", { class: "choices", role: "radiogroup", "aria-label": label }, choices.map(option)),
+    get value() {
+      return inputs.find((input) => input.checked).value;
+    },
+  };
+}
+
 /** Ticks among any number of names. `value` is the list of those ticked. */
 export function picker(label, names, value, whenEmpty) {
   const chosen = new Set((value ?? []).filter((name) => names.includes(name)));

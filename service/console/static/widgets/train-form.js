@@ -4,9 +4,9 @@ import { get, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { recall, remember } from "../core/memory.js";
 import { action, outlet } from "./actions.js";
-import { field, select, textInput } from "./fields.js";
+import { field, radios, select, textInput } from "./fields.js";
 import { disclosure, row } from "./parts.js";
-import { ADVANCED, COMMON } from "./train-options.js";
+import { ADVANCED, COMMON, GOALS, NOT_WITH_SMOOTHING, SMOOTHING } from "./train-options.js";
 
 function nameFrom(dataset) {
   const stem = (dataset.name ?? "").toLowerCase().replace(/\..*/s, "");
@@ -23,6 +23,7 @@ export async function trainForm(dataset, signal) {
   const presets = (await get("presets", { signal })).items;
   const saved = savedTraining(dataset.id) ?? {};
   const { columns } = dataset;
+  const goal = radios("Goal", GOALS, saved.goal ?? "");
   const target = select([["", "Choose a column"], ...columns.map((own) => own.name)], saved.target, { required: true });
   const type = select([["auto", "Automatic"], ...presets.map((own) => [own.type, own.title])], saved.type);
   const name = textInput(saved.name ?? nameFrom(dataset), {
@@ -53,17 +54,25 @@ export async function trainForm(dataset, signal) {
     if (asked === automatic) showWhatApplies();
   }
 
+  const chosenGoal = () => (!goal.element.hidden && goal.value) || undefined;
+
   function showWhatApplies() {
     const [chosen, likely] = [type.value, automatic.type].map((name) => presets.find((own) => own.type === name));
     const state = { target: columns.find((own) => own.name === target.value), chosen, preset: chosen ?? likely };
     const takes = (option) => (state.preset ? [state.preset] : presets).every((own) => own.options.includes(option));
+    goal.element.hidden = Boolean(state.preset) && !takes("smooth");
+    Object.assign(state, { columns, takes, goal: chosenGoal() });
     for (const [option, , applies] of options) controls.get(option).element.hidden = !(applies ? applies(state) : takes(option));
+    const isSet = (option) => !controls.get(option).element.hidden && controls.get(option).value.length > 0;
+    if (state.goal || SMOOTHING.some(isSet) || controls.get("interactions").value.trim() === "auto") {
+      for (const option of NOT_WITH_SMOOTHING) controls.get(option).element.hidden = true;
+    }
     if (!chosen) askAutomatic();
   }
 
   function save() {
     const values = Object.fromEntries([...controls].map(([option, control]) => [option, control.value]));
-    presetTraining(dataset.id, { ...values, target: target.value, type: type.value, name: name.value });
+    presetTraining(dataset.id, { ...values, goal: goal.value, target: target.value, type: type.value, name: name.value });
     showWhatApplies();
   }
 
@@ -71,7 +80,7 @@ export async function trainForm(dataset, signal) {
     const shown = [...controls].filter(([, control]) => !control.element.hidden);
     const { more_targets: more, ...given } = Object.fromEntries(shown.map(([option, control]) => [option, control.read()]));
     const targets = more ? [...new Set([target.value, ...more])] : target.value;
-    const json = { ...given, dataset: dataset.id, target: targets, type: type.value };
+    const json = { smooth: chosenGoal(), ...given, dataset: dataset.id, target: targets, type: type.value };
     const job = await post(`models/${name.value}/train`, { json, signal });
     location.hash = `#/jobs/${job.id}`;
   }
@@ -81,6 +90,7 @@ export async function trainForm(dataset, signal) {
   return h(
     "form",
     { class: "stack", oninput: save, onsubmit: action(output, train) },
+    goal.element,
     h(
       "div",
       { class: "fields" },

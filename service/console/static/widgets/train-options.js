@@ -1,7 +1,8 @@
 // The training options as form fields. A blank field is left out, so every default is the server's.
 
+import { Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { typedNumber } from "../core/format.js";
+import { quoted, typedNumber } from "../core/format.js";
 import { field, picker, select, textInput } from "./fields.js";
 
 // Each maker takes (saved value, columns) and gives {element, value, read}: `value` is saved, `read()` is sent.
@@ -35,6 +36,38 @@ const several = (label, whenEmpty, ...types) => (saved, columns) => {
   return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
 };
 
+const MEASURES = ["number", "date"];
+
+function monotone(saved, columns) {
+  const sides = [["increasing", "Effect may only rise"], ["decreasing", "Effect may only fall"]].map(([direction, label]) => {
+    const ticked = (saved ?? []).filter(([, own]) => own === direction).map(([name]) => name);
+    return { direction, control: picker(label, namesOf(columns, ...MEASURES), ticked, "None") };
+  });
+  return {
+    element: h("div", { class: "contents" }, sides.map(({ control }) => control.element)),
+    get value() {
+      return sides.flatMap(({ direction, control }) => control.value.map((name) => [name, direction]));
+    },
+    read() {
+      const both = sides[0].control.value.find((name) => sides[1].control.value.includes(name));
+      if (both != null) throw new Problem({ detail: `The effect of ${quoted(both)} can’t both only rise and only fall. Untick one.` });
+      return this.value.length ? Object.fromEntries(this.value) : undefined;
+    },
+  };
+}
+
+export const GOALS = [
+  ["", "Simplest", "One slope for each number, with tests and bounds."],
+  ["auto", "Most accurate", "A curve for each number, cycles of dates, and pairs that help. Slower to train."],
+];
+
+/** Any of these makes the model smooth, as does `interactions: auto`. */
+export const SMOOTHING = ["smooth", "calendar", "monotone", "bins"];
+/** A smooth model chooses these itself, or has no use for them. */
+export const NOT_WITH_SMOOTHING = [
+  "degree", "alpha", "l1_ratio", "reference", "firth", "standard_errors", "intercept", "standardize", "solver", "max_iter", "tol", "learning_rate",
+];
+
 function threshold(saved) {
   const goals = [["", "Fixed at"], ["f1", "Best F1"], ["precision", "Precision of"], ["recall", "Recall of"], ["cost", "Least cost"]];
   const goal = select(goals, saved?.[0], { oninput: update });
@@ -67,7 +100,7 @@ function threshold(saved) {
 }
 
 /**
- * [option, maker, applies({target, chosen, preset})]. Without `applies`, a field shows if the preset takes it.
+ * [option, maker, applies({columns, target, goal, chosen, preset, takes})]. Without `applies`, a field shows if the preset takes it.
  * `chosen` is the preset that the user picked, if any. `more_targets` is joined to `target` before sending.
  */
 export const COMMON = [
@@ -95,7 +128,11 @@ export const COMMON = [
 export const ADVANCED = [
   ["categorical", several("Numbers that are categories", "None", "number")],
   ["log", several("Model as logarithms", "None", "number")],
-  ["interactions", value("Interactions", 'true, or pairs: [["a", "b"]].', "None", ["true"])],
+  ["smooth", several("Curves", "None", ...MEASURES), ({ goal, takes }) => !goal && takes("smooth")],
+  ["calendar", several("Dates with cycles", "None", "date"), ({ goal, takes, columns }) => !goal && takes("calendar") && namesOf(columns, "date").length > 0],
+  ["monotone", monotone],
+  ["bins", value("Bins", 'Edges, or auto: {"age": [30, 50], "income": "auto"}.', "None")],
+  ["interactions", value("Interactions", 'auto finds pairs. Or true, false, or [["a", "b"]].', "By the first choice", ["auto", "true", "false"])],
   ["min_level_count", value("Fewest rows of a level", "Rarer levels are pooled.", "1")],
   ["reference", value("Baseline levels", 'commonest, or {"plan": "basic"}.', "The first", ["commonest"])],
   ["missing", choice("Missing features", [["", "Fill in"], ["drop", "Drop the row"], ["error", "Refuse"]])],
