@@ -6,12 +6,14 @@ Usage: python examples/generate.py [folder]
 import csv
 import math
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
 ROWS = 300
-POLICIES = 1500
-"""More, because most have no claim."""
+MORE_ROWS = 1500
+"""Most policies have no claim, and most loans are repaid."""
+DAYS = 1461
 
 
 def happens(random: Random, log_odds: float) -> bool:
@@ -67,15 +69,51 @@ def policy(random: Random) -> dict[str, object]:
     return {"age": age, "area": area, "years": years, "claims": len(costs), "cost": round(sum(costs))}
 
 
+def loan(random: Random) -> dict[str, object]:
+    """For bins and monotone."""
+    income, debt = round(random.lognormvariate(3.7, 0.5)), round(random.betavariate(2, 4), 2)
+    years, home = int(random.expovariate(1 / 6)), random.choice(["owns", "rents"])
+    risk = -1.2 * math.log(income / 40) + 7 * max(debt - 0.3, 0) + 1.3 * 0.6**years + 0.6 * (home == "rents")
+    return {
+        "income": income,
+        "debt": debt,
+        "years": years,
+        "home": home,
+        "defaulted": happens(random, risk - 2.8),
+    }
+
+
+def sales(random: Random, number: int) -> dict[str, object]:
+    """For calendar and time. `number` counts the days."""
+    day, offer = date(2022, 1, 1) + timedelta(number), random.random() < 0.15
+    weekday = (-20, -25, -15, 0, 30, 60, -30)[day.weekday()]
+    season = -35 * math.cos(2 * math.pi * number / 365.25)
+    sold = 200 + 0.04 * number + weekday + season + 45 * offer + random.gauss(0, 12)
+    return {"day": day, "offer": offer, "sold": round(sold)}
+
+
+def write_table(path: Path, rows: list[dict[str, object]]) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def write_tables(folder: Path) -> None:
-    makers = {"houses": house, "customers": customer, "fruit": fruit, "songs": song, "policies": policy}
+    makers = {
+        "houses": house,
+        "customers": customer,
+        "fruit": fruit,
+        "songs": song,
+        "policies": policy,
+        "loans": loan,
+    }
     for name, make_row in makers.items():
         random = Random(name)
-        rows = [make_row(random) for _ in range(POLICIES if make_row is policy else ROWS)]
-        with (folder / f"{name}.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+        rows = [make_row(random) for _ in range(MORE_ROWS if make_row in (policy, loan) else ROWS)]
+        write_table(folder / f"{name}.csv", rows)
+    random = Random("sales")
+    write_table(folder / "sales.csv", [sales(random, number) for number in range(DAYS)])
 
 
 if __name__ == "__main__":

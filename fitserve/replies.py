@@ -25,6 +25,30 @@ class Dataset(TypedDict):
     warnings: list[Notice]
 
 
+class EffectAxis(TypedDict):
+    feature: str
+    kind: Literal["curve", "steps", "levels"]
+    cycle: NotRequired[str]
+    places: list[float | str]
+    shares: list[float]
+
+
+Effect = TypedDict(
+    "Effect",
+    {
+        "features": list[str],
+        "class": Label | None,
+        "importance": float,
+        "degrees_of_freedom": float,
+        "axes": list[EffectAxis],
+        "values": list[float],
+        "lower": list[float],
+        "upper": list[float],
+        "missing": NotRequired[float],
+    },
+)
+
+
 class Version(TypedDict):
     model: str
     version: int
@@ -41,8 +65,11 @@ class Version(TypedDict):
     rows_used: int
     rows_dropped: int
     coefficients: list[Json]
+    effects: NotRequired[list[Effect]]
+    link: NotRequired[Literal["log"]]
     inference: Json
     metrics: Json
+    periods: NotRequired[list[Json]]
     search: list[Json] | None
     solver: Json
     example: Json

@@ -41,6 +41,10 @@ def train(
     ] = None,
     features: Annotated[list[str] | None, typer.Option(help="A column to use. Repeat it.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeat it.")] = None,
+    smooth: Annotated[
+        list[str] | None,
+        typer.Option(help="auto for the most accurate model, or a column to curve. Repeat it."),
+    ] = None,
     degree: Annotated[str | None, typer.Option(help="The highest power, or auto.")] = None,
     alpha: Annotated[str | None, typer.Option(help="The penalty, or auto.")] = None,
     alias: Annotated[str | None, typer.Option(help="An alias to move to the new version.")] = None,
@@ -58,6 +62,7 @@ def train(
         type=type,
         features=features,
         exclude=exclude,
+        smooth="auto" if smooth == ["auto"] else smooth,
         degree=degree,
         alpha=alpha,
         alias=alias,

@@ -14,10 +14,11 @@ from rich.table import Table
 from fitserve.client import Client, OnProgress
 from fitserve.commands.calling import printable
 from fitserve.errors import FitserveError
-from fitserve.replies import Job, Json, Notice, Version
+from fitserve.replies import Effect, Job, Json, Notice, Version
 
 MOST_COEFFICIENTS = 60
 SHOWN_OPTIONS = (
+    "smooth",
     "degree",
     "alpha",
     "positive",
@@ -42,6 +43,14 @@ COEFFICIENT_TITLES = {
     "ratio": "ratio",
     "ratio_lower": "ratio lower",
     "ratio_upper": "ratio upper",
+}
+EFFECT_TITLES = {
+    "class": "for",
+    "name": "effect",
+    "importance": "importance",
+    "freedom": "df",
+    "least": "least",
+    "greatest": "greatest",
 }
 UNBOUNDED_WIDTH = 10_000
 
@@ -68,7 +77,9 @@ def show_version(version: Version) -> None:
         f"{printable(target if isinstance(target, str) else ', '.join(target))}, "
         f"on {version['rows_used']:,} rows{dropped}"
     )
-    chosen = [name for name in SHOWN_OPTIONS if options.get(name) is not None]
+    chosen = [name for name in SHOWN_OPTIONS if options.get(name) not in (None, [])]
+    if "effects" in version:
+        chosen.remove("degree")
     print(", ".join(f"{name} {_as_cell(options[name])}" for name in chosen), end="\n\n")
     for warning in version["warnings"]:
         print(describe_warning(warning), end="\n\n")
@@ -90,10 +101,18 @@ def show_version(version: Version) -> None:
     titles = dict(COEFFICIENT_TITLES)
     if any("ratio_lower" in row for row in coefficients):  # Both pairs of bounds would not fit a terminal.
         del titles["lower"], titles["upper"]
-    _show_some(titles, coefficients)
+    if "effects" in version:
+        _show_some(EFFECT_TITLES, [_summarise(effect) for effect in version["effects"]])
+        if "link" in version:
+            print("\nEffects add to the logarithm of the mean.")
+        print(
+            f"\nThe console draws these, and --json gives them with all {len(coefficients):,} coefficients."
+        )
+    else:
+        _show_some(titles, coefficients)
     if baselines := version.get("baselines"):
         print(f"\nBaselines: {_as_cell(baselines)}")
-    if reason := inference["reason"]:
+    if (reason := inference["reason"]) and "effects" not in version:
         print(f"\n{reason}")
     if tests := inference.get("tests"):
         print()
@@ -104,6 +123,18 @@ def show_version(version: Version) -> None:
         name for name in ("deviance", "dispersion", "aic", "standard_errors") if name in inference
     ]:
         print("\n" + ", ".join(f"{name.replace('_', ' ')} {_as_cell(inference[name])}" for name in figures))
+
+
+def _summarise(effect: Effect) -> Json:
+    axes = [own["feature"] + (f": {own['cycle']}" if "cycle" in own else "") for own in effect["axes"]]
+    return {
+        "class": effect["class"],
+        "name": " * ".join(axes or effect["features"]),
+        "importance": effect["importance"],
+        "freedom": round(effect["degrees_of_freedom"], 1),
+        "least": min(effect["values"], default=None),
+        "greatest": max(effect["values"], default=None),
+    }
 
 
 def _show_some(titles: dict[str, str], rows: Sequence[Json]) -> None:

@@ -243,8 +243,11 @@ def test_names_and_cells_stay_text(page, running):
         rows=[{MARKUP: x, f"{MARKUP}!": x % 7 + x} for x in range(40)],
         target=MARKUP,
     )
+    sums = [row | {"sum": row[MARKUP] * (1 + 3 * (row["c"] == "a"))} for row in rows]
+    train(running.client, "markup", rows=sums, target="sum", smooth="auto", interactions=[[MARKUP, "c"]])
     versions = [
-        f"models/markup/{path}" for path in ("versions/1", "versions/1/predict", "versions/2", "compare/1/2")
+        f"models/markup/{path}"
+        for path in ("versions/1", "versions/1/predict", "versions/2", "versions/3", "compare/1/2")
     ]
     for path in [f"datasets/{classes['dataset']}", "models", "models/markup", *versions]:
         page.goto(f"/#/{path}")
@@ -271,6 +274,42 @@ def test_the_reference_lists_the_routes(page):
     page.get_by_text("/api/v1/models/{name}/predict").click()
     expect(page.get_by_text("One prediction a row, in order.")).to_be_visible()
     look(page, "reference")
+
+
+def test_the_most_accurate_model_is_one_choice_and_shows_its_effects(page, running):
+    dataset = ok(running.client.post(f"{API}/datasets", files=example("sales")), 201)["id"]
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"/#/datasets/{dataset}")
+    page.get_by_label("Target", exact=True).select_option("sold")
+    page.get_by_label("Alpha").fill("0.1")
+    page.get_by_label("Most accurate").check()
+    expect(page.get_by_label("Alpha")).to_be_hidden()
+    press(page, "Train")
+    shows_version(page, "sales", 1)
+    look(page, "smooth")
+    effects = page.get_by_role("region", name="Effects")
+    expect(effects).to_contain_text("adds to sold")
+    expect(effects.get_by_role("img").first).to_have_accessible_name("Effect of day: weekday")
+    expect(effects.get_by_role("img").first).to_contain_text("Sat")
+    expect(page.get_by_role("table", name="Coefficients")).to_be_hidden()
+    assert "Loss curve" not in headings(page)
+
+
+def test_bins_and_directions_are_sent_from_the_form(page, running):
+    dataset = ok(running.client.post(f"{API}/datasets", files=example("loans")), 201)["id"]
+    page.goto(f"/#/datasets/{dataset}")
+    page.get_by_label("Target", exact=True).select_option("defaulted")
+    page.get_by_text("More options").click()
+    page.get_by_label("Bins").fill('{"debt": [0.3, 0.5]}')
+    falling = page.get_by_role("group", name="Effect may only fall")
+    falling.locator("summary").click()
+    falling.get_by_label("income").check()
+    press(page, "Train")
+    shows_version(page, "loans", 1)
+    look(page, "scorecard")
+    options = ok(running.client.get(f"{MODELS}/loans/versions/1"))["options"]
+    assert (options["bins"], options["monotone"]) == ({"debt": [0.3, 0.5]}, {"income": "decreasing"})
+    expect(page.get_by_role("region", name="Effects")).to_contain_text("log-odds of “true”")
 
 
 def test_a_lasso_shows_its_path(page, running):

@@ -140,7 +140,14 @@ def test_a_server_that_is_not_there_is_named():
 
 @pytest.mark.parametrize(
     ("script", "low", "high"),
-    [("prices", 0.93, 0.97), ("churn", 0.88, 0.92), ("tagging", 0.95, 1), ("pricing", 0.98, 1.02)],
+    [
+        ("prices", 0.93, 0.97),
+        ("churn", 0.88, 0.92),
+        ("tagging", 0.95, 1),
+        ("pricing", 0.98, 1.02),
+        ("forecast", 0.85, 0.97),
+        ("scorecard", 0, 2.5),
+    ],
 )
 def test_an_example_reaches_the_figure_that_it_aims_for(shared_server, script, low, high):
     environment = clean_environment() | {"FITSERVE_URL": shared_server.url}

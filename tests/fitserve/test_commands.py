@@ -59,6 +59,13 @@ def test_train_shows_warnings_metrics_and_coefficients(run, name, tmp_path):
     assert "[red]z\\x1b[2J" in shown and "\x1b" not in shown
 
 
+def test_a_smooth_version_shows_its_effects_and_not_its_knots(run, name):
+    shown = run(
+        "train", ROOT / "examples" / "loans.csv", "--target", "defaulted", "--name", name, "--smooth", "debt"
+    ).stdout
+    assert re.search(r"^True +debt +0\.\d+ ", shown, re.MULTILINE) and "debt@" not in shown
+
+
 @pytest.mark.parametrize("rows", [12, 300], ids=["at once", "as a job"])
 def test_predict_writes_csv_and_leaves_nothing_on_the_server(run, small, name, tmp_path, rows):
     run("train", write_line(tmp_path / "t.csv", 2), "--target", "y", "--name", name)

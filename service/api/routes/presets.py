@@ -37,6 +37,15 @@ class Presets(BaseModel):
     automatic: ModelType | None = Field(description="The type that `auto` means for the dataset and target.")
 
 
+def _takes(name: str, option: str) -> bool:
+    preset = PRESETS[name]
+    if option in ("smooth", "calendar", "bins", "monotone") and preset.l1_ratio is not None:
+        return False
+    if option == "monotone" and not preset.family.has_direction:
+        return False
+    return name in FAMILY_OPTIONS.get(option, PRESETS) and option not in preset.family.refuses
+
+
 @router.get("")
 def list_presets(query: Annotated[PresetsQuery, Query()], services: Injected) -> Presets:
     """The types of model, with their defaults and options."""
@@ -53,11 +62,7 @@ def list_presets(query: Annotated[PresetsQuery, Query()], services: Injected) ->
             degree=preset.degree,
             alpha=preset.alpha,
             several_targets=preset.family.several_targets,
-            options=[
-                own
-                for own in TrainOptions.model_fields
-                if name in FAMILY_OPTIONS.get(own, PRESETS) and own not in preset.family.refuses
-            ],
+            options=[own for own in TrainOptions.model_fields if _takes(name, own)],
         )
         for name, preset in PRESETS.items()
     ]

@@ -5,7 +5,7 @@ import { label } from "./plot.js";
 
 export const MOST_LEVELS = 24;
 const MOST_TICKS = 7;
-const CELLS_BETWEEN_KNOTS = 8;
+const CELLS_A_PLACE = 8;
 /** The rows take the bottom fifth of a plot. */
 const ROWS_HEADROOM = 5;
 const MONTHS = { tickvals: [0, 59, 120, 181, 243, 304], ticktext: ["Jan", "Mar", "May", "Jul", "Sep", "Nov"] };
@@ -13,6 +13,20 @@ const CYCLES = { hour: { end: 24, ticks: { dtick: 6 } }, "day of year": { end: 3
 
 export const axisName = ({ feature, cycle }) => (cycle ? `${feature}: ${cycle}` : feature);
 const placeText = (place, most) => label(typeof place === "number" ? number(place) : place, most);
+
+const BIN = /^[[(](.+), .+\)$/;
+
+/** Ticks by position. Bins are marked at the edges between them, and dates by their months if they span years. */
+function ticksOf({ kind, cycle }, places, most) {
+  const shownAs = (text) => (Number.isFinite(Number(text)) ? number(Number(text)) : label(text, 14));
+  const inYears = kind === "curve" && typeof places[0] === "string" && parseInt(places.at(-1)) - parseInt(places[0]) > 1;
+  const ticks =
+    kind === "steps" && !cycle
+      ? places.slice(1).map((place, k) => [k + 0.5, shownAs(place.match(BIN)[1])])
+      : places.map((place, k) => [k, inYears ? place.slice(0, 7) : placeText(place, 14)]);
+  const kept = ticks.filter((_, k) => k % Math.ceil(ticks.length / most) === 0);
+  return { tickvals: kept.map(([at]) => at), ticktext: kept.map(([, text]) => text), showgrid: false };
+}
 
 /** Each place with the index of its value. A cycle's curve ends where it began. */
 function pointsOf({ kind, cycle, places }) {
@@ -43,7 +57,7 @@ function curveChart(effect, scale, colours) {
   const edge = { line: { width: 0 }, hoverinfo: "skip" };
   const text = points.map(({ place, index }) => hoverText(effect, index, placeText(place), scale));
   return {
-    rows: { ...densityOf(axis, points), mode: "lines", line: { width: 0, shape: "hv" }, fill: "tozeroy", fillcolor: colours.line },
+    rows: axis.shares.length > 0 && { ...densityOf(axis, points), mode: "lines", line: { width: 0, shape: "hv" }, fill: "tozeroy", fillcolor: colours.line },
     traces: [
       { ...along("lower"), ...edge },
       { ...along("upper"), ...edge, fill: "tonexty", fillcolor: colours.band },
@@ -65,29 +79,27 @@ function placesChart(effect, scale, colours) {
   const dots = { x, y: read(values), text, hoverinfo: "text", mode: "markers", marker: { color: ink, size: kind === "levels" ? 9 : 5 } };
   const stairs = (all) => ({ x: x.flatMap((k) => [k - 0.5, k + 0.5]), y: read(all).flatMap((y) => [y, y]), mode: "lines", line: { width: 0 }, hoverinfo: "skip" });
   const margins = { array: shown.map((index) => upper[index] - values[index]), arrayminus: shown.map((index) => values[index] - lower[index]) };
-  const ticks = x.filter((k) => k % Math.ceil(x.length / MOST_LEVELS) === 0);
   return {
     rows: { type: "bar", x, y: read(shares).map((own) => own / Math.max(...shares)), marker: { color: colours.line } },
     traces:
       kind === "levels"
         ? [{ ...dots, error_y: { ...margins, color: ink, width: 0 } }]
         : [stairs(lower), { ...stairs(upper), fill: "tonexty", fillcolor: colours.band }, { ...stairs(values), line: { color: ink, width: 2.5 } }, dots],
-    x: { tickvals: ticks, ticktext: ticks.map((k) => placeText(places[shown[k]], 16)), range: [-0.5, x.length - 0.5], showgrid: false },
+    x: { ...ticksOf(effect.axes[0], read(places), kind === "levels" ? MOST_LEVELS : MOST_TICKS), range: [-0.5, x.length - 0.5] },
   };
 }
 
 /** Knots are spaced evenly, so the area goes to where the rows are. A cell mixes the places on either side of it. */
 function gridOf(axis) {
   const points = pointsOf(axis);
-  const cuts = axis.kind === "curve" ? CELLS_BETWEEN_KNOTS : 1;
-  const cells = Array.from({ length: (points.length - 1) * cuts + 1 }, (_, k) => {
-    const at = k / cuts;
+  const isCurve = axis.kind === "curve";
+  const cells = Array.from({ length: (points.length - isCurve) * CELLS_A_PLACE }, (_, k) => {
+    const at = (k + 0.5) / CELLS_A_PLACE - (isCurve ? 0 : 0.5);
     const [left, right, nearest] = [Math.floor, Math.ceil, Math.round].map((round) => points[round(at)]);
-    return { at, nearest, mix: [[left.index, 1 - (at % 1)], [right.index, at % 1]] };
+    return { at, nearest, mix: isCurve ? [[left.index, 1 - (at % 1)], [right.index, at % 1]] : [[nearest.index, 1]] };
   });
-  const ticks = [...points.keys()].filter((k) => axis.kind !== "curve" || k % Math.ceil(points.length / MOST_TICKS) === 0);
-  const ticktext = ticks.map((k) => (typeof points[k].place === "number" ? number(points[k].place, 3) : label(points[k].place, 14)));
-  return { cells, axis: { title: label(axisName(axis), 30), tickvals: ticks, ticktext, showgrid: false } };
+  const ticks = ticksOf(axis, points.map(({ place }) => place), axis.kind === "levels" ? MOST_LEVELS : MOST_TICKS);
+  return { cells, axis: { title: label(axisName(axis), 30), ...ticks } };
 }
 
 function surfaceChart(effect, scale, colours) {
@@ -116,7 +128,7 @@ export function effectChart(effect, scale, colours) {
   const { rows, traces, x } = (effect.axes[0].kind === "curve" ? curveChart : placesChart)(effect, scale, colours);
   return {
     traces,
-    behind: { trace: rows, range: [0, ROWS_HEADROOM] },
+    behind: rows && { trace: rows, range: [0, ROWS_HEADROOM] },
     x,
     y: { title: label(scale.title, 26), zeroline: true, zerolinecolor: colours.muted },
   };

@@ -47,7 +47,7 @@ function layoutOf({ x, y, behind, legend = false }, colours, element) {
   });
   return {
     xaxis: axis(x),
-    yaxis: axis({ ...y, overlaying: behind && "y2" }),
+    yaxis: axis(behind ? { ...y, overlaying: "y2", tickmode: "auto" } : y),
     ...(behind && { yaxis2: { range: behind.range, visible: false, fixedrange: true } }),
     width: element.clientWidth,
     height: element.clientHeight,

@@ -58,7 +58,7 @@ function monotone(saved, columns) {
 
 export const GOALS = [
   ["", "Simplest", "One slope for each number, with tests and bounds."],
-  ["auto", "Most accurate", "A curve for each number, cycles of dates, and pairs that help. Slower to train."],
+  ["auto", "Most accurate", "A curve for each number, cycles of dates, and pairs that help."],
 ];
 
 /** Any of these makes the model smooth, as does `interactions: auto`. */
@@ -132,7 +132,7 @@ export const ADVANCED = [
   ["calendar", several("Dates with cycles", "None", "date"), ({ goal, takes, columns }) => !goal && takes("calendar") && namesOf(columns, "date").length > 0],
   ["monotone", monotone],
   ["bins", value("Bins", 'Edges, or auto: {"age": [30, 50], "income": "auto"}.', "None")],
-  ["interactions", value("Interactions", 'auto finds pairs. Or true, false, or [["a", "b"]].', "By the first choice", ["auto", "true", "false"])],
+  ["interactions", value("Interactions", 'auto finds pairs. Or true, false, or [["a", "b"]].', "None; auto if most accurate", ["auto", "true", "false"])],
   ["min_level_count", value("Fewest rows of a level", "Rarer levels are pooled.", "1")],
   ["reference", value("Baseline levels", 'commonest, or {"plan": "basic"}.', "The first", ["commonest"])],
   ["missing", choice("Missing features", [["", "Fill in"], ["drop", "Drop the row"], ["error", "Refuse"]])],
