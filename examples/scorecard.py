@@ -22,7 +22,7 @@ with Client() as client:
         bins=EDGES,
         monotone={"income": "decreasing", "debt": "increasing", "years": "decreasing"},
     )
-    [answer] = client.predict("scorecard", [applicant], explain=True)["predictions"]
+    [answer] = client.predict("scorecard", [applicant], explain=True, reasons=4)["predictions"]
 
 print(f"Held-out AUC: {version['metrics']['validation']['roc_auc']:.3f}")
 
@@ -42,4 +42,7 @@ for effect in version["effects"]:
 risk = answer["probabilities"]["true"]
 exact = POINTS_AT_EVENS + POINTS_PER_LOG_ODDS * math.log(risk / (1 - risk))
 print(f"\nThe applicant has {total} points, and a risk of {risk:.0%}.")
+assert isinstance(answer["reasons"], list)
+against = [reason["feature"] for reason in answer["reasons"] if reason["contribution"] > 0]
+print(f"What counts against them, the most first: {', '.join(against)}")
 print(f"Points between the card and the model, from rounding: {abs(total - exact):.2f}")

@@ -243,8 +243,10 @@ def test_names_and_cells_stay_text(page, running):
         rows=[{MARKUP: x, f"{MARKUP}!": x % 7 + x} for x in range(40)],
         target=MARKUP,
     )
-    sums = [row | {"sum": row[MARKUP] * (1 + 3 * (row["c"] == "a"))} for row in rows]
-    train(running.client, "markup", rows=sums, target="sum", smooth="auto", interactions=[[MARKUP, "c"]])
+    sums = [row | {f"{MARKUP}!": row[MARKUP] * (1 + 3 * (row["c"] == "a"))} for row in rows]
+    train(
+        running.client, "markup", rows=sums, target=f"{MARKUP}!", smooth="auto", interactions=[[MARKUP, "c"]]
+    )
     versions = [
         f"models/markup/{path}"
         for path in ("versions/1", "versions/1/predict", "versions/2", "versions/3", "compare/1/2")

@@ -39,7 +39,7 @@ class Presets(BaseModel):
 
 def _takes(name: str, option: str) -> bool:
     preset = PRESETS[name]
-    if option in ("smooth", "calendar", "bins", "monotone") and preset.l1_ratio is not None:
+    if option in ("smooth", "calendar", "bins", "monotone", "text") and preset.l1_ratio is not None:
         return False
     if option == "monotone" and not preset.family.has_direction:
         return False

@@ -69,10 +69,11 @@ function curveChart(effect, scale, colours) {
 
 /** By position, since two long names may shorten to one. */
 function placesChart(effect, scale, colours) {
-  const [{ kind, places, shares }] = effect.axes;
+  const [{ feature, kind, places, shares }] = effect.axes;
   const { values, lower, upper } = effect;
   let shown = [...places.keys()];
-  if (kind === "levels") shown = shown.sort((a, b) => shares[b] - shares[a]).slice(0, MOST_LEVELS).sort((a, b) => values[a] - values[b]);
+  const claim = (index) => (scale.worded.includes(feature) ? Math.abs(values[index]) : shares[index]);
+  if (kind === "levels") shown = shown.sort((a, b) => claim(b) - claim(a)).slice(0, MOST_LEVELS).sort((a, b) => values[a] - values[b]);
   const [x, read] = [[...shown.keys()], (all) => shown.map((index) => all[index])];
   const text = shown.map((index) => hoverText(effect, index, `${placeText(places[index])}, ${percent(shares[index])} of rows`, scale));
   const ink = colours.series[0];
@@ -98,7 +99,8 @@ function gridOf(axis) {
     const [left, right, nearest] = [Math.floor, Math.ceil, Math.round].map((round) => points[round(at)]);
     return { at, nearest, mix: isCurve ? [[left.index, 1 - (at % 1)], [right.index, at % 1]] : [[nearest.index, 1]] };
   });
-  const ticks = ticksOf(axis, points.map(({ place }) => place), axis.kind === "levels" ? MOST_LEVELS : MOST_TICKS);
+  const places = points.map(({ place }) => (axis.cycle && isCurve ? Math.round(place) : place));
+  const ticks = ticksOf(axis, places, axis.kind === "levels" ? MOST_LEVELS : MOST_TICKS);
   return { cells, axis: { title: label(axisName(axis), 30), ...ticks } };
 }
 
@@ -122,7 +124,7 @@ function surfaceChart(effect, scale, colours) {
   return { traces: [map], x: across.axis, y: up.axis };
 }
 
-/** `scale` is {title, ratio, logged}: the score's name, what its exponential multiplies, and the logged columns. */
+/** `scale` is {title, ratio, logged, worded}: the score's name, what its exponential multiplies, and the columns in `log` and `text`. */
 export function effectChart(effect, scale, colours) {
   if (effect.axes.length > 1) return surfaceChart(effect, scale, colours);
   const { rows, traces, x } = (effect.axes[0].kind === "curve" ? curveChart : placesChart)(effect, scale, colours);

@@ -38,7 +38,7 @@ function panel(effect, greatest, scale, signal) {
     `Importance ${number(importance, 3)}`,
     count(Number(freedom.toFixed(1)), "degree of freedom", "degrees of freedom"),
     missing != null && `a missing value adds ${number(missing, 3)}`,
-    axes.length === 1 && axes[0].kind === "levels" && axes[0].places.length > MOST_LEVELS && `the ${MOST_LEVELS} commonest levels`,
+    axes.length === 1 && axes[0].kind === "levels" && axes[0].places.length > MOST_LEVELS && `the ${MOST_LEVELS} ${scale.worded.includes(name) ? "weightiest words" : "commonest levels"}`,
   ];
   return h(
     "div",
@@ -52,7 +52,7 @@ function panel(effect, greatest, scale, signal) {
 
 export function effectsCard(version, signal) {
   if (!version.effects?.length) return null;
-  const scale = { ...scaleOf(version), logged: version.options.log };
+  const scale = { ...scaleOf(version), logged: version.options.log, worded: version.options.text ?? [] };
   const byClass = Map.groupBy(version.effects, (effect) => effect.class);
   const classes = (version.classes ?? [...byClass.keys()].sort()).filter((own) => byClass.has(own));
   const choice = select(classes.map(plain), plain(version.effects[0].class), { onchange: restart });

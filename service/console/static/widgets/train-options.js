@@ -62,7 +62,7 @@ export const GOALS = [
 ];
 
 /** Any of these makes the model smooth, as does `interactions: auto`. */
-export const SMOOTHING = ["smooth", "calendar", "monotone", "bins"];
+export const SMOOTHING = ["smooth", "calendar", "monotone", "bins", "text"];
 /** A smooth model chooses these itself, or has no use for them. */
 export const NOT_WITH_SMOOTHING = [
   "degree", "alpha", "l1_ratio", "reference", "firth", "standard_errors", "intercept", "standardize", "solver", "max_iter", "tol", "learning_rate",
