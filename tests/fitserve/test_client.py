@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 from datetime import date, timedelta
-from typing import get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pytest
 from pytest import approx
 
 from fitserve import ApiError, Client, UnreachableError, replies
+from models.fitted.report import Report
 from tests.support.calls import ROOT, endless, line
 from tests.support.servers import clean_environment
 
@@ -101,7 +101,8 @@ def test_a_models_life_and_the_types_of_its_replies(client, name):
         replies.Notice: predictions["warnings"][0],
     }
     for shape, reply in shapes.items():
-        assert get_type_hints(shape).keys() <= reply.keys(), shape
+        assert shape.__required_keys__ <= reply.keys(), shape
+    assert replies.Version.__optional_keys__ <= Report.model_fields.keys()
     client.delete_model(name)
     assert name not in [model["name"] for model in client.models()]
 
