@@ -13,7 +13,7 @@ past, future = sales.head(-DAYS_AHEAD), sales.tail(DAYS_AHEAD)
 
 with Client() as client:
     # `calendar` finds the trend and the cycles. `time` scores each period by a fit on the days before it.
-    # Intervals come from those errors, so the folds are few enough for every fit to have seen a whole year.
+    # Intervals come from those errors, so the folds are few enough for every fit to have seen two years.
     version = client.train("demand", past, target="sold", calendar=["day"], time="day", folds=2)
     reply = client.predict("demand", future.drop("sold"), interval=0.9)
 

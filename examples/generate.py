@@ -13,7 +13,7 @@ from random import Random
 ROWS = 300
 MORE_ROWS = 1500
 """Most policies have no claim, and most loans are repaid."""
-DAYS = 1461
+DAYS = 2557
 
 
 def happens(random: Random, log_odds: float) -> bool:
@@ -85,7 +85,7 @@ def loan(random: Random) -> dict[str, object]:
 
 def sales(random: Random, number: int) -> dict[str, object]:
     """For calendar and time. `number` counts the days."""
-    day, offer = date(2022, 1, 1) + timedelta(number), random.random() < 0.15
+    day, offer = date(2019, 1, 1) + timedelta(number), random.random() < 0.15
     weekday = (-20, -25, -15, 0, 30, 60, -30)[day.weekday()]
     season = -35 * math.cos(2 * math.pi * number / 365.25)
     sold = 200 + 0.04 * number + weekday + season + 45 * offer + random.gauss(0, 12)

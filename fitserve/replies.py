@@ -38,6 +38,7 @@ Effect = TypedDict(
     {
         "features": list[str],
         "class": Label | None,
+        "quantile": NotRequired[float],
         "importance": float,
         "degrees_of_freedom": float,
         "axes": list[EffectAxis],

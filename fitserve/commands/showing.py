@@ -45,7 +45,8 @@ COEFFICIENT_TITLES = {
     "ratio_upper": "ratio upper",
 }
 EFFECT_TITLES = {
-    "class": "for",
+    "class": "class",
+    "quantile": "quantile",
     "name": "effect",
     "importance": "importance",
     "freedom": "df",
@@ -129,6 +130,7 @@ def _summarise(effect: Effect) -> Json:
     axes = [own["feature"] + (f": {own['cycle']}" if "cycle" in own else "") for own in effect["axes"]]
     return {
         "class": effect["class"],
+        "quantile": effect.get("quantile"),
         "name": " * ".join(axes or effect["features"]),
         "importance": effect["importance"],
         "freedom": round(effect["degrees_of_freedom"], 1),

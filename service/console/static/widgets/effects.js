@@ -53,9 +53,9 @@ function panel(effect, greatest, scale, signal) {
 export function effectsCard(version, signal) {
   if (!version.effects?.length) return null;
   const scale = { ...scaleOf(version), logged: version.options.log, worded: version.options.text ?? [] };
-  const byClass = Map.groupBy(version.effects, (effect) => effect.class);
-  const classes = (version.classes ?? [...byClass.keys()].sort()).filter((own) => byClass.has(own));
-  const choice = select(classes.map(plain), plain(version.effects[0].class), { onchange: restart });
+  const byClass = Map.groupBy(version.effects, (effect) => effect.quantile ?? effect.class);
+  const classes = byClass.size > 1 ? (version.options.quantiles ?? version.classes).filter((own) => byClass.has(own)) : [...byClass.keys()];
+  const choice = select(classes.map(plain), plain([...byClass.keys()][0]), { onchange: restart });
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter: Effects", oninput: restart });
   const [grid, flat] = [h("div", { class: "effects" }), hint()];
   const more = h("button", { type: "button", onclick: showMore });
