@@ -63,7 +63,7 @@ def test_a_smooth_version_shows_its_effects_and_not_its_knots(run, name):
     shown = run(
         "train", ROOT / "examples" / "loans.csv", "--target", "defaulted", "--name", name, "--smooth", "debt"
     ).stdout
-    assert re.search(r"^True +debt +0\.\d+ ", shown, re.MULTILINE) and "debt@" not in shown
+    assert re.search(r"^ *True +debt +0\.\d+ ", shown, re.MULTILINE) and "debt@" not in shown
 
 
 @pytest.mark.parametrize("rows", [12, 300], ids=["at once", "as a job"])

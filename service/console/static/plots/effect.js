@@ -63,7 +63,7 @@ function curveChart(effect, scale, colours) {
       { ...along("upper"), ...edge, fill: "tonexty", fillcolor: colours.band },
       { ...along("values"), line: { color: colours.series[0], width: 2.5 }, text, hoverinfo: "text" },
     ],
-    x: axis.cycle ? CYCLES[axis.cycle].ticks : scale.logged.includes(axis.feature) ? { type: "log" } : {},
+    x: axis.cycle ? CYCLES[axis.cycle].ticks : scale.logged.includes(axis.feature) ? { type: "log", dtick: points.at(-1).place / points[0].place > 300 ? 1 : "D2", minorloglabels: "complete" } : {},
   };
 }
 
