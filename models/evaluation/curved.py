@@ -52,7 +52,7 @@ def find_curves(names: Sequence[str], x: Array, residuals: Residuals) -> list[No
         chosen = np.argsort(-(pulls**2).sum(axis=1), kind="stable")[:MOST_COLUMNS]
         names, x = [names[f] for f in chosen], x[chosen]
     ranks = np.array([_rank(own) for own in x])
-    powers = np.asarray(legvander(np.linspace(-1, 1, 2 * RANKS + 1), DEGREE)[:, 1:].T, dtype=float)
+    powers = legvander(np.linspace(-1, 1, 2 * RANKS + 1), DEGREE)[:, 1:].T.astype(np.float64)
     slopes = residuals.slopes.copy()
     # Screening ignores the lines and the weights, which makes it cheap. The test itself does not.
     pulls = np.array([[np.bincount(own, slope, 2 * RANKS + 1) for slope in slopes] for own in ranks])

@@ -133,7 +133,9 @@ class Model:
     def find_likeliest(self, predictions: Predictions, count: int) -> Integers:
         """For `Predictions.top`. Ties go by the order of the classes."""
         if predictions.probabilities is None:
-            raise InvalidOptionError(f"A {self.family.type} model has no classes for `top_k`. Leave it out.")
+            raise InvalidOptionError(
+                f"This {self.family.type} model has no classes for `top_k`. Leave it out."
+            )
         return np.argsort(-predictions.probabilities, axis=1, kind="stable")[:, :count]
 
     @cached_property
@@ -159,7 +161,7 @@ class Model:
         thresholds = self.thresholds
         if threshold is not None:
             if not thresholds:
-                raise InvalidOptionError(f"A {self.family.type} model has no `threshold`. Leave it out.")
+                raise InvalidOptionError(f"This {self.family.type} model has no `threshold`. Leave it out.")
             if not 0 <= threshold <= 1:
                 raise InvalidOptionError("`threshold` must be a probability from 0 to 1.")
             thresholds = [threshold] * len(thresholds)
@@ -183,7 +185,7 @@ class Model:
 
     def _spread_for(self, level: float) -> Spread:
         if self.family.no_interval:
-            raise InvalidOptionError(f"A {self.family.type} model {self.family.no_interval}.")
+            raise InvalidOptionError(f"This {self.family.type} model {self.family.no_interval}.")
         if not 0 < level < 1:
             raise InvalidOptionError("`interval` must be between 0 and 1, such as 0.95.")
         if self.spread is None:

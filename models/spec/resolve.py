@@ -148,7 +148,7 @@ def _check_target(options: Options, family: Family, target: Column, rows: int) -
         raise InvalidTargetError(f"Target {name} has no values. Fill it in, or choose another target.")
     if not alone and not family.several_targets:
         raise InvalidOptionError(
-            f"A {family.type} model has one target. Name one, or use the type `multilabel`."
+            f"This {family.type} model has one target. Name one, or use the type `multilabel`."
         )
     if target.name not in options.categorical and not options.separator:
         refuse_mostly_numbers(target, "name the column in `categorical` if it holds classes")
@@ -197,7 +197,7 @@ def _check_options(options: Options, spec: Spec) -> None:
         if getattr(options, name) is not None and name not in family.options:
             *others, last = types
             raise InvalidOptionError(
-                f"A {family.type} model can't use `{name}`. Leave it out, or use the type "
+                f"This {family.type} model can't use `{name}`. Leave it out, or use the type "
                 f"{', '.join(others)}{' or ' * bool(others)}{last}."
             )
     if options.firth:
@@ -261,7 +261,7 @@ def _check_roles(options: Options, spec: Spec, columns: Columns) -> None:
             )
     if spec.family.log and of_quantity and not spec.family.takes_log:
         raise InvalidOptionError(
-            f"A {spec.family.type} model can't take the logarithm of its target. Take it out of `log`."
+            f"This {spec.family.type} model can't take the logarithm of its target. Take it out of `log`."
         )
     for name in options.log:
         is_quantity = name not in options.categorical and (name in features or spec.family.takes_log)

@@ -1,6 +1,8 @@
 """Learning the axes of curves and surfaces from a sample of the features, without the target."""
 
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_FLOOR, Decimal
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,10 +27,11 @@ def learn_spline(feature: int, sample: Array, low: float, high: float, count: in
 
 
 def learn_bins(feature: int, sample: Array, low: float, edges: Sequence[float] | None) -> Axis:
-    """With no `edges`, about equal shares of the rows, cut at values that occur."""
+    """With no `edges`, about equal shares of the rows, cut at round values."""
     if edges is None:
         cuts = np.quantile(sample, np.arange(1, AUTO_BINS) / AUTO_BINS, method="higher")
         edges = [cut for cut in np.unique(cuts).tolist() if cut > low] or np.unique(sample)[1:2].tolist()
+        edges = [_round_down(edge, edge - last) for last, edge in pairwise([low, *edges])]
     below = min(low, *(np.nextafter(edge, -np.inf) for edge in edges[:1]), np.inf)
     return Axis(feature, [float(below), *edges], steps=True).with_mass(sample)
 
@@ -52,3 +55,8 @@ def pool_levels(feature: int, levels: Levels, count: int) -> Axis:
     ranks = np.argsort(np.argsort(-np.array(levels.rows), kind="stable"))
     places = np.arange(len(levels)) if len(levels) <= count else ranks.clip(max=count - 1)
     return Axis(feature, [], np.bincount(places, levels.shares).tolist(), places=places.tolist())
+
+
+def _round_down(value: float, gap: float) -> float:
+    """By less than a tenth of the `gap`."""
+    return float(Decimal(repr(value)).quantize(Decimal(1).scaleb(Decimal(gap).adjusted() - 1), ROUND_FLOOR))

@@ -78,9 +78,9 @@ def check_family(model: ExportedModel, family: Family) -> None:
     )
     is_sound = family.is_sound() and not any(own.pooled for own in family.levels)
     is_sound &= family.holds_lists or "list" not in family.columns.values()
-    require(is_sound, "model.targets", f"do not suit a {model.type} model")
+    require(is_sound, "model.targets", f"do not suit this {model.type} model")
     suits = not model.intervals or model.intervals.method in family.interval_methods
-    require(suits, "model.intervals", f"are not those of a {model.type} model")
+    require(suits, "model.intervals", f"are not those of this {model.type} model")
     numbers = {(own.name, own.log) for own in model.features if own.type == "number" and not own.category}
     require(numbers.issuperset(family.offsets.items()), "model.family", "names an offset that is no feature")
     scores = len(family.scored_classes)
@@ -159,11 +159,11 @@ def check_whole(model: Model, report: Report) -> None:
     require(
         all(own is None or isinstance(own, family.metrics) for _, own in report.metrics),
         "report.metrics",
-        f"are not those of a {family.type} model",
+        f"are not those of this {family.type} model",
     )
     require(min(report.rows_used, report.rows_dropped) >= 0, "report", "counts fewer than 0 rows")
     score = model.design.average_row.score(model.slots)
-    require(family.suits(model.slots), "model.slots", f"are not those of a {family.type} model")
+    require(family.suits(model.slots), "model.slots", f"are not those of this {family.type} model")
     is_finite = np.isfinite(np.vstack([score, family.mean(score)])).all()
     require(is_finite, "model.slots", "give an average row a score too large for a float")
 

@@ -285,3 +285,16 @@ def test_what_cannot_be_smoothed_is_refused(width, options, words):
     X, y = simulate("linear", 10, width)
     with pytest.raises(FitserveError, match=words):
         train(columns_of(X, y=y), **options)
+
+
+def test_automatic_bins_are_cut_at_round_values():
+    x = np.arange(800) / 7 + 1 / 3
+    [effect] = train({"x": x, "y": np.sin(x)}, bins={"x": "auto"}, folds=0).report.effects
+    assert effect.axes[0].places[1:-1] == [
+        "[14, 28)",
+        "[28, 43)",
+        "[43, 57)",
+        "[57, 71)",
+        "[71, 86)",
+        "[86, 100)",
+    ]
