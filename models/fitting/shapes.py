@@ -75,7 +75,8 @@ class Shapes:
                 continue
             direction, is_date = smoothing.directions.get(name, 0), feature.type == "date"
             if name in smoothing.bins:
-                axis = learn_bins(f, np.append(sample, high), low, smoothing.bins[name])
+                is_plain = not (is_date or feature.log)  # Only then is a round value round to the user.
+                axis = learn_bins(f, np.append(sample, high), low, smoothing.bins[name], rounded=is_plain)
                 yield replace(axis, direction=direction)
             elif name in smoothing.curves or not for_curves:
                 axis = learn_spline(f, sample, low, high, min(knots, MOST_TREND_KNOTS) if is_date else knots)

@@ -26,12 +26,15 @@ def learn_spline(feature: int, sample: Array, low: float, high: float, count: in
     return Axis(feature, values.tolist()).with_mass(sample)
 
 
-def learn_bins(feature: int, sample: Array, low: float, edges: Sequence[float] | None) -> Axis:
-    """With no `edges`, about equal shares of the rows, cut at round values."""
+def learn_bins(
+    feature: int, sample: Array, low: float, edges: Sequence[float] | None, *, rounded: bool
+) -> Axis:
+    """With no `edges`, about equal shares of the rows, cut at values that occur or at `rounded` ones."""
     if edges is None:
         cuts = np.quantile(sample, np.arange(1, AUTO_BINS) / AUTO_BINS, method="higher")
         edges = [cut for cut in np.unique(cuts).tolist() if cut > low] or np.unique(sample)[1:2].tolist()
-        edges = [_round_down(edge, edge - last) for last, edge in pairwise([low, *edges])]
+        if rounded:
+            edges = [_round_down(edge, edge - last) for last, edge in pairwise([low, *edges])]
     below = min(low, *(np.nextafter(edge, -np.inf) for edge in edges[:1]), np.inf)
     return Axis(feature, [float(below), *edges], steps=True).with_mass(sample)
 

@@ -80,7 +80,7 @@ def check(server, name, cells, expected, warning=None, **read):
 def test_a_marker_of_training_is_missing_unless_the_request_has_its_own(server, name):
     rows = [{"x": x, "y": 2 * x} for x in (10, 20, 30)] + [{"x": -1, "y": 40}]
     version = learn(server, name, rows, missing_values="-1")
-    reading = {"missing_values": ["-1"], "decimal": None, "day_first": None}
+    reading = {"missing_values": ["-1"], "decimal": None, "day_first": None, "unit": None}
     assert version["readings"] == {"x": reading, "y": reading}
     check(server, name, [-1, 5], [40, 10], "missing_filled")
     check(server, name, ["-1.0", "NA"], [40, 40], "missing_filled")
