@@ -1,6 +1,6 @@
-"""Prints the tables of docs/performance.md. Run it on an idle Linux machine.
+"""Prints the tables of docs/performance.md and docs/smooth.md. Run it on an idle Linux machine.
 
-It needs two cores, 16 GB of memory, 10 GB in the temporary folder, and wrk.
+It needs two cores, 16 GB of memory, 10 GB in the temporary folder, wrk, and R with mgcv.
 """
 
 import argparse
