@@ -79,6 +79,14 @@ def test_predict_writes_csv_and_leaves_nothing_on_the_server(run, small, name, t
     assert ids(small.client, "datasets") == before
 
 
+def test_a_reason_is_the_slope_times_the_distance_from_the_mean(run, name, tmp_path):
+    file = write_line(tmp_path / "t.csv", 2)
+    run("train", file, "--target", "y", "--name", name)
+    found = list(csv.DictReader(run("predict", file, "--name", name, "--reasons", 1).stdout.splitlines()))
+    assert {row["reason_1"] for row in found} == {"x"}
+    assert [float(row["reason_1_contribution"]) for row in found] == approx(list(range(-11, 12, 2)), abs=0.1)
+
+
 def test_versions_are_listed_promoted_exported_and_imported(run, name, tmp_path):
     for slope in (2, 3):
         file = write_line(tmp_path / "t.csv", slope)
