@@ -78,4 +78,4 @@ def _profile(name: str, cells: Array | Coded) -> Column:
         return Column(name, "text", int((cells.codes < 0).sum()), len(cells.levels), values=cells.levels[:20])
     if cells.ndim == 2:
         return Column(name, "vector", 0, len(cells), size=cells.shape[1])
-    return Column(name, "number", int(np.isnan(cells).sum()), len(np.unique(cells[:10_000])))
+    return Column(name, "number", int(np.isnan(cells).sum()), len(np.unique(cells)))
