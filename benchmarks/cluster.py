@@ -34,10 +34,14 @@ class OnCluster:
         self.own_seconds.append(time.process_time() - start)
 
 
-def measure(table: StoredTable, kinds: Collection[str], workers: int) -> Iterator[list[object]]:
+def start_cluster(workers: int) -> LocalCluster:
     # Polars would read with every core, in each worker.
     alone = {"threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
-    with LocalCluster(n_workers=workers, host="127.0.0.1", dashboard_address=None, **alone) as cluster:
+    return LocalCluster(n_workers=workers, host="127.0.0.1", dashboard_address=None, **alone)
+
+
+def measure(table: StoredTable, kinds: Collection[str], workers: int) -> Iterator[list[object]]:
+    with start_cluster(workers) as cluster:
         for kind in kinds:
             options, there = Options.parse(TARGETS[kind]), OnCluster(cluster.scheduler_address)
             there.fit(table, options)  # Warms the workers.

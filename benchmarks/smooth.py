@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from distributed import LocalCluster
 
 from benchmarks.beyond_memory import TARGETS
-from benchmarks.cluster import OnCluster
+from benchmarks.cluster import OnCluster, start_cluster
 from benchmarks.timing import print_table, seconds_of
 from models.compute.workers import Resources
 from models.fitting.fit import fit
@@ -48,8 +47,7 @@ def time_bam(path: Path, kind: str) -> float:
 def time_engines(table: StoredTable, options: Options) -> Iterator[float]:
     yield seconds_of(lambda: fit(table, options, resources=Resources()))
     yield seconds_of(lambda: fit(table, options, resources=Resources(memory_bytes=BUDGET)))
-    alone = {"threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
-    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None, **alone) as cluster:
+    with start_cluster(2) as cluster:
         yield seconds_of(lambda: OnCluster(cluster.scheduler_address).fit(table, options))
 
 

@@ -63,9 +63,8 @@ def choose_estimate(data: TrainingData, progress: ProgressMeter) -> Choice:
             progress.enter("searching", 0.15 + 0.65 * (step + done) / len(degrees))
 
         estimator = load(degree)
-        if (
-            not family.is_settled
-        ):  # Once for the whole search, since losses under two values can't be compared.
+        # Once for the whole search, since losses under two values can't be compared.
+        if not family.is_settled:
             estimator = estimator.settle(family, estimator.one_over_n)
             family = estimator.family
         alphas, may_end_at = _list_alphas(estimator)

@@ -88,12 +88,13 @@ def fit(
         )
     if estimate.objective.penalty.selects:
         model = prune(model, estimate)
+    baselines = _name_baselines(choice)
     report = Report(
         type=family.type,
         target=list(family.columns) if len(family.columns) > 1 else family.name,
         classes=model.classes,
-        baselines=_name_baselines(choice) or None,
-        options=_resolve_options(choice, model),
+        baselines=baselines or None,
+        options=_resolve_options(choice, model, baselines),
         features=model.features,
         unused_features=list(model.unused) or None,
         readings=dict(model.readings),
@@ -143,10 +144,9 @@ def _name_baselines(choice: Choice) -> dict[str, Label]:
     }
 
 
-def _resolve_options(choice: Choice, model: Model) -> dict[str, Any]:
+def _resolve_options(choice: Choice, model: Model, baselines: dict[str, Label]) -> dict[str, Any]:
     spec, folds = choice.estimator.spec, len(choice.estimator.training_folds)
     # Under a penalty only `reference` gives baselines, so a separated fit names them to be trained again.
-    baselines = _name_baselines(choice)
     return {
         **spec.options,
         "type": model.family.type,
