@@ -61,6 +61,7 @@ class Version(TypedDict):
     target: str | list[str]
     classes: list[Label] | None
     baselines: NotRequired[dict[str, Label]]
+    request: Json | None
     options: Json
     features: list[Json]
     rows_used: int

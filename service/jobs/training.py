@@ -44,6 +44,7 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
                 dataset=dataset.id,
                 description=options.description,
                 tags=options.tags,
+                request=lease.options | table.given_options,
             )
             record_version(transaction, version, folder, checksum, dataset.fingerprint)
             if alias:

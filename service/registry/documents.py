@@ -1,6 +1,7 @@
 """What clients are told of models and versions."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -31,6 +32,11 @@ class VersionSummary(VersionHead):
 
 class Version(Report, VersionHead):
     """A trained model. It never changes."""
+
+    request: dict[str, Any] | None = Field(
+        default=None,
+        description="The training and read options as they were given. Null for a version from release 0.1.0.",
+    )
 
     def summary(self) -> VersionSummary:
         held_out = self.metrics.validation

@@ -67,6 +67,7 @@ def _write(home: Home, file: ModelFile, version: Version | None, options: Export
             created_at=version.created_at,
             description=version.description,
             tags=version.tags,
+            request=version.request,
             table_fingerprint=file.table_fingerprint,
         )
         return write_json(model, version, source)

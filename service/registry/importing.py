@@ -28,6 +28,7 @@ def import_version(catalog: Catalog, pool: ProcessPool, model: str, export: Path
                 dataset=None,
                 description=source.description,
                 tags=source.tags,
+                request=source.request,
             )
             record_version(transaction, version, folder, checksum, source.table_fingerprint)
     return version

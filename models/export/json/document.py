@@ -6,7 +6,7 @@ and none may be removed or change its meaning. That holds for the shapes of `mod
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field, JsonValue
 
 from models.fitted.report import Report, UnusedFeature
 from models.shapes import Label
@@ -171,6 +171,7 @@ class ExportSource(Part):
     description: Annotated[str, Field(max_length=10_000)] | None
     tags: Annotated[dict[str, Label] | list[str], Field(max_length=100)]
     table_fingerprint: Annotated[str, Field(pattern=r"^[!-~]{1,200}$")] | None
+    request: dict[str, JsonValue] | None = None
 
 
 class ModelExport(Part):

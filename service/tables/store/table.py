@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -104,6 +105,11 @@ class StoredTable(TypedTable):
         manifest = files.read_manifest(folder)
         super().__init__(manifest.profile, manifest.part_rows)
         self.sent = manifest.sent
+
+    @property
+    def given_options(self) -> dict[str, Any]:
+        """The read options that came with the upload, as JSON. Release 0.1.0 kept no record of them."""
+        return self.sent.options.model_dump(mode="json", exclude_defaults=True) if self.sent else {}
 
     def __reduce__(self) -> tuple[type["StoredTable"], tuple[Path]]:
         return StoredTable, (self.folder,)
