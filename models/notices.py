@@ -48,6 +48,7 @@ class ModelWarning(WarningCode):
     EXTRAPOLATION = auto()
     UNKNOWN_CLASS = auto()
     DRIFT = auto()
+    WORSE_THAN_VALIDATION = auto()
 
 
 class Notice(BaseModel):
