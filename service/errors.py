@@ -9,8 +9,8 @@ FitserveError
 ├── NotFoundError       RouteNotFoundError, DatasetNotFoundError, JobNotFoundError, ModelNotFoundError,
 │                       VersionNotFoundError, AliasNotFoundError
 ├── MethodNotAllowedError
-├── ConflictError       InUseError, AliasMovedError, NewInputsError, NoEarlierVersionError,
-│                       JobFinishedError, JobCancelledError
+├── ConflictError       InUseError, AliasMovedError, NewInputsError, NewOutputsError,
+│                       NoEarlierVersionError, JobFinishedError, JobCancelledError
 ├── BodyTooLargeError
 ├── QueueFullError, ServerBusyError
 ├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError,
@@ -130,6 +130,10 @@ class AliasMovedError(ConflictError):
 
 class NewInputsError(ConflictError):
     code = "new_inputs"
+
+
+class NewOutputsError(ConflictError):
+    code = "new_outputs"
 
 
 class NoEarlierVersionError(ConflictError):

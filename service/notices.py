@@ -8,3 +8,4 @@ from models.notices import WarningCode
 class ServiceWarning(WarningCode):
     TRAINED_ON_THIS_TABLE = auto()
     NEW_INPUTS = auto()
+    NEW_OUTPUTS = auto()

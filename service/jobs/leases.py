@@ -50,6 +50,7 @@ class Lease:
     version: int | None
     dataset: str
     options: dict[str, Any]
+    actor: str | None
 
     def renew(self, stage: str, fraction: float) -> bool:
         """Report progress, and say whether the lease is still held."""
@@ -116,6 +117,7 @@ def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int
         job.version,
         job.dataset,
         job.options,
+        job.actor,
     )
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from models.spec.options import Options
 from service.registry.documents import Tags
+from service.registry.events import NOTE, Note
 from service.registry.names import LATEST, NAME_PATTERN
 
 
@@ -19,6 +20,7 @@ class TrainOptions(Options):
         {},
         description="Up to 100 tags to keep with the version: a map of names to values, or a list of texts.",
     )
+    note: Note | None = Field(None, description=NOTE)
     alias: Annotated[str, Field(pattern=NAME_PATTERN)] | None = Field(
         None,
         description="An alias to move to the new version: lower-case letters, digits, '_' and '-', "

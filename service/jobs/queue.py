@@ -28,6 +28,7 @@ from service.registry.paging import Page, Paging
 from service.registry.refs import resolve
 from service.registry.schema import IDEMPOTENCY_WINDOW, AnyRow, job_is_active, jobs, now
 from service.registry.versions import read_version
+from service.runtime.logs import actor
 
 ActiveStatus = Literal["queued", "running"]
 JobStatus = Literal[ActiveStatus, "succeeded", "failed", "cancelled"]
@@ -114,6 +115,7 @@ class Queue:
                 stage="queued",
                 fraction=0.0,
                 attempts=0,
+                actor=actor.get(),
                 created_at=now(),
                 idempotency_key=idempotency and idempotency.key,
                 request_digest=idempotency and idempotency.digest,

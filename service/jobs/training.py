@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 from models.fitting.fit import fit
-from models.names import quote_all
-from models.notices import Notice
 from service.failures import locating
 from service.jobs.leases import Lease
 from service.jobs.options import TrainOptions
 from service.jobs.resources import resources_for
-from service.notices import ServiceWarning
-from service.registry.aliases import move, new_inputs
+from service.registry.aliases import move
 from service.registry.datasets import Datasets
 from service.registry.documents import Version
 from service.registry.model_files import save_model
+from service.registry.promotion import warn_of_new_version
 from service.registry.schema import now
 from service.registry.versions import record_version, take_number
 from service.settings import Settings
@@ -34,8 +32,7 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
         checksum = save_model(fitted.model, folder)
         with lease.publishing() as transaction:
             alias = options.alias
-            if alias and (needed := new_inputs(transaction.db, lease.model, alias, fitted.report.features)):
-                warnings.append(_new_inputs_warning(alias, needed))
+            warnings += warn_of_new_version(transaction.db, lease.model, fitted.report, alias)
             version = Version(
                 **dict(fitted.report, warnings=warnings),
                 model=lease.model,
@@ -44,19 +41,12 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
                 dataset=dataset.id,
                 description=options.description,
                 tags=options.tags,
+                actor=lease.actor,
+                note=options.note or None,
+                table_fingerprint=dataset.fingerprint,
                 request=lease.options | table.given_options,
             )
-            record_version(transaction, version, folder, checksum, dataset.fingerprint)
+            record_version(transaction, version, folder, checksum)
             if alias:
-                move(transaction, lease.model, alias, version.version)
+                move(transaction, lease.model, alias, version.version, note=options.note)
             lease.succeed(transaction, version.summary())
-
-
-def _new_inputs_warning(alias: str, needed: list[str]) -> Notice:
-    return Notice(
-        code=ServiceWarning.NEW_INPUTS,
-        message=f"Alias {alias!r} now needs {quote_all(needed)}, which its last version didn't take "
-        "in that form. Update its callers, or roll the alias back.",
-        column=needed[0],
-        columns=needed,
-    )

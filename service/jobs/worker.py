@@ -11,7 +11,7 @@ from service.jobs.leases import Lease, claim
 from service.jobs.scoring import run_scoring
 from service.jobs.training import run_training
 from service.registry.catalog import Catalog
-from service.runtime.logs import job_id
+from service.runtime.logs import actor, job_id
 from service.runtime.signals import Bell
 from service.settings import Settings
 
@@ -42,6 +42,7 @@ class Worker:
     def _do(self, lease: Lease) -> None:
         self._job_number.value = lease.number
         job_id.set(lease.id)
+        actor.set(lease.actor)
         try:
             with Heartbeat(lease, self._bell) as heartbeat:
                 run = run_training if lease.kind == "train" else run_scoring
@@ -53,3 +54,4 @@ class Worker:
         finally:
             self._job_number.value = 0
             job_id.set(None)
+            actor.set(None)

@@ -6,14 +6,24 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, insert, select, update
 
-from models.fitted.report import Feature
-from models.names import NameIndex, quote_all
-from service.errors import AliasMovedError, NewInputsError, NoEarlierVersionError
+from models.errors import Fault
+from models.fitted.report import Report
+from service.errors import (
+    AliasMovedError,
+    ConflictError,
+    NewInputsError,
+    NewOutputsError,
+    NoEarlierVersionError,
+)
+from service.notices import ServiceWarning
 from service.registry.catalog import Catalog, Transaction
+from service.registry.compatibility import Change, breaking_changes
+from service.registry.events import ACTOR, record_event
 from service.registry.names import check_alias
 from service.registry.refs import alias_version, aliases_of, has_version, latest_version, resolve
 from service.registry.schema import alias_moves, aliases, now
 from service.registry.versions import read_version
+from service.runtime.logs import actor
 
 Action = Literal["set", "rollback"]
 
@@ -22,6 +32,8 @@ class AliasMove(BaseModel):
     version: int
     action: Action
     moved_at: datetime
+    actor: str | None = Field(description=ACTOR)
+    note: str | None
 
 
 class Alias(BaseModel):
@@ -39,22 +51,27 @@ class Aliases:
         with self._catalog.read() as db:
             return _read(db, model, alias)
 
-    def set(self, model: str, alias: str, ref: str, *, expected_version: int | None, force: bool) -> Alias:
+    def set(
+        self,
+        model: str,
+        alias: str,
+        ref: str,
+        *,
+        expected_version: int | None,
+        force: bool,
+        note: str | None = None,
+    ) -> Alias:
         check_alias(alias)
         with self._catalog.write() as transaction:
             db = transaction.db
             version = resolve(db, model, ref)
             current = aliases_of(db, model).get(alias)
             _check_expected(alias, current, expected_version)
-            if not force and (
-                needed := new_inputs(db, model, alias, read_version(db, model, version).features)
-            ):
-                raise NewInputsError(
-                    f"Version {version} needs {quote_all(needed)}, which version {current} doesn't take in that "
-                    f"form, so requests to {alias!r} would start to fail. Update its callers, then set `force`."
-                )
+            changes = unsafe_changes(db, model, alias, read_version(db, model, version))
+            if changes and not force:
+                raise _refusal(alias, current, version, changes)
             if version != current:
-                move(transaction, model, alias, version)
+                move(transaction, model, alias, version, note=note)
             return _read(db, model, alias)
 
     def roll_back(self, model: str, alias: str, *, expected_version: int | None) -> Alias:
@@ -86,28 +103,52 @@ class Aliases:
             transaction.registry_changed()
 
 
-def move(transaction: Transaction, model: str, alias: str, version: int, action: Action = "set") -> None:
+def move(
+    transaction: Transaction,
+    model: str,
+    alias: str,
+    version: int,
+    action: Action = "set",
+    *,
+    note: str | None = None,
+    **details: object,
+) -> None:
+    """Safe or not. Its event has `details`, and says what the move changed for callers."""
     db = transaction.db
     key = {"model": model, "alias": alias}
+    changes = unsafe_changes(db, model, alias, read_version(db, model, version))
+    record_event(
+        transaction,
+        "alias_moved" if action == "set" else "alias_rolled_back",
+        model=model,
+        version=version,
+        alias=alias,
+        note=note,
+        dataset=None,
+        previous_version=aliases_of(db, model).get(alias),
+        changes=[change.message for change in changes],
+        **details,
+    )
     if not db.execute(update(aliases).filter_by(**key).values(version=version)).rowcount:
         db.execute(insert(aliases).values(**key, version=version))
-    db.execute(insert(alias_moves).values(**key, version=version, action=action, moved_at=now()))
+    signature = {"moved_at": now(), "actor": actor.get(), "note": note or None}
+    db.execute(insert(alias_moves).values(**key, **signature, version=version, action=action))
     transaction.registry_changed()
 
 
-def new_inputs(db: Connection, model: str, alias: str, features: list[Feature]) -> list[str]:
-    """Those of `features` that a request which suits the alias's present version might not satisfy."""
+def unsafe_changes(db: Connection, model: str, alias: str, report: Report) -> list[Change]:
+    """Why moving the alias to a version like `report` would break its callers; empty if it is safe."""
     current = aliases_of(db, model).get(alias)
-    if current is None:
-        return []
-    old = {feature.name: feature for feature in read_version(db, model, current).features}
-    names = NameIndex(old)
+    return [] if current is None else breaking_changes(read_version(db, model, current), report)
 
-    def is_satisfied(feature: Feature) -> bool:
-        name = names.find(feature.name)
-        return name is not None and (old[name].type, old[name].size) == (feature.type, feature.size)
 
-    return [feature.name for feature in features if not is_satisfied(feature)]
+def _refusal(alias: str, current: int | None, version: int, changes: list[Change]) -> ConflictError:
+    kind = NewInputsError if changes[0].code == ServiceWarning.NEW_INPUTS else NewOutputsError
+    return kind(
+        f"Moving {alias!r} from version {current} to {version} would break its callers. "
+        f"{' '.join(change.message for change in changes)} Update them, then set `force`.",
+        (Fault(change.message, next(iter(change.columns), None)) for change in changes),
+    )
 
 
 def _check_expected(alias: str, current: int | None, expected: int | None) -> None:

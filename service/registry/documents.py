@@ -9,6 +9,7 @@ from models.evaluation.metrics import single_numbers
 from models.fitted.report import Report
 from models.shapes import Label
 from models.spec.presets import ModelType
+from service.registry.events import ACTOR
 
 Tags = dict[str, Label] | list[str]
 
@@ -20,6 +21,11 @@ class VersionHead(BaseModel):
     dataset: str | None = Field(description="The id of the table that it was trained on.")
     description: str | None
     tags: Tags
+    actor: str | None = Field(None, description=ACTOR)
+    note: str | None = None
+    table_fingerprint: str | None = Field(
+        None, description="The `fingerprint` of the table that it learnt from."
+    )
 
 
 class VersionSummary(VersionHead):

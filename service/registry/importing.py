@@ -12,6 +12,7 @@ from service.registry.documents import Version
 from service.registry.model_files import save_model
 from service.registry.schema import now
 from service.registry.versions import record_version, take_number
+from service.runtime.logs import actor
 from service.runtime.process_pool import ProcessPool
 
 
@@ -28,9 +29,11 @@ def import_version(catalog: Catalog, pool: ProcessPool, model: str, export: Path
                 dataset=None,
                 description=source.description,
                 tags=source.tags,
+                actor=actor.get(),
+                table_fingerprint=source.table_fingerprint,
                 request=source.request,
             )
-            record_version(transaction, version, folder, checksum, source.table_fingerprint)
+            record_version(transaction, version, folder, checksum, "version_imported")
     return version
 
 

@@ -104,9 +104,28 @@ alias_moves = Table(
     Column("version", Integer, nullable=False),
     Column("action", Text, nullable=False),
     Column("moved_at", UtcDateTime, nullable=False),
+    Column("actor", Text),
+    Column("note", Text),
     ForeignKeyConstraint(["model", "alias"], ["aliases.model", "aliases.alias"], ondelete="CASCADE"),
     Index("ix_alias_moves_alias", "model", "alias"),
     sqlite_autoincrement=True,
+)
+
+# No foreign keys, since an event outlives what it tells of. Triggers refuse to change or delete a row.
+events = Table(
+    "events",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("actor", Text),
+    Column("model", Text),
+    Column("version", Integer),
+    Column("alias", Text),
+    Column("dataset", Text),
+    Column("note", Text),
+    Column("details", JSON, nullable=False),
+    Index("ix_events_model", "model", "number"),
 )
 
 jobs = Table(
@@ -135,6 +154,7 @@ jobs = Table(
     Column("options", JSON, nullable=False),
     Column("result", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
+    Column("actor", Text),
     Index("ix_jobs_id", "id", unique=True),
     Index("ix_jobs_status", "status", "number"),
     Index("ix_jobs_idempotency_key", "idempotency_key"),

@@ -67,7 +67,7 @@ def _copy(source: Connection, db: Connection) -> dict[str, int]:
         for rows in source.execute(select(table)).mappings().partitions(BATCH):
             db.execute(insert(table), list(map(dict, rows)))
         counts[table.name] = db.execute(select(func.count()).select_from(table)).scalar_one()
-        if "number" in table.c:
+        if table.autoincrement_column is not None:
             sequence = func.pg_get_serial_sequence(table.name, "number")
             db.execute(select(func.setval(sequence, func.max(table.c.number))))
     return counts

@@ -10,6 +10,7 @@ from models.names import quote_all
 from service.errors import InUseError, VersionNotFoundError
 from service.registry.catalog import Catalog, Transaction
 from service.registry.documents import ModelSummary, Version, VersionSummary
+from service.registry.events import EventKind, record_event
 from service.registry.home import place, remove
 from service.registry.model_files import ModelFile
 from service.registry.names import PRODUCTION, check_name
@@ -113,7 +114,11 @@ def take_number(transaction: Transaction, model: str) -> int:
 
 
 def record_version(
-    transaction: Transaction, version: Version, folder: Path, checksum: str, table_fingerprint: str | None
+    transaction: Transaction,
+    version: Version,
+    folder: Path,
+    checksum: str,
+    kind: EventKind = "version_trained",
 ) -> None:
     target = transaction.home.version(version.model, version.version)
     # Looked for first: if the insert then succeeds, this was no other writer's, but left by a crash.
@@ -124,10 +129,22 @@ def record_version(
             version=version.version,
             created_at=version.created_at,
             checksum=checksum,
-            table_fingerprint=table_fingerprint,
+            table_fingerprint=version.table_fingerprint,
             summary=version.summary().model_dump(mode="json"),
             document=version.model_dump(mode="json", by_alias=True),
         )
+    )
+    record_event(
+        transaction,
+        kind,
+        model=version.model,
+        version=version.version,
+        dataset=version.dataset,
+        note=version.note,
+        type=version.type,
+        target=version.target,
+        table_fingerprint=version.table_fingerprint,
+        checksum=checksum,
     )
     if is_leftover:
         remove(target)

@@ -11,6 +11,8 @@ from service.settings import Settings
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
+actor: ContextVar[str | None] = ContextVar("actor", default=None)
+"""The name of the key behind the request or job at hand. Threads that a route starts inherit it."""
 
 
 class _Discreet(logging.Formatter):

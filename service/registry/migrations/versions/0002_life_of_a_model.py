@@ -1,8 +1,33 @@
 """What is kept about a model once it is served."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
     """Adds only, so every row of the first catalog stays as it is."""
+    _add_events()
+
+
+def _add_events() -> None:
+    op.add_column("jobs", sa.Column("actor", sa.Text))
+    op.add_column("alias_moves", sa.Column("actor", sa.Text))
+    op.add_column("alias_moves", sa.Column("note", sa.Text))
+    op.create_table(
+        "events",
+        sa.Column("number", sa.Integer, autoincrement=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("actor", sa.Text),
+        sa.Column("model", sa.Text),
+        sa.Column("version", sa.Integer),
+        sa.Column("alias", sa.Text),
+        sa.Column("dataset", sa.Text),
+        sa.Column("note", sa.Text),
+        sa.Column("details", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("number", name="pk_events"),
+    )
+    op.create_index("ix_events_model", "events", ["model", "number"])
