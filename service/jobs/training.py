@@ -14,6 +14,7 @@ from service.registry.model_files import save_model
 from service.registry.promotion import warn_of_new_version
 from service.registry.schema import now
 from service.registry.versions import record_version, take_number
+from service.serving.training_rows import hash_table
 from service.settings import Settings
 from service.tables import spell_categories
 
@@ -29,7 +30,7 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
     # Someone who trains straight from a file sees no dataset, so a doubtful reading must show here.
     warnings = [*dataset.warnings, *fitted.report.warnings]
     with lease.catalog.home.aside() as folder:
-        checksum = save_model(fitted.model, folder)
+        checksum = save_model(fitted.model, folder, hash_table(fitted.model, table))
         with lease.publishing() as transaction:
             alias = options.alias
             warnings += warn_of_new_version(transaction.db, lease.model, fitted.report, alias)

@@ -11,7 +11,7 @@ from models.errors import FitserveError
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, checksum_folder
-from service.registry.model_files import ModelFile, load_model
+from service.registry.model_files import ModelFile, load_model, load_row_hashes
 from service.registry.schema import datasets, state
 from service.registry.startup import (
     foreign_files,
@@ -93,6 +93,7 @@ def _dataset_fault(home: Home, dataset_id: str, checksum: str) -> str | None:
 def _version_fault(home: Home, file: ModelFile) -> str | None:
     try:
         load_model(home, file)
+        load_row_hashes(home, file)
     except FitserveError as error:
         return error.detail
     return None

@@ -1,0 +1,131 @@
+"""Which rows of a table a model was trained on, told by a hash of each row.
+
+The hashes are stored, so `hash_rows` must never change. It is a sum of each cell's word times a key from its
+column's name, modulo 2**64, which no library's version, machine or order of columns affects.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from models.arrays import Array, Integers, Mask
+from models.table import Cells, Coded, CodedLists, Table
+
+Hashes = NDArray[np.uint64]
+
+SAMPLED_HASHES = 1_000_000
+FALSE_ALARM_RATE = 1e-3
+DRIFT_ALLOWANCE = 1.5
+"""How much more often than in training new rows may agree by chance, since their mix may have moved."""
+LEAST_UNIQUE_SHARE = 0.1
+"""With fewer training rows than this that stand alone, finding no overlap says little."""
+_WHOLE = re.compile(r"^(-?[0-9]+)\.0+$")
+
+
+def hash_rows(table: Table, names: Sequence[str], ranges: Iterable[tuple[int, int]]) -> Iterator[Hashes]:
+    """Of the named columns, a range at a time."""
+    for start, stop in ranges:
+        yield _hash_cells(table.read(names, start, stop), stop - start)
+
+
+def _hash_cells(columns: Mapping[str, Cells], rows: int) -> Hashes:
+    total = np.zeros(rows, dtype=np.uint64)
+    for name, cells in columns.items():
+        if isinstance(cells, np.ndarray) and cells.ndim == 2:
+            total += _number_words(cells) @ _keys(name, cells.shape[1])
+        else:
+            total += _words(cells) * _keys(name, 1)
+    return total
+
+
+def _words(cells: Cells) -> Hashes:
+    if isinstance(cells, Coded):
+        texts = (_WHOLE.sub(r"\1", level.strip().lower()) for level in cells.levels)
+        return np.frombuffer(b"".join([*(_digest(text, 1) for text in texts), bytes(8)]), "<u8")[cells.codes]
+    if isinstance(cells, CodedLists):
+        sums = np.cumulative_sum(_words(cells.items), include_initial=True)
+        return np.diff(sums[np.cumulative_sum(cells.lengths, include_initial=True)])
+    return _number_words(cells)
+
+
+def _number_words(numbers: Array) -> Hashes:
+    """In single precision, since formats differ in a number's last digits."""
+    with np.errstate(all="ignore"):
+        single = numbers.astype(np.float32)
+    np.fmax(single, -np.inf, out=single)  # NaN has many forms.
+    single += 0  # Zero has two.
+    return np.asarray(single.view(np.uint32), dtype=np.uint64)
+
+
+def _keys(name: str, count: int) -> Hashes:
+    return np.asarray(np.frombuffer(_digest(f"column {name}", count), "<u8") | np.uint64(1))
+
+
+def _digest(text: str, words: int) -> bytes:
+    return hashlib.shake_128(text.encode(errors="surrogatepass")).digest(8 * words)
+
+
+def find_overlap(new: Hashes, training: Iterable[Hashes]) -> Mask | None:
+    """Marks the `new` rows that are among the `training` rows. None if rows are too alike to tell.
+
+    Rows of a few categories agree without being the same rows, so nothing is marked unless more agree than
+    chance explains. Memory follows `new` alone.
+    """
+    distinct, places = np.unique(new, return_inverse=True)
+    counts, sample = np.zeros(len(distinct), dtype=np.int64), _Sample()
+    for hashes in training:
+        sample.add(hashes)
+        hashes = np.sort(hashes)  # A search in order stays in cache.
+        at = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)
+        np.add.at(counts, at[distinct[at] == hashes], 1)
+    once, twice, thrice = sample.count_repeats()
+    # Among independent rows, twice**2 <= 1.5 * once * thrice on average, by Cauchy-Schwarz. Far more
+    # pairs than that are copies, as from stacking tables that overlap.
+    if twice > 10 + 2 * np.sqrt(1.5 * (once + 3) * (thrice + 3)):
+        once, twice, counts = once + 2 * twice, thrice, np.where(counts == 2, 1, counts)
+    if not len(sample.kept):
+        return None
+    if once < len(sample.kept):
+        overlaps = _beyond_chance(counts, twice / sample.share, len(new) / sample.rows)
+    else:  # Training had no repeats, so only the new rows can show that rows agree by chance.
+        repeats = len(new) - len(distinct)
+        overlaps = not repeats or _beyond_chance(counts, repeats, sample.rows / len(new))
+    if overlaps:
+        return counts[places] > 0
+    return np.zeros(len(new), dtype=bool) if once >= LEAST_UNIQUE_SHARE * len(sample.kept) else None
+
+
+def _beyond_chance(counts: Integers, pairs: float, size_ratio: float) -> bool:
+    """Good and Turing: a fresh row meets one that a table had once with chance `2 * pairs / its rows`.
+
+    `size_ratio` is the fresh rows over the table's. Both counts are noisy, so the test is of how their sum is divided.
+    """
+    met, odds = int(np.count_nonzero(counts == 1)), 2 * size_ratio * DRIFT_ALLOWANCE
+    return met > 0 and bool(bdtrc(met - 1, met + round(pairs), odds / (1 + odds)) < FALSE_ALARM_RATE)
+
+
+class _Sample:
+    """Chosen by the hash itself, so that a row's repeats are kept with it."""
+
+    def __init__(self) -> None:
+        self.rows, self.share = 0, 1.0
+        self.kept: Hashes = np.empty(0, dtype=np.uint64)
+
+    def add(self, hashes: Hashes) -> None:
+        self.rows += len(hashes)
+        self.kept = np.concatenate([self.kept, self._choose(hashes)])
+        while len(self.kept) > SAMPLED_HASHES:
+            self.share /= 2
+            self.kept = self._choose(self.kept)
+
+    def _choose(self, hashes: Hashes) -> Hashes:
+        return hashes[(hashes + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) <= self.share * 2.0**64]
+
+    def count_repeats(self) -> list[int]:
+        """How many distinct rows came once, twice and three times."""
+        times = np.unique_counts(self.kept).counts
+        return [int(np.count_nonzero(times == n)) for n in (1, 2, 3)]
