@@ -28,6 +28,7 @@ from service.api.routes import (
     exports,
     health,
     jobs,
+    logs,
     metrics,
     models,
     predict,
@@ -67,7 +68,7 @@ def create_app(services: Services) -> FastAPI:
         middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
     )
     app.state.services = services
-    native = (datasets, jobs, predict, evaluation, models, aliases, exports, presets)
+    native = (datasets, jobs, predict, evaluation, models, aliases, exports, logs, presets)
     for resource in (*native, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]

@@ -11,6 +11,7 @@ from service.jobs.waiting import JobWaiter
 from service.registry.aliases import Aliases
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
+from service.registry.monitors import Monitors
 from service.registry.versions import Versions
 from service.runtime.process_pool import ProcessPool
 from service.runtime.signals import Bell
@@ -29,6 +30,7 @@ class Services:
         self.datasets = Datasets(catalog)
         self.versions = Versions(catalog)
         self.aliases = Aliases(catalog)
+        self.monitors = Monitors(catalog)
         self.queue = Queue(catalog, settings.max_queued_jobs)
         self.waiter = JobWaiter(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)

@@ -37,6 +37,10 @@ class Home:
         return self.root / "registry"
 
     @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
     def scratch(self) -> Path:
         return self.root / "scratch" / self.run
 
@@ -55,6 +59,9 @@ class Home:
 
     def version(self, model: str, version: int) -> Path:
         return self.registry / model / str(version)
+
+    def log(self, log_id: str) -> Path:
+        return self.logs / log_id
 
     def make_aside(self) -> Path:
         """A new folder on the home's file system, so that a rename can move its contents into place."""

@@ -128,6 +128,16 @@ events = Table(
     Index("ix_events_model", "model", "number"),
 )
 
+monitors = Table(
+    "monitors",
+    metadata,
+    Column("model", Text, ForeignKey("models.name"), primary_key=True),
+    Column("log_id", Text, nullable=False),
+    Column("settings", JSON, nullable=False),
+    Column("dropped", BigInteger, nullable=False),
+    Column("shadow_failed", BigInteger, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -13,6 +13,7 @@ from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.events import EventKind, record_event
 from service.registry.home import place, remove
 from service.registry.model_files import ModelFile
+from service.registry.monitors import delete_monitor
 from service.registry.names import PRODUCTION, check_name
 from service.registry.paging import Page, Paging
 from service.registry.refs import aliases_of, latest_version, resolve
@@ -101,6 +102,8 @@ class Versions:
         if job := db.scalar(select(jobs.c.id).filter_by(model=model, **only).where(job_is_active)):
             raise InUseError(f"Job {job} is at work on {model!r}. Wait for the job to end, or cancel it.")
         db.execute(delete(versions).filter_by(model=model, **only))
+        if not db.scalar(select(func.count()).select_from(versions).filter_by(model=model)):
+            delete_monitor(transaction, model)
         transaction.registry_changed()
         transaction.on_commit += [partial(remove, self._catalog.home.version(model, n)) for n in numbers]
 

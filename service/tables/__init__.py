@@ -7,15 +7,19 @@ from service.tables.notices import TableWarning
 from service.tables.options import CELL_OPTIONS, ReadOptions
 from service.tables.reader import read_table, store_table
 from service.tables.store.append import NewColumns, append_columns
+from service.tables.store.files import inherit_readings, naming_disk_faults
 from service.tables.store.naming import free_names
 from service.tables.store.profile import ColumnProfile, Profile
-from service.tables.store.table import MemoryTable, StoredTable, TypedTable
+from service.tables.store.table import MemoryTable, StoredTable, TypedTable, to_cells
 from service.tables.store.views import TableView, spell_categories
+from service.tables.types.batch import to_raw
 from service.tables.types.cells import MARKERS, SPACES
+from service.tables.types.dates import DAY
 from service.tables.writing import ContentFormat, stream_table, write_csv_with
 
 __all__ = [
     "CELL_OPTIONS",
+    "DAY",
     "MARKERS",
     "SPACES",
     "ColumnProfile",
@@ -35,11 +39,15 @@ __all__ = [
     "append_columns",
     "convert_cell",
     "free_names",
+    "inherit_readings",
     "markers_of",
+    "naming_disk_faults",
     "read_table",
     "spell_categories",
     "store_table",
     "stream_table",
+    "to_cells",
+    "to_raw",
     "warn_of_numerals",
     "write_csv_with",
 ]

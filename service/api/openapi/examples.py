@@ -58,6 +58,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "TableRequest": {"rows": _ROWS},
     "PredictRequest": {"rows": [{"area": 84}]},
     "AliasRequest": {"version": 1},
+    "MonitorSettings": {"log": True, "id": "customer_id", "sample": 1, "retain_days": 90, "shadow": None},
     "RollbackRequest": {"expected_version": 2},
     "Dataset": {
         **_DATASET_HEAD,

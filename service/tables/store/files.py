@@ -12,13 +12,15 @@ list of Float64, and a list a list of String. A missing cell is null.
 import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
 from pydantic import BaseModel
 
+from models.table import ColumnReading
 from service.tables.errors import StoredTableError
 from service.tables.options import ReadOptions
 from service.tables.store.profile import Profile
@@ -73,11 +75,16 @@ def write_spellings(folder: Path, part: int, frame: pl.DataFrame) -> None:
 
 
 def _write(path: Path, frame: pl.DataFrame, compression: Literal["uncompressed", "zstd"]) -> None:
+    with naming_disk_faults(), path.open("wb") as file:
+        frame.write_ipc(file, compression=compression, record_batch_size=max(frame.height, 1))
+
+
+@contextmanager
+def naming_disk_faults() -> Iterator[None]:
+    """Polars gives the cause of a failed write, such as a full disk, only in words."""
     try:
-        with path.open("wb") as file:
-            frame.write_ipc(file, compression=compression, record_batch_size=max(frame.height, 1))
+        yield
     except (OSError, pl.exceptions.ComputeError) as error:
-        # Polars gives the cause of a failed write, such as a full disk, only in words.
         if found := re.search(r"\(os error (\d+)\)", str(error)):
             raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
         raise
@@ -114,6 +121,18 @@ def clear_parts(folder: Path) -> None:
 def write_manifest(folder: Path, part_rows: list[int], profile: Profile, sent: Sent | None) -> None:
     manifest = Manifest(format=FORMAT, part_rows=part_rows, profile=profile, sent=sent)
     (folder / _MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
+
+
+def inherit_readings(folder: Path, readings: Mapping[str, ColumnReading]) -> Profile:
+    """For a new table of cells that were read elsewhere, and no longer show how they were spelt."""
+    manifest = read_manifest(folder)
+    columns = [
+        column.model_copy(update={"reading": readings.get(column.name, column.reading)})
+        for column in manifest.profile.columns
+    ]
+    profile = manifest.profile.model_copy(update={"columns": columns})
+    write_manifest(folder, manifest.part_rows, profile, manifest.sent)
+    return profile
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     """Adds only, so every row of the first catalog stays as it is."""
     _add_events()
+    _add_monitors()
 
 
 def _add_events() -> None:
@@ -31,3 +32,16 @@ def _add_events() -> None:
         sa.PrimaryKeyConstraint("number", name="pk_events"),
     )
     op.create_index("ix_events_model", "events", ["model", "number"])
+
+
+def _add_monitors() -> None:
+    op.create_table(
+        "monitors",
+        sa.Column("model", sa.Text),
+        sa.Column("log_id", sa.Text, nullable=False),
+        sa.Column("settings", sa.JSON, nullable=False),
+        sa.Column("dropped", sa.BigInteger, nullable=False),
+        sa.Column("shadow_failed", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("model", name="pk_monitors"),
+        sa.ForeignKeyConstraint(["model"], ["models.name"], name="fk_monitors_models"),
+    )
