@@ -119,6 +119,10 @@ class Client:
         options |= {"version": version, "against": against}
         return cast(Evaluation, self._send_table(["models", name, "evaluate"], table, options))
 
+    def evaluations(self, name: str, version: Ref | None = None) -> Iterator[Evaluation]:
+        """What `evaluate` answered for a version, newest first."""
+        return self._list([*self._version_path(name, version), "evaluations"])
+
     def download(
         self, dataset_id: str, file: BinaryIO, *, format: Literal["csv", "parquet", "json"] = "csv"
     ) -> None:

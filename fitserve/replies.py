@@ -125,10 +125,20 @@ class Predictions(TypedDict):
 class Evaluation(TypedDict):
     model: str
     version: int
+    created_at: str
+    actor: str | None
+    dataset: str | None
+    table_name: str | None
+    table_fingerprint: str
+    overlap: int | None
+    by: NotRequired[str]
+    threshold: NotRequired[float]
     rows: int
     metrics: Json | None
     drift: list[Json]
     against: Json | None
+    interval: NotRequired[Json]
+    segments: NotRequired[list[Json]]
     warnings: list[Notice]
 
 

@@ -49,6 +49,7 @@ class ModelWarning(WarningCode):
     UNKNOWN_CLASS = auto()
     DRIFT = auto()
     WORSE_THAN_VALIDATION = auto()
+    WEIGHTS_ABSENT = auto()
 
 
 class Notice(BaseModel):

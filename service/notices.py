@@ -7,5 +7,7 @@ from models.notices import WarningCode
 
 class ServiceWarning(WarningCode):
     TRAINED_ON_THIS_TABLE = auto()
+    OVERLAPS_TRAINING = auto()
+    OVERLAP_UNKNOWN = auto()
     NEW_INPUTS = auto()
     NEW_OUTPUTS = auto()

@@ -1,13 +1,13 @@
 """Scoring a model on a new table: its metrics, its features' drift, and how a second model compares."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy.special import stdtrit
 
-from models.arrays import Array, Mask
+from models.arrays import Array, Integers, Mask
 from models.compute.block import Block, split_rows
 from models.compute.engine import add_each
 from models.errors import (
@@ -17,13 +17,16 @@ from models.errors import (
     UnusableColumnError,
     ValueRefusedError,
 )
+from models.evaluation.degradation import MeanLoss, Promise
+from models.evaluation.metrics import Metrics, single_numbers
 from models.evaluation.scored import Scored
 from models.families.family import Family
 from models.fitted.model import Model
 from models.fitted.predictions import Predictions
-from models.fitted.report import Comparison, Evaluation
+from models.fitted.report import Comparison, Evaluation, IntervalMetrics, Segment
 from models.names import quote, quote_all, suggest
-from models.notices import ModelWarning, Notice, merge_notices, warn_of_rows
+from models.notices import ModelWarning, Notice, merge_notices, warn, warn_of_rows
+from models.shapes import Label
 from models.spec.columns import Columns
 from models.table import Cells, ColumnType, Table, as_array, find_missing
 from models.terms.inputs import Rows
@@ -36,6 +39,14 @@ Predict = Callable[[Rows], Predictions]
 
 
 @dataclass(frozen=True)
+class Segments:
+    """Row i has the value `values[codes[i]]`."""
+
+    values: Sequence[Label | None]
+    codes: Integers
+
+
+@dataclass(frozen=True)
 class _Part:
     """What one range of rows gives."""
 
@@ -43,6 +54,33 @@ class _Part:
     notices: list[Notice]
     scored: Scored | None = None
     usable: Mask | None = None
+    bounds: Array | None = None
+    """`[2, n]`"""
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """A model's, to the rows that are scored."""
+
+    model: Model
+    scored: Scored
+    thresholds: list[float]
+    bounds: Array | None
+
+    def keep(self, where: Mask) -> Scored:
+        return _unfold(self.model.family, self.scored.keep(where))
+
+    def measure(self, where: Mask) -> Metrics:
+        return self.model.family.measure(self.keep(where), self.thresholds)
+
+    def measure_interval(self, where: Mask, level: float | None) -> IntervalMetrics | None:
+        """As in validation, a row counts by its frequency. Its weight has already set its width."""
+        if level is None or self.bounds is None:
+            return None
+        own, (lower, upper) = self.scored.keep(where), self.bounds[:, where]
+        covered = (lower <= own.actual[0]) & (own.actual[0] <= upper)
+        coverage, width = np.average([covered, upper - lower], axis=1, weights=own.counts)
+        return IntervalMetrics(level=level, coverage=coverage, mean_width=width)
 
 
 @np.errstate(all="ignore")
@@ -53,13 +91,23 @@ def evaluate(
     against: Model | None = None,
     against_table: Table | None = None,
     predictors: Sequence[Predict] = (),
+    threshold: float | None = None,
+    interval: float | None = None,
+    segments: Segments | None = None,
+    trained_on: Sequence[Mask | None] = (),
+    promise: Promise | None = None,
 ) -> Evaluation:
     """The table's columns must have been read by the models' types.
 
     `against_table` has the same rows as `against` reads them, where that differs.
-    `predictors` stand in for the models' own `predict`, in their order.
+    `predictors` stand in for the models' own `predict`, in their order, and the first must give the `interval`.
+    `trained_on` marks each model's training rows, which count in the metrics, and in a verdict only if no others are left.
     """
-    predictors = predictors or [own.predict for own in (model, against) if own]
+    predictors = predictors or [
+        partial(own.predict, threshold=threshold, interval=level)
+        for own, level in ((model, interval), (against, None))
+        if own
+    ]
     if not table.rows:
         raise TooFewRowsError("The table has no rows to evaluate. Add some.")
     if against:
@@ -74,28 +122,73 @@ def evaluate(
     tallies = reduce(add_each, (part.tallies for part in parts))
     drifts, shifts = zip(*model.distributions.compare(model.design, tallies, table.rows), strict=True)
     notices = merge_notices((span.start, part.notices) for span, part in zip(ranges, parts, strict=True))
-    scored, usable = _join(parts)
-    other, other_usable = (
-        _join(_read(against, predictors[1], against_table or table, ranges, step, needs_target=True))
-        if against
-        else (None, usable)
-    )
-    usable = usable & other_usable
-    metrics, comparison = None, None
-    if scored and usable.any():
-        own = _unfold(model.family, scored.keep(usable))
-        metrics = model.family.measure(own, model.thresholds)
-        if against and other:
-            other = replace(other, weights=scored.weights, counts=scored.counts)
-            comparison = _compare(own, _unfold(against.family, other.keep(usable)), model, against)
-    elif against:
-        raise TooFewRowsError(
-            "No row has a target that both versions know, so they can't be compared. Add such rows."
-        )
     warnings = [*filter(None, shifts), *notices]
+    own, usable = _join(model, parts, threshold)
+    other = None
+    if own and against:
+        parts = _read(against, predictors[1], against_table or table, ranges, step, needs_target=True)
+        other, other_usable = _join(against, parts, threshold)
+        assert other is not None
+        weighed = replace(other.scored, weights=own.scored.weights, counts=own.scored.counts)
+        other, usable = replace(other, scored=weighed), usable & other_usable
+        if not usable.any():
+            raise TooFewRowsError(
+                "No row has a target that both versions know, so they can't be compared. Add such rows."
+            )
+    by_segment = segments and list(_measure_segments(segments, step, own, other, usable, interval))
+    if not (own and usable.any()):
+        return Evaluation(
+            rows=table.rows,
+            metrics=None,
+            drift=list(drifts),
+            against=None,
+            segments=by_segment,
+            warnings=warnings,
+        )
+    unseen = [usable if marks is None else usable & ~marks[::step] for marks in trained_on] or [usable]
+    if absent := [name for name in model.weighing.columns if not Columns(table.columns).get(name)]:
+        warnings.append(_warn_of_weights(absent))
+    elif promise and unseen[0].any() and (worse := promise.check(MeanLoss.of(own.keep(unseen[0])))):
+        warnings.insert(0, worse)
     return Evaluation(
-        rows=table.rows, metrics=metrics, drift=list(drifts), against=comparison, warnings=warnings
+        rows=table.rows,
+        metrics=own.measure(usable),
+        drift=list(drifts),
+        against=other and _compare(own, other, usable, unseen, promise),
+        interval=own.measure_interval(usable, interval),
+        segments=by_segment,
+        warnings=warnings,
     )
+
+
+def _measure_segments(
+    segments: Segments,
+    step: int,
+    own: _Answers | None,
+    other: _Answers | None,
+    usable: Mask,
+    interval: float | None,
+) -> Iterator[Segment]:
+    sizes = np.bincount(segments.codes).tolist()
+    for code, (value, rows) in enumerate(zip(segments.values, sizes, strict=True)):
+        if own and (where := usable & (segments.codes[::step] == code)).any():
+            yield Segment(
+                value=value,
+                rows=rows,
+                metrics=single_numbers(own.measure(where)),
+                against=other and single_numbers(other.measure(where)),
+                interval=own.measure_interval(where, interval),
+            )
+        else:
+            yield Segment(value=value, rows=rows, metrics=None)
+
+
+def _warn_of_weights(absent: list[str]) -> Notice:
+    message = (
+        f"Training weighed its rows by {quote_all(absent)}, which this table lacks. Every row here counts as 1, "
+        "so these metrics can't be compared with validation's. Add the column."
+    )
+    return warn(ModelWarning.WEIGHTS_ABSENT, message, absent)
 
 
 def _check_comparable(model: Model, other: Model) -> None:
@@ -167,6 +260,10 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
         # A row with no exposure has no prediction either, but is only left out.
         cells |= {name: np.where(lacking[name], 1, as_array(cells[name])) for name in family.offsets}
     rows = model.gather(cells)
+    if (
+        rows.weights is not None and model.weights_column in lacking
+    ):  # Nor has one without weight an interval.
+        rows.weights = np.where(lacking[model.weights_column], 1, rows.weights)
     predictions = predict(rows)
     notices, x = predictions.warnings, layout.measures(rows)
     tallies = model.distributions.tally(model.design, x, rows)
@@ -194,7 +291,9 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
     offset = layout.with_logs(x)[layout.offsets].sum(axis=0)[chosen] if layout.offsets else None
     folds = np.zeros(len(chosen), dtype=np.int8)
     scored = Scored(family, y[:, chosen], predictions.score[:, chosen], weights, folds, None, counts, offset)
-    return _Part(tallies, notices, scored, usable[chosen])
+    bounds = predictions.bounds
+    ends = None if bounds is None else np.stack([bounds.lower, bounds.upper])[:, chosen]
+    return _Part(tallies, notices, scored, usable[chosen], ends)
 
 
 def _unfold(family: Family, scored: Scored) -> Scored:
@@ -204,32 +303,53 @@ def _unfold(family: Family, scored: Scored) -> Scored:
     return replace(scored.keep(own.positions), y=own.y, weights=own.weights, counts=own.counts)
 
 
-def _join(parts: list[_Part]) -> tuple[Scored | None, Mask]:
+def _join(model: Model, parts: list[_Part], threshold: float | None) -> tuple[_Answers | None, Mask]:
     scored = [part.scored for part in parts if part.scored]
     if not scored:
         return None, np.zeros(0, dtype=bool)
-    return Scored.join(scored), np.concatenate([part.usable for part in parts if part.usable is not None])
+    thresholds = model.thresholds if threshold is None else [threshold] * len(model.thresholds)
+    bounds = [part.bounds for part in parts if part.bounds is not None]
+    answers = _Answers(model, Scored.join(scored), thresholds, np.hstack(bounds) if bounds else None)
+    return answers, np.concatenate([part.usable for part in parts if part.usable is not None])
 
 
-def _compare(scored: Scored, other: Scored, model: Model, against: Model) -> Comparison:
+def _compare(
+    own: _Answers, rival: _Answers, usable: Mask, unseen: Sequence[Mask], promise: Promise | None
+) -> Comparison:
     """Paired by row, which cancels the noise that both models share. Both are held to one loss."""
-    loss = model.family.loss_name
-    if loss != against.family.loss_name:
+    fresh = np.asarray(np.all(unseen, axis=0))
+    where = fresh if fresh.any() else usable
+    scored, other, family = own.keep(where), rival.keep(where), own.model.family
+    loss = family.loss_name
+    if loss != rival.model.family.loss_name:
         loss, gaps = (
             "squared_error",
             (scored.predicted - scored.actual)[0] ** 2 - (other.predicted - other.actual)[0] ** 2,
         )
     elif loss == "deviance":
-        gaps = scored.losses - replace(other, response=model.family).losses
+        gaps = scored.losses - replace(other, response=family).losses
     else:
         gaps = scored.losses - other.losses
     difference, error = scored.mean_with_error(gaps)
     margin = float(stdtrit(scored.observations - 1, 0.975)) * error if scored.observations > 1 else None
+    # Beating a rival on the rival's own training rows is a win all the same.
+    handicap = 0 if unseen[0][where].all() else _find_handicap(scored, loss, promise)
     return Comparison(
-        metrics=against.family.measure(other, against.thresholds),
+        metrics=rival.measure(usable),
         loss=loss,
         difference=difference,
         lower=None if margin is None else difference - margin,
         upper=None if margin is None else difference + margin,
-        better=margin is not None and difference + margin < 0,
+        better=margin is not None and difference + margin + handicap < 0,
+        rows=scored.observations if fresh.any() else 0,
     )
+
+
+def _find_handicap(scored: Scored, loss: str, promise: Promise | None) -> float:
+    """For a model that is judged on its own training rows: twice what validation shows that to be worth.
+
+    Once takes away the bias, and once more allows for the noise of validation, whose rows are not kept.
+    """
+    if promise is None or promise.name != loss or scored.observations < promise.rows:
+        return np.inf
+    return 2 * max(promise.loss - scored.mean(scored.losses), 0)

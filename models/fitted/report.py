@@ -104,7 +104,31 @@ class Comparison(Shape):
     difference: float
     lower: float | None
     upper: float | None
-    better: bool = Field(description="The first model's loss is lower, and the 95% bounds exclude zero.")
+    better: bool = Field(
+        description="The first model's loss is lower, the 95% bounds exclude zero, and overfitting is not the cause."
+    )
+    rows: int = Field(
+        description="Those that neither is known to have been trained on, which `difference` is of. "
+        "If there are none, it is of all the rows."
+    )
+
+
+class IntervalMetrics(Shape):
+    """How the prediction intervals of one `level` did."""
+
+    level: float
+    coverage: float = Field(description="The share of values within their bounds, which should be `level`.")
+    mean_width: float
+
+
+class Segment(Shape):
+    """The rows that have one value in the column `by`."""
+
+    value: Label | None = Field(description="Null for the rows where it is missing.")
+    rows: int
+    metrics: dict[str, float] | None = Field(description="The single numbers. Null if no row has the target.")
+    against: dict[str, float] | None = only_where_it_applies("The same, of the second model.")
+    interval: IntervalMetrics | None = only_where_it_applies()
 
 
 class Evaluation(Shape):
@@ -112,4 +136,6 @@ class Evaluation(Shape):
     metrics: Metrics | None = Field(description="Null if the table lacks the target.")
     drift: list[Drift]
     against: Comparison | None
+    interval: IntervalMetrics | None = only_where_it_applies()
+    segments: list[Segment] | None = only_where_it_applies("With `by`, in the order of their values.")
     warnings: list[Notice]

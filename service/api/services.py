@@ -35,7 +35,7 @@ class Services:
         self.waiter = JobWaiter(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)
         self.pool = ProcessPool(settings)
-        self.uploads = Uploads(settings, self.datasets, self.queue, self.pool)
+        self.uploads = Uploads(settings, catalog, self.queue, self.pool)
         self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)
 
     async def work_on_table(self, work: Callable[[], Result]) -> Result:

@@ -9,11 +9,13 @@ from models.spec.resolve import resolve_spec
 from models.table import ColumnReading, ColumnType
 from service.jobs.options import TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
+from service.registry.catalog import Catalog
 from service.registry.datasets import Dataset, Datasets, NewDataset
+from service.registry.evaluations import VersionEvaluation, keep_evaluation
 from service.runtime.process_pool import ProcessPool
-from service.serving.evaluation import VersionEvaluation, column_types, evaluate_versions
+from service.serving.evaluation import column_types, evaluate_versions
 from service.serving.feature_table import TableRange
-from service.serving.options import ScoreOptions
+from service.serving.options import EvaluateOptions, ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, spell_categories, store_table
@@ -42,9 +44,10 @@ Source = UploadedFile | str
 class Uploads:
     """Its methods block. Whatever they refuse leaves nothing stored."""
 
-    def __init__(self, settings: Settings, datasets: Datasets, queue: Queue, pool: ProcessPool) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, queue: Queue, pool: ProcessPool) -> None:
         self._settings = settings
-        self._datasets = datasets
+        self._catalog = catalog
+        self._datasets = Datasets(catalog)
         self._queue = queue
         self._pool = pool
         self._limits = ReadLimits(
@@ -87,11 +90,19 @@ class Uploads:
         job = NewJob("score", served.file.model, self._hold(source, table), given, served.file.version)
         return self._queue.add(job, idempotency)
 
-    def evaluate(self, versions: Sequence[Served], source: Source) -> VersionEvaluation:
+    def evaluate(
+        self, versions: Sequence[Served], source: Source, options: EvaluateOptions
+    ) -> VersionEvaluation:
         readings = {name: own for served in reversed(versions) for name, own in served.model.readings.items()}
         table = self._open(source, column_types(versions), readings)
         _check_features(versions, source, table)
-        return evaluate_versions(versions, table)
+        dataset = source if isinstance(source, str) else None
+        name = self._datasets.get(source).name if isinstance(source, str) else source.name
+        result = evaluate_versions(self._catalog, versions, table, options)
+        result = result.model_copy(update={"dataset": dataset, "table_name": name})
+        with self._catalog.write() as transaction:
+            keep_evaluation(transaction, result)
+        return result
 
     def _open(
         self,

@@ -138,6 +138,19 @@ monitors = Table(
     Column("shadow_failed", BigInteger, nullable=False),
 )
 
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("document", JSON, nullable=False),
+    ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"], ondelete="CASCADE"),
+    Index("ix_evaluations_version", "model", "version"),
+    sqlite_autoincrement=True,
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -1,6 +1,17 @@
 """What a request may ask for with its predictions."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict, Field
+
+Threshold = Annotated[
+    float | None,
+    Field(
+        ge=0,
+        le=1,
+        description="For `logistic` and `multilabel`, a probability to use instead of the model's.",
+    ),
+]
 
 
 class ScoreOptions(BaseModel):
@@ -11,12 +22,7 @@ class ScoreOptions(BaseModel):
     interval: float | None = Field(
         default=None, gt=0, lt=1, description="For regression, the level of the bounds, such as 0.95."
     )
-    threshold: float | None = Field(
-        default=None,
-        ge=0,
-        le=1,
-        description="For `logistic` and `multilabel`, a probability to use instead of the model's.",
-    )
+    threshold: Threshold = None
     top_k: int | None = Field(
         default=None,
         ge=1,
@@ -39,4 +45,21 @@ class ScoreOptions(BaseModel):
 class PredictOptions(ScoreOptions):
     keep: list[str] = Field(
         default=[], description="Input fields, such as an id, to echo with each prediction."
+    )
+
+
+class EvaluateOptions(BaseModel):
+    """What to measure, beyond the metrics of the whole table."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    by: str | None = Field(
+        default=None, description="A column, feature or not, to give metrics for each of its values."
+    )
+    threshold: Threshold = None
+    interval: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="For regression, the level of intervals to measure, such as 0.9.",
     )

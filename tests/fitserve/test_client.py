@@ -83,6 +83,7 @@ def test_a_models_life_and_the_types_of_its_replies(client, name):
     client.train(name, line(3)["rows"], target="y")
     evaluation = client.evaluate(name, line(3)["rows"], version=2, against="production")
     assert evaluation["against"]["better"]
+    assert list(client.evaluations(name, 2)) == [evaluation]
     alias = client.promote(name, 2, expected_version=1)
     assert (client.version(name)["version"], client.rollback(name)["version"]) == (2, 1)
     client.download(client.score(name, dataset, version=2)["id"], scored := io.BytesIO())

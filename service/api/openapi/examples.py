@@ -22,6 +22,29 @@ _VERSION_HEAD = {
     "rows_used": 5,
 }
 _METRICS = {"rows": 5, "rmse": 8485.3, "mae": 8000.0, "r2": 0.976}
+_EVALUATION = {
+    "model": "price",
+    "version": 1,
+    "created_at": _TIME,
+    "actor": None,
+    "dataset": None,
+    "table_name": "march.csv",
+    "table_fingerprint": "9c1e04b7d2a85f3360be7a41c58d92f0",
+    "overlap": 0,
+    "rows": 5,
+    "metrics": _METRICS,
+    "drift": [
+        {
+            "feature": "area",
+            "psi": 0.02,
+            "missing_rate": 0,
+            "training_missing_rate": 0,
+            "unseen_rate": None,
+        }
+    ],
+    "against": None,
+    "warnings": [],
+}
 _MODEL = {
     "name": "price",
     "type": "linear",
@@ -130,23 +153,8 @@ EXAMPLES: dict[str, dict[str, Any]] = {
             "prediction": {"properties": {"value": {"type": "number"}}, "required": ["value"]},
         },
     },
-    "VersionEvaluation": {
-        "model": "price",
-        "version": 1,
-        "rows": 5,
-        "metrics": _METRICS,
-        "drift": [
-            {
-                "feature": "area",
-                "psi": 0.02,
-                "missing_rate": 0,
-                "training_missing_rate": 0,
-                "unseen_rate": None,
-            }
-        ],
-        "against": None,
-        "warnings": [],
-    },
+    "VersionEvaluation": _EVALUATION,
+    "Page_VersionEvaluation_": {"items": [_EVALUATION], "next": None},
     "Presets": {
         "items": [
             {

@@ -1,29 +1,43 @@
-"""The route that judges a version on a new table."""
+"""Routes that judge a version on a new table, and list the results."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from service.api.bodies.submission import receive_table
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest
-from service.api.parameters import MODEL_PREFIX, Injected, ModelName, Versioned
-from service.serving.evaluation import VersionEvaluation
+from service.api.parameters import MODEL_PREFIX, Injected, ModelName, Paged, Versioned
+from service.api.routes.models import Ref
+from service.registry.evaluations import VersionEvaluation, page_evaluations
+from service.registry.paging import Page
+from service.registry.refs import resolve
+from service.serving.options import EvaluateOptions
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["predictions"])
 
 
-class EvaluateQuery(Versioned):
+class EvaluateQuery(EvaluateOptions, Versioned):
     against: str | None = Field(default=None, description="A second version to compare on the same rows.")
 
 
 @router.post("/evaluate", openapi_extra=table_request(TableRequest, EvaluateQuery))
 async def evaluate_model(name: ModelName, request: Request, services: Injected) -> VersionEvaluation:
-    """Metrics, if the table has the target, and each feature's drift from training. Stores nothing."""
+    """Metrics, if the table has the target, and each feature's drift from training. Keeps the result only."""
     async with receive_table(request, services) as submission:
         submission.refuse_unknown(EvaluateQuery)
         query, source = submission.take(EvaluateQuery), submission.take_source()
         refs = [query.version] if query.against is None else [query.version, query.against]
         versions = [await services.cache.get(name, ref) for ref in refs]
-        return await services.work_on_table(partial(services.uploads.evaluate, versions, source))
+        return await services.work_on_table(partial(services.uploads.evaluate, versions, source, query))
+
+
+@router.get("/versions/{ref}/evaluations")
+def list_evaluations(
+    name: ModelName, ref: Ref, query: Annotated[Paged, Query()], services: Injected
+) -> Page[VersionEvaluation]:
+    """What `evaluate` answered for this version, newest first."""
+    with services.catalog.read() as db:
+        return page_evaluations(db, name, resolve(db, name, ref), query.paging)

@@ -9,8 +9,29 @@ down_revision = "0001"
 
 def upgrade() -> None:
     """Adds only, so every row of the first catalog stays as it is."""
+    _add_evaluations()
     _add_events()
     _add_monitors()
+
+
+def _add_evaluations() -> None:
+    op.create_table(
+        "evaluations",
+        sa.Column("number", sa.Integer),
+        sa.Column("model", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("size_bytes", sa.BigInteger, nullable=False),
+        sa.Column("document", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("number", name="pk_evaluations"),
+        sa.ForeignKeyConstraint(
+            ["model", "version"],
+            ["versions.model", "versions.version"],
+            name="fk_evaluations_versions",
+            ondelete="CASCADE",
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_evaluations_version", "evaluations", ["model", "version"])
 
 
 def _add_events() -> None:
