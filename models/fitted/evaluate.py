@@ -101,7 +101,7 @@ def evaluate(
 
     `against_table` has the same rows as `against` reads them, where that differs.
     `predictors` stand in for the models' own `predict`, in their order, and the first must give the `interval`.
-    `trained_on` marks each model's training rows, which count in the metrics, and in a verdict only if no others are left.
+    `trained_on` marks each model's training rows, which count in a verdict only if no others are left.
     """
     predictors = predictors or [
         partial(own.predict, threshold=threshold, interval=level)
