@@ -1,15 +1,17 @@
 """A client of the HTTP API."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from typing import Any, BinaryIO, Literal, Self, cast
 from urllib.parse import quote
 
 import httpx
 
 from fitserve.errors import ApiError, UnreachableError
-from fitserve.replies import Alias, Dataset, Evaluation, Job, Json, Predictions, Version
+from fitserve.replies import Alias, Dataset, Evaluation, Event, Job, Json, Notice, Predictions, Version
 from fitserve.tables import Table, as_fields, as_request
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -132,8 +134,8 @@ class Client:
     def datasets(self) -> Iterator[Json]:
         return self._list(["datasets"])
 
-    def delete_dataset(self, dataset_id: str) -> None:
-        self._call("DELETE", ["datasets", dataset_id])
+    def delete_dataset(self, dataset_id: str, *, note: str | None = None) -> None:
+        self._delete(["datasets", dataset_id], note)
 
     def models(self) -> Iterator[Json]:
         return self._list(["models"])
@@ -141,8 +143,8 @@ class Client:
     def model(self, name: str) -> Json:
         return cast(Json, self._call("GET", ["models", name]))
 
-    def delete_model(self, name: str) -> None:
-        self._call("DELETE", ["models", name])
+    def delete_model(self, name: str, *, note: str | None = None) -> None:
+        self._delete(["models", name], note)
 
     def versions(self, name: str) -> Iterator[Json]:
         return self._list(["models", name, "versions"])
@@ -151,8 +153,9 @@ class Client:
         """By default, the one that serves."""
         return cast(Version, self._call("GET", self._version_path(name, version)))
 
-    def delete_version(self, name: str, version: Ref) -> None:
-        self._call("DELETE", ["models", name, "versions", version])
+    def delete_version(self, name: str, version: Ref, *, note: str | None = None) -> list[Notice]:
+        """Returns warnings if it was the version that served."""
+        return self._delete(["models", name, "versions", version], note)
 
     def promote(
         self,
@@ -162,13 +165,40 @@ class Client:
         alias: str = "production",
         expected_version: int | None = None,
         force: bool = False,
+        note: str | None = None,
     ) -> Alias:
         body = {"version": version, "expected_version": expected_version, "force": force}
-        return cast(Alias, self._call("PUT", ["models", name, "aliases", alias], json=body))
+        return cast(Alias, self._call("PUT", ["models", name, "aliases", alias], json=body | _noted(note)))
 
-    def rollback(self, name: str, *, alias: str = "production", expected_version: int | None = None) -> Alias:
+    def rollback(
+        self,
+        name: str,
+        *,
+        alias: str = "production",
+        expected_version: int | None = None,
+        note: str | None = None,
+    ) -> Alias:
         path = ["models", name, "aliases", alias, "rollback"]
-        return cast(Alias, self._call("POST", path, json={"expected_version": expected_version}))
+        return cast(
+            Alias, self._call("POST", path, json={"expected_version": expected_version} | _noted(note))
+        )
+
+    def delete_alias(self, name: str, alias: str, *, note: str | None = None) -> list[Notice]:
+        """Returns warnings if it was `production`."""
+        return self._delete(["models", name, "aliases", alias], note)
+
+    def events(
+        self,
+        *,
+        model: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        **filters: Any,
+    ) -> Iterator[Event]:
+        """Newest first. The other filters are `version`, `alias`, `dataset`, `kind` and `actor`."""
+        return self._list(
+            ["events"], model=model, since=since and str(since), until=until and str(until), **filters
+        )
 
     def export(
         self,
@@ -182,9 +212,9 @@ class Client:
         with self._open("GET", path, {"format": format, **options}) as reply:
             return reply.read()
 
-    def import_model(self, name: str, export: bytes) -> Version:
+    def import_model(self, name: str, export: bytes, *, note: str | None = None) -> Version:
         """Make a JSON export the model's next version."""
-        return cast(Version, self._call("POST", ["models", name, "import"], content=export))
+        return cast(Version, self._call("POST", ["models", name, "import"], _noted(note), content=export))
 
     def jobs(self, *, model: str | None = None, status: str | None = None) -> Iterator[Job]:
         return self._list(["jobs"], model=model, status=status)
@@ -223,6 +253,10 @@ class Client:
             page = self._call("GET", path, {"cursor": cursor or None, **query})
             yield from page["items"]
             cursor = page["next"]
+
+    def _delete(self, path: Sequence[Ref], note: str | None) -> list[Notice]:
+        with self._open("DELETE", path, _noted(note)) as reply:
+            return cast(list[Notice], json.loads(reply.headers.get("Fitserve-Warning-Details", "[]")))
 
     def _send_table(
         self, path: Sequence[Ref], table: Table, options: Json, headers: Mapping[str, str] = {}
@@ -271,6 +305,11 @@ class Client:
             f"{self.url} answered with status {reply.status_code}, but not as fitserve does. "
             "Check the URL, and any proxy on the way.",
         )
+
+
+def _noted(note: str | None) -> Json:
+    """Left out if there is none, since a server of release 0.1.0 would refuse the name."""
+    return {"note": note} if note else {}
 
 
 def _as_segment(name: Ref) -> str:

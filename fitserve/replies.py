@@ -58,6 +58,9 @@ class Version(TypedDict):
     dataset: str | None
     description: str | None
     tags: dict[str, Label] | list[str]
+    actor: str | None
+    note: str | None
+    table_fingerprint: str | None
     target: str | list[str]
     classes: list[Label] | None
     baselines: NotRequired[dict[str, Label]]
@@ -91,6 +94,7 @@ class Job(TypedDict):
     finished_at: str | None
     result: Any
     error: Json | None
+    actor: str | None
 
 
 class Reason(TypedDict):
@@ -147,3 +151,17 @@ class Alias(TypedDict):
     alias: str
     version: int
     history: list[Json]
+    warnings: list[Notice]
+
+
+class Event(TypedDict):
+    number: int
+    created_at: str
+    kind: str
+    actor: str | None
+    model: str | None
+    version: int | None
+    alias: str | None
+    dataset: str | None
+    note: str | None
+    details: Json

@@ -25,6 +25,7 @@ from service.api.routes import (
     aliases,
     datasets,
     evaluation,
+    events,
     exports,
     health,
     jobs,
@@ -68,7 +69,7 @@ def create_app(services: Services) -> FastAPI:
         middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
     )
     app.state.services = services
-    native = (datasets, jobs, predict, evaluation, models, aliases, exports, logs, presets)
+    native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
     for resource in (*native, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
@@ -79,12 +80,13 @@ def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
     """Outside FastAPI, so that a prediction pays for none of its layers. One with nothing to do is left out."""
     settings = services.settings
     has_request_ids = settings.access_log or settings.log_format == "json"
+    keys = settings.list_keys(salt=(services.catalog.home.root / "catalog.id").read_text().strip())
     outermost_first = [
         *([Middleware(LogRequests, settings)] if has_request_ids else []),
         Middleware(CountRequests),
         *([allow_origins(settings)] if settings.cors_origins else []),
         Middleware(AnswerProblems),
-        Middleware(RequireKey, settings) if settings.has_keys else Middleware(RefuseForeignPages, settings),
+        Middleware(RequireKey, keys) if keys else Middleware(RefuseForeignPages, settings),
         Middleware(LimitBody, settings),
         Middleware(predict.PredictShortcut, services),
     ]

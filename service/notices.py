@@ -11,3 +11,4 @@ class ServiceWarning(WarningCode):
     OVERLAP_UNKNOWN = auto()
     NEW_INPUTS = auto()
     NEW_OUTPUTS = auto()
+    DEFAULT_CHANGED = auto()

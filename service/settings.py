@@ -24,6 +24,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models.spec.spec import Limits
 from service.errors import StartupError
+from service.keys import Key
 
 DEFAULT_PORT = 8000
 MOST_JSON_DEPTH = 200
@@ -83,13 +84,17 @@ class Settings(BaseSettings):
     model_cache_size: Size = ByteSize(10**9)
     drain_seconds: int = Field(15, ge=1, le=86_400)
     retention_days: float | None = Field(None, gt=0, le=36_500)
+    pin_first_version: bool = False
 
     admin_keys: Keys = []
     read_keys: Keys = []
     predict_keys: Keys = []
+    # A setting of their own, since any text, `alice:admin:x` included, is a whole key in the others.
+    named_keys: Keys = []
     admin_keys_file: Path | None = None
     read_keys_file: Path | None = None
     predict_keys_file: Path | None = None
+    named_keys_file: Path | None = None
     no_auth: bool = False
     allowed_hosts: Hosts = []
     cors_origins: Origins = []
@@ -159,7 +164,15 @@ class Settings(BaseSettings):
 
     @property
     def has_keys(self) -> bool:
-        return bool(self.admin_keys or self.read_keys or self.predict_keys)
+        return bool(self.admin_keys or self.read_keys or self.predict_keys or self.named_keys)
+
+    def list_keys(self, salt: str) -> list[Key]:
+        """From the weakest role to the strongest, then those with names."""
+        unnamed = {"predict": self.predict_keys, "read": self.read_keys, "admin": self.admin_keys}
+        return [
+            *(Key.unnamed(role, key.get_secret_value(), salt) for role in unnamed for key in unnamed[role]),
+            *(Key.parse(entry.get_secret_value()) for entry in self.named_keys),
+        ]
 
     @property
     def is_loopback(self) -> bool:
@@ -176,10 +189,11 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
             for item in error.errors()
         ]
         raise StartupError(" ".join(faults)) from None
-    for role in ("admin_keys", "read_keys", "predict_keys"):
+    for role in ("admin_keys", "read_keys", "predict_keys", "named_keys"):
         if file := getattr(settings, f"{role}_file"):
             keys = [*getattr(settings, role), *_read_keys(file, f"FITSERVE_{role.upper()}_FILE")]
             settings = settings.model_copy(update={role: keys})
+    _check_named_keys(settings)
     if settings.no_auth and settings.has_keys:
         raise StartupError("Keys are set, and so is --no-auth. Remove one or the other.")
     return settings
@@ -194,6 +208,24 @@ def misspelt_variables() -> dict[str, str]:
         for name in given
         if name not in known and (nearest := difflib.get_close_matches(name, known, 1, 0.85))
     }
+
+
+def _check_named_keys(settings: Settings) -> None:
+    unnamed = {
+        key.get_secret_value() for key in (*settings.admin_keys, *settings.read_keys, *settings.predict_keys)
+    }
+    named: dict[str, Key] = {}
+    for place, entry in enumerate(settings.named_keys, 1):
+        try:
+            key = Key.parse(entry.get_secret_value())
+            if key.secret in unnamed or named.setdefault(key.secret, key) != key:
+                raise ValueError(
+                    "its key is also set under another name or role, or without a name. Set it once"
+                )
+        except ValueError as error:
+            raise StartupError(
+                f"Entry {place} of FITSERVE_NAMED_KEYS and its file is not valid: {error}."
+            ) from None
 
 
 def _read_keys(file: Path, variable: str) -> list[SecretStr]:

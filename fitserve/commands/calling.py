@@ -32,6 +32,7 @@ Url = Annotated[
 ]
 Key = Annotated[str | None, typer.Option(envvar="FITSERVE_KEY", help="Its key, if it needs one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")]
+NoteFlag = Annotated[str | None, typer.Option(help="Why, for the audit trail.")]
 Name = Annotated[str, typer.Argument(help="The model.", show_default=False)]
 VersionFlag = Annotated[
     str | None, typer.Option(help="A number, an alias or latest.", show_default="production, else latest")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fitserve.commands.calling import AsJson, Key, Name, Url, VersionFlag, calling, print_json
+from fitserve.commands.calling import AsJson, Key, Name, NoteFlag, Url, VersionFlag, calling, print_json
 from fitserve.commands.modelling import writing
 
 app = typer.Typer()
@@ -46,7 +46,7 @@ def models(
             print_json(items)
         elif name:
             aliases = client.model(name)["aliases"]
-            header = ["version", "aliases", "type", "created (UTC)", "rows", *_HEADLINES, "warnings"]
+            header = ["version", "aliases", "type", "created (UTC)", "by", "rows", *_HEADLINES, "warnings"]
             show_table(header, (_describe_version(item, aliases) for item in items))
         elif items:
             fields = ("name", "type", "target", "version_count", "default_version", "aliases")
@@ -63,15 +63,18 @@ def promote(
     alias: AliasFlag = "production",
     expected_version: Expected = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Move even if the version needs new inputs.")
+        bool, typer.Option("--force", help="Move even if the inputs, target, classes or reply change.")
     ] = False,
+    note: NoteFlag = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Point an alias at a version."""
     with calling(url, key, as_json) as client:
-        moved = client.promote(name, version, alias=alias, expected_version=expected_version, force=force)
+        moved = client.promote(
+            name, version, alias=alias, expected_version=expected_version, force=force, note=note
+        )
     _show_alias(moved, as_json)
 
 
@@ -80,13 +83,14 @@ def rollback(
     name: Name,
     alias: AliasFlag = "production",
     expected_version: Expected = None,
+    note: NoteFlag = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Move an alias back to the version before."""
     with calling(url, key, as_json) as client:
-        _show_alias(client.rollback(name, alias=alias, expected_version=expected_version), as_json)
+        _show_alias(client.rollback(name, alias=alias, expected_version=expected_version, note=note), as_json)
 
 
 @app.command()
@@ -119,17 +123,21 @@ def export(
 def import_model(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A JSON export.")],
     name: Annotated[str, typer.Option(help="The model.", show_default=False)],
+    note: NoteFlag = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a JSON export a model's next version."""
+    from fitserve.commands.showing import show_warnings
+
     with calling(url, key, as_json) as client:
-        version = client.import_model(name, file.read_bytes())
+        version = client.import_model(name, file.read_bytes(), note=note)
     if as_json:
         print_json(version)
     else:
         print(f"Imported as {name} version {version['version']}.")
+        show_warnings(version["warnings"])
 
 
 @app.command()
@@ -162,10 +170,13 @@ def jobs(
 
 
 def _show_alias(alias: Any, as_json: bool) -> None:
+    from fitserve.commands.showing import show_warnings
+
     if as_json:
         print_json(alias)
     else:
         print(f"{alias['model']}: {alias['alias']} now names version {alias['version']}.")
+        show_warnings(alias.get("warnings", ()))
 
 
 def _describe_version(version: Any, aliases: dict[str, int]) -> list[Any]:
@@ -174,6 +185,7 @@ def _describe_version(version: Any, aliases: dict[str, int]) -> list[Any]:
         [alias for alias, number in aliases.items() if number == version["version"]],
         version["type"],
         _minute(version["created_at"]),
+        version.get("actor"),
         version["rows_used"],
         *map((version["validation"] or {}).get, _HEADLINES),
         version["warning_codes"],

@@ -78,6 +78,13 @@ def show_version(version: Version) -> None:
         f"{printable(target if isinstance(target, str) else ', '.join(target))}, "
         f"on {version['rows_used']:,} rows{dropped}"
     )
+    origin = {
+        "by": version.get("actor"),
+        "table": version.get("table_fingerprint"),
+        "note": version.get("note"),
+    }
+    if known := [f"{name} {printable(value)}" for name, value in origin.items() if value]:
+        print(", ".join(known))
     chosen = [name for name in SHOWN_OPTIONS if options.get(name) not in (None, [])]
     if "effects" in version:
         chosen.remove("degree")
@@ -143,6 +150,11 @@ def _show_some(titles: dict[str, str], rows: Sequence[Json]) -> None:
     show_table(list(titles.values()), ([row.get(key) for key in titles] for row in rows[:MOST_COEFFICIENTS]))
     if rest := len(rows[MOST_COEFFICIENTS:]):
         print(f"... and {rest:,} more, which --json gives.")
+
+
+def show_warnings(warnings: Iterable[Notice]) -> None:
+    for warning in warnings:
+        print(describe_warning(warning), file=sys.stderr)
 
 
 def describe_warning(warning: Notice) -> str:

@@ -12,6 +12,7 @@ from models.names import quote, suggest
 from service.api.fields import Fields, only_value
 from service.api.services import Services
 from service.errors import InvalidRequestError, Parsed, validate
+from service.registry.events import NOTE, Note
 from service.registry.names import NAME_PATTERN, REF_PATTERN, check_name
 from service.registry.paging import Paging
 from service.tables import ReadOptions
@@ -40,6 +41,10 @@ class Waited(Parameters):
     wait: float = Field(
         default=0, ge=0, le=MOST_WAIT_SECONDS, description="Seconds to wait for the job to end."
     )
+
+
+class Noted(Parameters):
+    note: Note | None = Field(default=None, description=NOTE)
 
 
 class Versioned(Parameters):

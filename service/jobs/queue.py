@@ -23,6 +23,7 @@ from service.jobs.leases import JobKind, abandon
 from service.registry.catalog import Catalog
 from service.registry.datasets import Dataset, DatasetSummary, NewDataset, read_dataset
 from service.registry.documents import Version, VersionSummary
+from service.registry.events import ACTOR
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
 from service.registry.refs import resolve
@@ -56,6 +57,7 @@ class Job(BaseModel):
         description="The new version or dataset; its summary in a list, or once it has been deleted."
     )
     error: Failure | None
+    actor: str | None = Field(None, description=ACTOR)
 
     @property
     def has_ended(self) -> bool:

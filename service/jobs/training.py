@@ -11,7 +11,7 @@ from service.registry.aliases import move
 from service.registry.datasets import Datasets
 from service.registry.documents import Version
 from service.registry.model_files import save_model
-from service.registry.promotion import warn_of_new_version
+from service.registry.promotion import pin_default, warn_of_new_version
 from service.registry.schema import now
 from service.registry.versions import record_version, take_number
 from service.serving.training_rows import hash_table
@@ -33,7 +33,9 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
         checksum = save_model(fitted.model, folder, hash_table(fitted.model, table))
         with lease.publishing() as transaction:
             alias = options.alias
-            warnings += warn_of_new_version(transaction.db, lease.model, fitted.report, alias)
+            warnings += warn_of_new_version(
+                transaction.db, lease.model, fitted.report, alias, pins=settings.pin_first_version
+            )
             version = Version(
                 **dict(fitted.report, warnings=warnings),
                 model=lease.model,
@@ -50,4 +52,6 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
             record_version(transaction, version, folder, checksum)
             if alias:
                 move(transaction, lease.model, alias, version.version, note=options.note)
+            if settings.pin_first_version:
+                pin_default(transaction, lease.model)
             lease.succeed(transaction, version.summary())

@@ -1,5 +1,6 @@
 """Names that point at a version, with the history of their moves."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from models.errors import Fault
 from models.fitted.report import Report
+from models.notices import Notice
 from service.errors import (
     AliasMovedError,
     ConflictError,
@@ -17,9 +19,9 @@ from service.errors import (
 )
 from service.notices import ServiceWarning
 from service.registry.catalog import Catalog, Transaction
-from service.registry.compatibility import Change, breaking_changes
+from service.registry.compatibility import Change, as_warnings, breaking_changes, warn_of_default
 from service.registry.events import ACTOR, record_event
-from service.registry.names import check_alias
+from service.registry.names import PRODUCTION, check_alias
 from service.registry.refs import alias_version, aliases_of, has_version, latest_version, resolve
 from service.registry.schema import alias_moves, aliases, now
 from service.registry.versions import read_version
@@ -32,8 +34,8 @@ class AliasMove(BaseModel):
     version: int
     action: Action
     moved_at: datetime
-    actor: str | None = Field(description=ACTOR)
-    note: str | None
+    actor: str | None = Field(None, description=ACTOR)
+    note: str | None = None
 
 
 class Alias(BaseModel):
@@ -41,6 +43,7 @@ class Alias(BaseModel):
     alias: str
     version: int
     history: list[AliasMove] = Field(description="Every move, newest first.")
+    warnings: list[Notice] = Field([], description="What the move just made changes for callers.")
 
 
 class Aliases:
@@ -67,15 +70,24 @@ class Aliases:
             version = resolve(db, model, ref)
             current = aliases_of(db, model).get(alias)
             _check_expected(alias, current, expected_version)
-            changes = unsafe_changes(db, model, alias, read_version(db, model, version))
+            new = read_version(db, model, version)
+            changes = unsafe_changes(db, model, alias, new)
             if changes and not force:
                 raise _refusal(alias, current, version, changes)
+            if alias == PRODUCTION and current is None:
+                # Never refused, since this is how callers are rescued from a `latest` that broke them.
+                changes = breaking_changes(read_version(db, model, latest_version(db, model)), new)
             if version != current:
                 move(transaction, model, alias, version, note=note)
-            return _read(db, model, alias)
+            return _read(db, model, alias, changes)
 
-    def roll_back(self, model: str, alias: str, *, expected_version: int | None) -> Alias:
-        """Undo the last `set` that still stands, so that repeating it goes further back."""
+    def roll_back(
+        self, model: str, alias: str, *, expected_version: int | None, note: str | None = None
+    ) -> Alias:
+        """Undo the last `set` that still stands, so that repeating it goes further back.
+
+        It is the way out of a bad move, so it warns where `set` would refuse.
+        """
         with self._catalog.write() as transaction:
             db = transaction.db
             current = _read(db, model, alias)
@@ -93,14 +105,18 @@ class Aliases:
                     f"Alias {alias!r} named version {standing[-2]} before, which has been deleted. "
                     "Set it to the version you want."
                 )
-            move(transaction, model, alias, standing[-2], "rollback")
-            return _read(db, model, alias)
+            changes = move(transaction, model, alias, standing[-2], "rollback", note=note)
+            return _read(db, model, alias, changes)
 
-    def delete(self, model: str, alias: str) -> None:
+    def delete(self, model: str, alias: str, note: str | None = None) -> list[Notice]:
+        """Warns if it was `production`."""
         with self._catalog.write() as transaction:
-            _read(transaction.db, model, alias)
-            transaction.db.execute(delete(aliases).filter_by(model=model, alias=alias))
+            db = transaction.db
+            version = _read(db, model, alias).version
+            db.execute(delete(aliases).filter_by(model=model, alias=alias))
+            record_event(transaction, "alias_deleted", model=model, version=version, alias=alias, note=note)
             transaction.registry_changed()
+            return _warn_of_latest(db, model, version) if alias == PRODUCTION else []
 
 
 def move(
@@ -112,8 +128,8 @@ def move(
     *,
     note: str | None = None,
     **details: object,
-) -> None:
-    """Safe or not. Its event has `details`, and says what the move changed for callers."""
+) -> list[Change]:
+    """Safe or not. Returns what it changed for the alias's callers, which its event has beside `details`."""
     db = transaction.db
     key = {"model": model, "alias": alias}
     changes = unsafe_changes(db, model, alias, read_version(db, model, version))
@@ -134,12 +150,24 @@ def move(
     signature = {"moved_at": now(), "actor": actor.get(), "note": note or None}
     db.execute(insert(alias_moves).values(**key, **signature, version=version, action=action))
     transaction.registry_changed()
+    return changes
 
 
 def unsafe_changes(db: Connection, model: str, alias: str, report: Report) -> list[Change]:
     """Why moving the alias to a version like `report` would break its callers; empty if it is safe."""
     current = aliases_of(db, model).get(alias)
     return [] if current is None else breaking_changes(read_version(db, model, current), report)
+
+
+def _warn_of_latest(db: Connection, model: str, version: int) -> list[Notice]:
+    latest = latest_version(db, model)
+    cause = (
+        f"Without `production`, version {version} serves only until there is a newer one."
+        if latest == version
+        else f"Without `production`, the latest version, {latest}, takes over from version {version}."
+    )
+    changes = breaking_changes(read_version(db, model, version), read_version(db, model, latest))
+    return warn_of_default(cause, changes, f"To undo that, set `production` to version {version}.")
 
 
 def _refusal(alias: str, current: int | None, version: int, changes: list[Change]) -> ConflictError:
@@ -160,12 +188,16 @@ def _check_expected(alias: str, current: int | None, expected: int | None) -> No
         )
 
 
-def _read(db: Connection, model: str, alias: str) -> Alias:
+def _read(db: Connection, model: str, alias: str, changes: Sequence[Change] = ()) -> Alias:
     latest_version(db, model)
     version = alias_version(db, model, check_alias(alias))
     moves = db.execute(
         select(alias_moves).filter_by(model=model, alias=alias).order_by(alias_moves.c.number.desc())
     )
     return Alias(
-        model=model, alias=alias, version=version, history=[AliasMove(**row._asdict()) for row in moves]
+        model=model,
+        alias=alias,
+        version=version,
+        history=[AliasMove(**row._asdict()) for row in moves],
+        warnings=as_warnings(changes, f"the callers of {alias!r}", "Update them, or move the alias again."),
     )

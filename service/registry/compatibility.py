@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from models.fitted.report import Feature, Report
-from models.names import NameIndex, caseless, quote_all
+from models.names import LONGEST_QUOTE, NameIndex, caseless, quote_all
 from models.notices import Notice, warn
 from models.spec.presets import PRESETS
 from service.notices import ServiceWarning
 
 MOST_SHOWN = 8
+ABOUT_CALLERS = (ServiceWarning.NEW_INPUTS, ServiceWarning.NEW_OUTPUTS, ServiceWarning.DEFAULT_CHANGED)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def breaking_changes(old: Report, new: Report) -> list[Change]:
     """Empty if `new` takes every request that `old` did, and its replies mean the same."""
     changes = [Change(ServiceWarning.NEW_OUTPUTS, message) for message in _compare_outputs(old, new)]
     if needed := _new_inputs(old.features, new.features):
-        message = f"Requests need {quote_all(needed)}, which the last version didn't take in that form."
+        message = f"Requests need {quote_all(needed)}, which the other version didn't take in that form."
         changes.insert(0, Change(ServiceWarning.NEW_INPUTS, message, needed))
     return changes
 
@@ -38,6 +39,15 @@ def as_warnings(changes: Sequence[Change], callers: str, remedy: str) -> list[No
         message = f"This affects {callers}. {' '.join(change.message for change in own)} {remedy}"
         warnings.append(warn(code, message, (name for change in own for name in change.columns)))
     return warnings
+
+
+def warn_of_default(cause: str, changes: Sequence[Change], remedy: str) -> list[Notice]:
+    """For a change to which version serves that nobody asked for by name."""
+    message = f"{cause} That applies to requests that name no version. {remedy}"
+    return [
+        warn(ServiceWarning.DEFAULT_CHANGED, message),
+        *as_warnings(changes, "requests that name no version", "Update their callers, or set `production`."),
+    ]
 
 
 def _new_inputs(old: Sequence[Feature], new: Sequence[Feature]) -> list[str]:
@@ -62,7 +72,7 @@ def _compare_outputs(old: Report, new: Report) -> Iterator[str]:
         yield from _compare_classes(list(map(_literal, old.classes)), list(map(_literal, new.classes)))
     positives = [report.options.get("positive") for report in (old, new)]
     if None not in positives and len(set(map(_literal, positives))) > 1:
-        yield f"The positive class changes from {_literal(positives[0])} to {_literal(positives[1])}."
+        yield f"The positive class changes from {' to '.join(_some([_literal(own)]) for own in positives)}."
 
 
 def _compare_classes(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
@@ -96,4 +106,6 @@ def _literal(label: object) -> str:
 
 def _some(labels: Sequence[str]) -> str:
     more = len(labels) - MOST_SHOWN
-    return ", ".join(labels[:MOST_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    return ", ".join(label[:LONGEST_QUOTE] for label in labels[:MOST_SHOWN]) + (
+        f" and {more:,} more" if more > 0 else ""
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, delete, insert, select
 from models.names import quote
 from service.errors import DatasetNotFoundError, InUseError
 from service.registry.catalog import Catalog, Transaction
+from service.registry.events import record_event
 from service.registry.home import checksum_folder, place, remove, sync
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
@@ -88,14 +90,23 @@ class Datasets:
         with self._catalog.read() as db:
             return paging.fetch(db, query, datasets.c.number, lambda row: DatasetSummary(**row.summary))
 
-    def delete(self, dataset_id: str) -> None:
+    def delete(self, dataset_id: str, note: str | None = None) -> None:
         with self._catalog.write() as transaction:
             db = transaction.db
-            read_dataset(db, dataset_id)
+            dataset = read_dataset(db, dataset_id)
             if job := db.scalar(select(jobs.c.id).where(jobs.c.dataset == dataset_id, job_is_active)):
                 raise InUseError(f"Job {job} needs this dataset. Wait for the job to end, or cancel it.")
-            db.execute(delete(datasets).where(datasets.c.id == dataset_id))
-            transaction.on_commit.append(partial(remove, self._catalog.home.dataset(dataset_id)))
+            delete_dataset(transaction, dataset, note)
+
+
+def delete_dataset(
+    transaction: Transaction, dataset: Dataset, note: str | None = None, **details: Any
+) -> None:
+    """Its event leaves out the dataset's name, which a read key may not see."""
+    transaction.db.execute(delete(datasets).filter_by(id=dataset.id))
+    facts = {"rows": dataset.rows, "table_fingerprint": dataset.fingerprint, **details}
+    record_event(transaction, "dataset_deleted", dataset=dataset.id, note=note, **facts)
+    transaction.on_commit.append(partial(remove, transaction.home.dataset(dataset.id)))
 
 
 def read_dataset(db: Connection, dataset_id: str) -> Dataset:

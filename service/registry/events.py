@@ -1,19 +1,19 @@
 """The audit trail: who changed what, and when. Events are only ever added, and outlive what they tell of."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, insert, inspect, select
 
 from service.registry.catalog import Transaction
 from service.registry.paging import Page, Paging
-from service.registry.schema import events, now
+from service.registry.schema import aliases, events, now, versions
 from service.runtime.logs import actor
 
+CreationKind = Literal["version_trained", "version_imported"]
 EventKind = Literal[
-    "version_trained",
-    "version_imported",
+    CreationKind,
     "version_deleted",
     "alias_moved",
     "alias_rolled_back",
@@ -90,3 +90,22 @@ def page_events(
     if until:
         query = query.where(events.c.created_at < until)
     return paging.fetch(db, query, events.c.number, lambda row: Event(**row._asdict()))
+
+
+def find_lost_events(db: Connection) -> list[str]:
+    """Where the trail and the registry disagree. Each check is one statement, so writers may be at work."""
+    if not inspect(db).has_table(events.name):  # A catalog that no server has migrated yet.
+        return []
+    count, last = db.execute(select(func.count(), func.coalesce(func.max(events.c.number), 0))).one()
+    faults = [f"it has {count:,} of its {last:,} events"] if count != last else []
+    made = select(events.c.model, events.c.version).where(events.c.kind.in_(get_args(CreationKind)))
+    for model, version in db.execute(select(versions.c.model, versions.c.version).except_(made)):
+        faults.append(f"no event made version {version} of {model!r}")
+    is_move = events.c.kind.in_(["alias_moved", "alias_rolled_back", "alias_deleted"])
+    newest = select(func.max(events.c.number)).where(is_move).group_by(events.c.model, events.c.alias)
+    moved = select(events.c.model, events.c.alias, events.c.version).where(
+        events.c.number.in_(newest), events.c.kind != "alias_deleted"
+    )
+    for model, alias, version in db.execute(select(aliases).except_(moved)):
+        faults.append(f"no event moved {alias!r} of {model!r} to version {version}")
+    return faults

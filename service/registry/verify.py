@@ -10,6 +10,7 @@ from sqlalchemy import select
 from models.errors import FitserveError
 from service.errors import StartupError
 from service.registry.catalog import Catalog
+from service.registry.events import find_lost_events
 from service.registry.home import Home, checksum_folder
 from service.registry.model_files import ModelFile, load_model, load_row_hashes
 from service.registry.schema import datasets, state
@@ -63,7 +64,11 @@ def verify_home(catalog: Catalog) -> Verification:
     return Verification(
         len(tables),
         len(files),
-        [*_catalog_faults(catalog), *(fault for path, fault in faults.items() if fault and path in recorded)],
+        [
+            *_catalog_faults(catalog),
+            *_trail_faults(catalog),
+            *(fault for path, fault in faults.items() if fault and path in recorded),
+        ],
         sorted(path for path in present - recorded if path.exists()),
     )
 
@@ -78,6 +83,12 @@ def _catalog_faults(catalog: Catalog) -> list[str]:
             for table, _, parent, _ in db.exec_driver_sql("PRAGMA foreign_key_check")
         ]
     return [f"The catalog is damaged: {message}. Restore the home from a backup." for message in messages]
+
+
+def _trail_faults(catalog: Catalog) -> list[str]:
+    with catalog.read() as db:
+        lost = find_lost_events(db)
+    return [f"The audit trail is incomplete: {fault}. Restore the home from a backup." for fault in lost]
 
 
 def _dataset_fault(home: Home, dataset_id: str, checksum: str) -> str | None:

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from models.names import quote_all
+from models.notices import Notice, warn
 from service.errors import InUseError, VersionNotFoundError
+from service.notices import ServiceWarning
 from service.registry.catalog import Catalog, Transaction
+from service.registry.compatibility import breaking_changes, warn_of_default
 from service.registry.documents import ModelSummary, Version, VersionSummary
-from service.registry.events import EventKind, record_event
+from service.registry.events import CreationKind, record_event
 from service.registry.home import place, remove
 from service.registry.model_files import ModelFile
 from service.registry.monitors import delete_monitor
@@ -20,6 +24,7 @@ from service.registry.refs import aliases_of, latest_version, resolve
 from service.registry.schema import AnyRow, aliases, job_is_active, jobs, models, versions
 
 MODEL_FILES = select(versions.c.model, versions.c.version, versions.c.checksum, versions.c.table_fingerprint)
+_FINGERPRINT = versions.c.table_fingerprint
 _SPANS = (
     select(
         versions.c.model,
@@ -62,12 +67,13 @@ class Versions:
             return ModelFile(*row)
 
     def page(self, model: str, paging: Paging) -> Page[VersionSummary]:
-        query = select(versions.c.version, versions.c.summary).filter_by(model=model)
+        query = select(versions.c.version, versions.c.summary, _FINGERPRINT).filter_by(model=model)
         with self._catalog.read() as db:
             latest_version(db, model)
-            return paging.fetch(db, query, versions.c.version, lambda row: VersionSummary(**row.summary))
+            return paging.fetch(db, query, versions.c.version, lambda row: VersionSummary(**_whole(*row[1:])))
 
-    def delete(self, model: str, ref: str) -> None:
+    def delete(self, model: str, ref: str, note: str | None = None) -> list[Notice]:
+        """Warns if it was the version that served."""
         with self._catalog.write() as transaction:
             db = transaction.db
             version = resolve(db, model, ref)
@@ -76,7 +82,10 @@ class Versions:
                     f"Version {version} of {model!r} has the alias {quote_all(naming)}. "
                     "Move or delete that first."
                 )
+            serving = read_version(db, model, version) if resolve(db, model, None) == version else None
             self._remove(transaction, model, [version], version=version)
+            record_event(transaction, "version_deleted", model=model, version=version, note=note)
+            return _warn_of_successor(db, serving) if serving else []
 
     def get_model(self, model: str) -> ModelSummary:
         with self._catalog.read() as db:
@@ -88,13 +97,16 @@ class Versions:
         with self._catalog.read() as db:
             return paging.fetch(db, _MODELS, _SPANS.c.model, partial(_summarise, db))
 
-    def delete_model(self, model: str) -> None:
+    def delete_model(self, model: str, note: str | None = None) -> None:
         with self._catalog.write() as transaction:
             db = transaction.db
             latest_version(db, model)
+            named = aliases_of(db, model)
+            numbers = sorted(db.scalars(select(versions.c.version).filter_by(model=model)))
             db.execute(delete(aliases).filter_by(model=model))
-            self._remove(
-                transaction, model, db.scalars(select(versions.c.version).filter_by(model=model)).all()
+            self._remove(transaction, model, numbers)
+            record_event(
+                transaction, "model_deleted", model=model, note=note, versions=numbers, aliases=named
             )
 
     def _remove(self, transaction: Transaction, model: str, numbers: Sequence[int], **only: int) -> None:
@@ -121,7 +133,7 @@ def record_version(
     version: Version,
     folder: Path,
     checksum: str,
-    kind: EventKind = "version_trained",
+    kind: CreationKind = "version_trained",
 ) -> None:
     target = transaction.home.version(version.model, version.version)
     # Looked for first: if the insert then succeeds, this was no other writer's, but left by a crash.
@@ -156,10 +168,30 @@ def record_version(
 
 
 def read_version(db: Connection, model: str, version: int) -> Version:
-    document = db.scalar(select(versions.c.document).filter_by(model=model, version=version))
-    if document is None:
+    row = db.execute(
+        select(versions.c.document, _FINGERPRINT).filter_by(model=model, version=version)
+    ).first()
+    if row is None:
         raise VersionNotFoundError(f"Version {version} of {model!r} has been deleted. Choose another.")
-    return Version.model_validate(document)
+    return Version.model_validate(_whole(*row))
+
+
+def _whole(document: dict[str, Any], table_fingerprint: str | None) -> dict[str, Any]:
+    """Release 0.1.0 kept the fingerprint only beside the document."""
+    return document | {"table_fingerprint": table_fingerprint}
+
+
+def _warn_of_successor(db: Connection, deleted: Version) -> list[Notice]:
+    model = deleted.model
+    if not db.scalar(select(versions.c.version).filter_by(model=model).limit(1)):
+        message = f"That was the only version of {model!r}, so requests to it now fail."
+        return [warn(ServiceWarning.DEFAULT_CHANGED, message)]
+    successor = read_version(db, model, latest_version(db, model))
+    return warn_of_default(
+        f"No `production` alias is set, so version {successor.version} takes over from version {deleted.version}.",
+        breaking_changes(deleted, successor),
+        "To choose another, set `production`.",
+    )
 
 
 def _summarise(db: Connection, row: AnyRow) -> ModelSummary:

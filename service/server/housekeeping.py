@@ -3,14 +3,13 @@
 import logging
 import time
 from datetime import datetime, timedelta
-from functools import partial
 
 from sqlalchemy import delete, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
-from service.registry.home import remove
+from service.registry.datasets import delete_dataset, read_dataset
 from service.registry.schema import IDEMPOTENCY_WINDOW, datasets, jobs, now
 from service.registry.startup import sweep
 from service.settings import Settings
@@ -57,6 +56,6 @@ def _clear_datasets(catalog: Catalog, cutoff: datetime) -> int:
     old = select(datasets.c.id).where(datasets.c.created_at < cutoff, is_unused).limit(BATCH)
     with catalog.write() as transaction:
         ids = transaction.db.scalars(old).all()
-        transaction.db.execute(delete(datasets).where(datasets.c.id.in_(ids)))
-        transaction.on_commit += [partial(remove, catalog.home.dataset(id)) for id in ids]
+        for id in ids:
+            delete_dataset(transaction, read_dataset(transaction.db, id), setting="retention_days")
     return len(ids)

@@ -44,13 +44,16 @@ class Uploader:
         self.chance, self.tally = chance, tally
         self.steps = itertools.count(1)
         self.stored = {}
+        self.deleted = set()
         self.in_doubt = set()
 
     def act(self, client):
         if len(self.stored) > self.chance.randrange(2, 8):
             name = self.chance.choice(sorted(self.stored))
             self.in_doubt = {name}
-            ok(client.delete(f"{API}/datasets/{self.stored.pop(name)}"), 204)
+            id = self.stored.pop(name)
+            ok(client.delete(f"{API}/datasets/{id}"), 204)
+            self.deleted.add(id)
             self.tally["deletions"] += 1
         else:
             # The largest goes to a reader process.
@@ -166,6 +169,33 @@ class Trainer:
         self.production, self.in_doubt, self.unfinished = aliases.get("production"), {}, []
 
 
+def verify_events(client, actors):
+    """Replayed, the trail gives the registry as it stands: no change is missing, extra or there twice."""
+    events = every(client, f"{API}/events")[::-1]
+    assert [event["number"] for event in events] == list(range(1, len(events) + 1))
+    deleted = Counter(event["dataset"] for event in events if event["kind"] == "dataset_deleted")
+    assert set(deleted.values()) <= {1}
+    assert not deleted.keys() & {item["id"] for item in every(client, f"{API}/datasets")}
+    for actor in actors:
+        if isinstance(actor, Uploader):
+            assert deleted.keys() >= actor.deleted
+        elif isinstance(actor, Trainer):
+            made, gone, aliases = [], [], {}
+            for event in (event for event in events if event["model"] == actor.model):
+                if event["kind"] == "version_trained":
+                    made.append(event["version"])
+                elif event["kind"] == "version_deleted":
+                    gone.append(event["version"])
+                elif event["kind"] == "model_deleted":
+                    gone, aliases = gone + event["details"]["versions"], {}
+                elif event["kind"] == "alias_moved":
+                    assert event["details"]["previous_version"] == aliases.get(event["alias"])
+                    aliases[event["alias"]] = event["version"]
+            assert made == list(range(1, len(actor.jobs) + 1))
+            assert sorted(gone) == sorted(actor.deleted)
+            assert aliases.get("production") == actor.production
+
+
 def keep_acting(actor, url):
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client, suppress(httpx.TransportError):
         while True:
@@ -202,6 +232,7 @@ def act_until_killed(server, actors, chance, tally):
 def verify(server, actors, database_url):
     for actor in actors:
         actor.verify(server.client)
+    verify_events(server.client, actors)
     with open_home(Settings(home=server.home, database_url=database_url)) as catalog:
         findings = verify_home(catalog)
     assert (findings.faults, findings.leftovers) == ([], [])

@@ -50,3 +50,34 @@ def test_keys_and_no_auth_contradict_each_other():
 )
 def test_only_loopback_counts_as_private(host, expected):
     assert load_settings({"host": host}).is_loopback == expected
+
+
+def test_named_keys_come_from_the_variable_and_the_file(tmp_path):
+    (tmp_path / "keys").write_text("zoë@example.com:read:s3:x\r\nci:admin:s4\r\n", "utf-8-sig")
+    settings = load_settings(
+        {"named_keys": "ci:admin:s1,shop:predict:s2", "named_keys_file": tmp_path / "keys"}
+    )
+    assert settings.has_keys
+    assert [(key.name, key.role, key.secret) for key in settings.list_keys("salt")] == [
+        ("ci", "admin", "s1"),
+        ("shop", "predict", "s2"),
+        ("zoë@example.com", "read", "s3:x"),
+        ("ci", "admin", "s4"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        "s3cret",
+        "ann:s3cret",
+        "ann:root:s3cret",
+        "s3cret/:admin:x",
+        "ann:read:s3cret bo:admin:s3cret",
+        "ann:read:plain",
+    ],
+)
+def test_a_bad_named_key_stops_the_server_and_is_not_repeated(entries):
+    with pytest.raises(StartupError, match="FITSERVE_NAMED_KEYS") as caught:
+        load_settings({"named_keys": entries, "admin_keys": "plain"})
+    assert "s3cret" not in str(caught.value)

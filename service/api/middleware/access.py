@@ -2,13 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.errors import ForbiddenError, UnauthorizedError
-from service.settings import Settings
+from service.keys import Key
+from service.runtime.logs import actor
 
 
 class Role(IntEnum):
@@ -32,7 +34,7 @@ _RULES = [
         Role.ANYONE,
         re.compile(r"(GET|HEAD) /(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.+)?"),
     ),
-    (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/metrics)")),
+    (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/api/v1/events|/metrics)")),
 ]
 
 
@@ -46,17 +48,13 @@ def role_needed(method: str, path: str) -> Role:
 
 
 class RequireKey:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, keys: Iterable[Key]) -> None:
         self._app = app
-        keys = {
-            Role.PREDICT: settings.predict_keys,
-            Role.READ: settings.read_keys,
-            Role.ADMIN: settings.admin_keys,
-        }
         # Digests are compared, so the time that a look-up takes says nothing about any key.
-        self._roles = {_digest(key.get_secret_value().encode()): role for role in keys for key in keys[role]}
+        self._holders = {_digest(key.secret.encode()): (key.name, Role[key.role.upper()]) for key in keys}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        actor.set(None)  # A request may inherit the context of the one before it on its connection.
         if scope["type"] == "http" and (needed := role_needed(scope["method"], scope["path"])):
             self._check(dict(scope["headers"]).get(b"authorization", b""), needed)
         await self._app(scope, receive, send)
@@ -67,12 +65,15 @@ class RequireKey:
             raise UnauthorizedError(
                 "This server needs a key. Send it in the header `Authorization: Bearer <key>`."
             )
-        role = self._roles.get(_digest(key.strip()))
-        if role is None:
+        holder = self._holders.get(_digest(key.strip()))
+        if holder is None:
             raise UnauthorizedError("This server doesn't know that key. Ask its operator for one.")
+        name, role = holder
+        actor.set(name)
         if role < needed:
             raise ForbiddenError(
-                f"A {role.name.lower()} key can't do this. Use one of FITSERVE_{needed.name}_KEYS."
+                f"A {role.name.lower()} key can't do this. Use one of FITSERVE_{needed.name}_KEYS, "
+                f"or a named key with the role {needed.name.lower()}."
             )
 
 

@@ -17,6 +17,7 @@ from service.settings import Settings, is_loopback_name
 _READABLE_HEADERS = [
     "Content-Disposition",
     "Fitserve-Version",
+    "Fitserve-Warning-Details",
     "Fitserve-Warnings",
     "Inference-Header-Content-Length",
     "Location",

@@ -8,7 +8,7 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.api.middleware.metrics import CLIENT_LEFT
-from service.runtime.logs import request_id
+from service.runtime.logs import actor, request_id
 from service.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -57,4 +57,8 @@ def _log(scope: Scope, status: int, seconds: float) -> None:
         "status": status,
         "duration_ms": round(seconds * 1000, 3),
     }
-    logger.info("%(client)s %(method)s %(path)s %(status)d %(duration_ms).1f ms", facts, extra=facts)
+    line = "%(client)s %(method)s %(path)s %(status)d %(duration_ms).1f ms"
+    if name := actor.get():
+        facts["actor"] = name
+        line += " by %(actor)s"
+    logger.info(line, facts, extra=facts)

@@ -131,6 +131,23 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "Page_ModelSummary_": {"items": [_MODEL], "next": None},
     "Page_Job_": {"items": [_JOB], "next": None},
+    "Page_Event_": {
+        "items": [
+            {
+                "number": 7,
+                "created_at": _TIME,
+                "kind": "alias_moved",
+                "actor": "alice",
+                "model": "price",
+                "version": 2,
+                "alias": "production",
+                "dataset": None,
+                "note": "Better on last week's sales.",
+                "details": {"previous_version": 1, "changes": []},
+            }
+        ],
+        "next": None,
+    },
     "Alias": {
         "model": "price",
         "alias": "production",

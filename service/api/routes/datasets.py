@@ -8,6 +8,7 @@ from pydantic import Field
 from starlette.responses import StreamingResponse
 
 from service.api.bodies.submission import receive_table
+from service.api.deletions import DeletionNote
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import DatasetRequest
 from service.api.parameters import NO_QUERY, PREFIX, Injected, Paged, Parameters
@@ -57,10 +58,10 @@ def get_dataset(id: DatasetId, services: Injected) -> Dataset:
     return services.datasets.get(id)
 
 
-@router.delete("/{id}", status_code=204, dependencies=NO_QUERY)
-def delete_dataset(id: DatasetId, services: Injected) -> None:
+@router.delete("/{id}", status_code=204)
+def delete_dataset(id: DatasetId, note: DeletionNote, services: Injected) -> None:
     """Its models go on working. 409 while a job needs it."""
-    services.datasets.delete(id)
+    services.datasets.delete(id, note)
 
 
 @router.get("/{id}/content", response_class=StreamingResponse, responses={200: {"content": CONTENT}})

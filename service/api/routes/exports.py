@@ -10,8 +10,15 @@ from pydantic import Field
 from models.export.json.document import ModelExport
 from models.export.sql.dialects import DialectName
 from models.names import quote_all
-from service.api.bodies.submission import save_body
-from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Parameters
+from service.api.bodies.submission import refuse_twice, save_body
+from service.api.parameters import (
+    MODEL_PREFIX,
+    Injected,
+    ModelName,
+    Noted,
+    Parameters,
+    take_parameters,
+)
 from service.api.routes.models import Ref
 from service.errors import InvalidRequestError
 from service.registry.documents import Version
@@ -34,7 +41,11 @@ _REPLIES = {
 _BODIES = {
     "application/json": {"schema": {"$ref": f"#/components/schemas/{ModelExport.__name__}"}},
     "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        "schema": {
+            "type": "object",
+            "properties": {"file": _BINARY, "note": {"type": "string"}},
+            "required": ["file"],
+        }
     },
 }
 
@@ -80,20 +91,24 @@ async def export_model(
     "/import",
     status_code=201,
     response_model=Version,
-    dependencies=NO_QUERY,
     openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
-async def import_model(name: ModelName, request: Request, services: Injected) -> Response:
+async def import_model(
+    name: ModelName, query: Annotated[Noted, Query()], request: Request, services: Injected
+) -> Response:
     """Make a JSON export the next version of this model. Send it as the body, or as `file` in a form."""
     with services.catalog.home.aside() as folder:
-        path, limits = folder / "export.json", services.settings.model_limits
+        path, note = folder / "export.json", query.note
         form = await save_body(request, path)
+        if form and "note" in form.fields:
+            refuse_twice(request.query_params, ["note"])
+            note = take_parameters(Noted, form.fields).note
         if form and (form.fields or not form.has_file):
             raise InvalidRequestError(
-                "The form must have `file` and nothing else, as in -F file=@model.json."
+                "The form must have `file` and nothing else but `note`, as in -F file=@model.json."
             )
         version = await services.work_on_table(
-            partial(import_version, services.catalog, services.pool, name, path, limits)
+            partial(import_version, services.catalog, services.pool, name, path, services.settings, note)
         )
     headers = {"Location": f"{MODEL_PREFIX.format(name=name)}/versions/{version.version}"}
     return Response(await to_thread.run_sync(version.model_dump_json), 201, headers, MEDIA_TYPES["json"])

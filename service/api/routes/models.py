@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path, Query, Response
 
+from service.api.deletions import WARNED, DeletionNote, deleted
 from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged
 from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.names import REF_PATTERN
@@ -33,10 +34,10 @@ def get_model(name: ModelName, services: Injected) -> ModelSummary:
     return services.versions.get_model(name)
 
 
-@router.delete("/{name}", status_code=204, dependencies=NO_QUERY)
-def delete_model(name: ModelName, services: Injected) -> None:
+@router.delete("/{name}", status_code=204)
+def delete_model(name: ModelName, note: DeletionNote, services: Injected) -> None:
     """Delete every version and alias. The numbers are never used again. 409 while it has a job."""
-    services.versions.delete_model(name)
+    services.versions.delete_model(name, note)
 
 
 @router.get("/{name}/versions")
@@ -53,7 +54,7 @@ def get_version(name: ModelName, ref: Ref, services: Injected) -> Version:
     return services.versions.get(name, ref)
 
 
-@router.delete("/{name}/versions/{ref}", status_code=204, dependencies=NO_QUERY)
-def delete_version(name: ModelName, ref: Ref, services: Injected) -> None:
-    """409 if an alias names it or a job needs it."""
-    services.versions.delete(name, ref)
+@router.delete("/{name}/versions/{ref}", status_code=204, responses=WARNED)
+def delete_version(name: ModelName, ref: Ref, note: DeletionNote, services: Injected) -> Response:
+    """409 if an alias names it or a job needs it. Warns if it was the one that served."""
+    return deleted(services.versions.delete(name, ref, note))

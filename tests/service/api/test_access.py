@@ -33,6 +33,7 @@ PREDICT = {
 READ = {
     *(f"GET {MODELS}{path}" for path in ["", "/x", "/x/versions", "/x/versions/x", "/x/aliases/x"]),
     f"GET {MODELS}/x/versions/x/export",
+    f"GET {API}/events",
     f"GET {API}/jobs",
     f"GET {API}/jobs/x",
     "GET /metrics",
