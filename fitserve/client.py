@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from typing import Any, BinaryIO, Literal, Self, cast
@@ -11,7 +11,20 @@ from urllib.parse import quote
 import httpx
 
 from fitserve.errors import ApiError, UnreachableError
-from fitserve.replies import Alias, Dataset, Evaluation, Event, Job, Json, Notice, Predictions, Version
+from fitserve.replies import (
+    Alias,
+    Dataset,
+    Erasure,
+    Evaluation,
+    Event,
+    Job,
+    Json,
+    MonitorSettings,
+    Notice,
+    OutcomesReceipt,
+    Predictions,
+    Version,
+)
 from fitserve.tables import Table, as_fields, as_request
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -215,6 +228,39 @@ class Client:
     def import_model(self, name: str, export: bytes, *, note: str | None = None) -> Version:
         """Make a JSON export the model's next version."""
         return cast(Version, self._call("POST", ["models", name, "import"], _noted(note), content=export))
+
+    def set_monitor(self, name: str, *, log: bool = True, **settings: Any) -> MonitorSettings:
+        """Turn the log on or off. The settings are `id`, `sample`, `retain_days` and `shadow`."""
+        return cast(
+            MonitorSettings, self._call("PUT", ["models", name, "monitor"], json={"log": log, **settings})
+        )
+
+    def add_outcomes(self, name: str, table: Table, **options: Any) -> OutcomesReceipt:
+        """Send what happened, as a table with the log's id and the target."""
+        return cast(OutcomesReceipt, self._send_table(["models", name, "outcomes"], table, options))
+
+    def log_dataset(
+        self,
+        name: str,
+        *,
+        with_outcomes: bool = False,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        details: bool = False,
+    ) -> Dataset:
+        """Store the logged rows as a dataset. A time without a zone is in UTC."""
+        times = {"since": since and str(since), "until": until and str(until)}
+        body = {"with_outcomes": with_outcomes, "details": details, **times}
+        return cast(Dataset, self._call("POST", ["models", name, "log", "dataset"], json=body))
+
+    def erase(
+        self, name: str, ids: Iterable[str | float] | str | float, *, note: str | None = None
+    ) -> Erasure:
+        """Remove every logged prediction and outcome of those ids."""
+        many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        # NumPy's numbers are no JSON.
+        body = {"ids": [id.item() if hasattr(id, "item") else id for id in many], "note": note}
+        return cast(Erasure, self._call("POST", ["models", name, "log", "erase"], json=body))
 
     def jobs(self, *, model: str | None = None, status: str | None = None) -> Iterator[Job]:
         return self._list(["jobs"], model=model, status=status)

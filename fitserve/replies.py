@@ -165,3 +165,26 @@ class Event(TypedDict):
     dataset: str | None
     note: str | None
     details: Json
+
+
+class MonitorSettings(TypedDict):
+    log: bool
+    id: str | None
+    sample: float
+    retain_days: float | None
+    shadow: int | str | None
+
+
+class OutcomesReceipt(TypedDict):
+    model: str
+    matched: int
+    unmatched: int
+    replaced: int
+    skipped: int
+    warnings: list[Notice]
+
+
+class Erasure(TypedDict):
+    model: str
+    predictions: int
+    outcomes: int

@@ -146,6 +146,10 @@ class UnseenLevelError(ValueRefusedError):
     code = "unseen_level"
 
 
+class UnknownClassError(ValueRefusedError):
+    code = "unknown_class"
+
+
 class NotPositiveError(ValueRefusedError):
     code = "not_positive"
 

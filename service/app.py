@@ -53,6 +53,7 @@ def create_app(services: Services) -> FastAPI:
         with services.waiter.listening():
             yield
         following.cancel()
+        services.recorder.close()
         services.pool.close()
 
     app = FastAPI(

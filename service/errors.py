@@ -10,11 +10,11 @@ FitserveError
 │                       VersionNotFoundError, AliasNotFoundError
 ├── MethodNotAllowedError
 ├── ConflictError       InUseError, AliasMovedError, NewInputsError, NewOutputsError,
-│                       NoEarlierVersionError, JobFinishedError, JobCancelledError
+│                       NoEarlierVersionError, JobFinishedError, JobCancelledError, NoLogError
 ├── BodyTooLargeError
 ├── QueueFullError, ServerBusyError
 ├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError,
-│                       ClusterUnavailableError, HomeUnavailableError, ServerStoppingError
+│                       ClusterUnavailableError, HomeUnavailableError, ServerStoppingError, LogBehindError
 ├── DiskFullError
 ├── InternalError
 └── StartupError
@@ -148,6 +148,10 @@ class JobCancelledError(ConflictError):
     code = "job_cancelled"
 
 
+class NoLogError(ConflictError):
+    code = "no_log"
+
+
 class BodyTooLargeError(FitserveError):
     code = "body_too_large"
 
@@ -190,6 +194,10 @@ class HomeUnavailableError(UnavailableError):
 
 class ServerStoppingError(UnavailableError):
     code = "server_stopping"
+
+
+class LogBehindError(UnavailableError):
+    code = "log_behind"
 
 
 class DiskFullError(FitserveError):

@@ -85,6 +85,8 @@ class Settings(BaseSettings):
     drain_seconds: int = Field(15, ge=1, le=86_400)
     retention_days: float | None = Field(None, gt=0, le=36_500)
     pin_first_version: bool = False
+    log_buffer_size: Size = ByteSize(64 * 10**6)
+    max_log_size: Size = ByteSize(10 * 10**9)
 
     admin_keys: Keys = []
     read_keys: Keys = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,6 +17,9 @@ from service.api.bodies.submission import refuse_twice
 from service.api.fields import expand_names
 from service.errors import InvalidRequestError
 from service.failures import locating
+from service.monitoring.buffer import Entry, Tap
+from service.monitoring.ids import OWN_ID
+from service.monitoring.sent_fields import SentFields, of_body, of_json, of_table
 from service.serving.feature_table import TableRange
 from service.serving.json_rows import JsonRows
 from service.serving.options import PredictOptions
@@ -35,6 +39,7 @@ class PredictHandler:
     read: ReadOptions
     settings: Settings
     as_csv: bool
+    tap: Tap | None
 
     def read_typed(self, body: bytes) -> Rows | None:
         """None for a request that needs more than the features, or that is anything but well formed."""
@@ -46,8 +51,10 @@ class PredictHandler:
         check_size(len(records.rows), served.model, self.options, self.settings)
         return served.reader.read(records)
 
-    def answer_rows(self, rows: Rows) -> Reply:
-        return self._as_json(self.served.predict(rows, self.options), None)
+    def answer_rows(self, rows: Rows, body: bytes) -> Reply:
+        predictions = self.served.predict(rows, self.options)
+        entry = self._note(rows, predictions, partial(of_body, body), None, len(body))
+        return self._as_json(predictions, None, entry)
 
     def answer_json(self, body: bytes) -> Reply:
         document = decode_unless_lines(body)
@@ -61,12 +68,16 @@ class PredictHandler:
         read = self._with_body_options(document)
         sent, reader = JsonRows.parse(document), self.served.reader_for(self.options, read)
         check_size(len(sent.rows), self.served.model, self.options, self.settings)
-        predictions = self.served.predict(reader.read(sent.as_records(reader)), self.options)
+        rows = reader.read(sent.as_records(reader))
+        predictions = self.served.predict(rows, self.options)
+        entry = self._note(rows, predictions, partial(of_json, sent), read, len(body))
         if self.as_csv:
             table = body if read is self.read else to_json(document, inf_nan_mode="constants")
-            return self._as_csv(predictions, self._parse(table, read.model_copy(update={"format": "json"})))
+            return self._as_csv(
+                predictions, self._parse(table, read.model_copy(update={"format": "json"})), entry
+            )
         kept = self._kept(sent.names(), sent.field) if self.options.keep and sent.rows else None
-        return self._as_json(predictions, kept)
+        return self._as_json(predictions, kept, entry)
 
     def _with_body_options(self, document: Any) -> ReadOptions:
         """Takes the read options that stand beside the rows out of `document`."""
@@ -84,11 +95,18 @@ class PredictHandler:
         with locating(table.line_of):
             predictions = self.served.predict(rows, self.options)
         predictions.warnings = [*table.profile.warnings, *predictions.warnings]
+        fields = partial(of_table, table)
+        entry = self._note(rows, predictions, fields, self.read, len(content))
         if self.as_csv:
-            return self._as_csv(predictions, table)
+            return self._as_csv(predictions, table, entry)
         names = [column.name for column in table.profile.columns]
         kept = self._kept(names, lambda name: table.values(name, 0, table.rows))
-        return self._as_json(predictions, kept)
+        return self._as_json(predictions, kept, entry)
+
+    def _note(
+        self, rows: Rows, predictions: Predictions, fields: SentFields, read: ReadOptions | None, size: int
+    ) -> Entry | None:
+        return self.tap.note(self.served, rows, predictions, fields, read, size) if self.tap else None
 
     def _parse(self, content: bytes, read: ReadOptions) -> MemoryTable:
         settings = self.settings
@@ -111,13 +129,22 @@ class PredictHandler:
                 raise UnknownColumnError(f"`keep` names {quote(name)}, which no row has.{advice}")
         return [dict(zip(wanted, row, strict=True)) for row in zip(*map(values_of, wanted), strict=True)]
 
-    def _as_csv(self, predictions: Predictions, table: MemoryTable) -> Reply:
-        content = write_csv_with(table, as_columns(self.served.model, predictions))
+    def _as_csv(self, predictions: Predictions, table: MemoryTable, entry: Entry | None) -> Reply:
+        columns = dict(as_columns(self.served.model, predictions))
+        if entry and entry.new_ids is not None:
+            columns[OWN_ID] = entry.new_ids
+        content = write_csv_with(table, columns)
+        if entry:
+            entry.keep()
         return Reply(content, table.rows, predictions.warnings, b"text/csv; charset=utf-8")
 
-    def _as_json(self, predictions: Predictions, kept: list[dict[str, Any]] | None) -> Reply:
+    def _as_json(
+        self, predictions: Predictions, kept: list[dict[str, Any]] | None, entry: Entry | None
+    ) -> Reply:
         file, model = self.served.file, self.served.model
         fields = as_fields(model, predictions)
+        if entry and entry.new_ids is not None:
+            fields["id"] = entry.new_ids
         objects = as_objects(fields | {"keep": kept} if kept else fields)
         reply = {
             "model": file.model,
@@ -126,4 +153,7 @@ class PredictHandler:
             "warnings": [warning.model_dump() for warning in predictions.warnings],
             "predictions": objects,
         }
-        return Reply(_encode(reply), len(objects), predictions.warnings)
+        content = _encode(reply)
+        if entry:
+            entry.keep()
+        return Reply(content, len(objects), predictions.warnings)

@@ -8,6 +8,7 @@ from anyio import CapacityLimiter, to_thread
 from service.api.uploads import Uploads
 from service.jobs.queue import Queue
 from service.jobs.waiting import JobWaiter
+from service.monitoring.recorder import Recorder
 from service.registry.aliases import Aliases
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
@@ -34,6 +35,7 @@ class Services:
         self.queue = Queue(catalog, settings.max_queued_jobs)
         self.waiter = JobWaiter(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)
+        self.recorder = Recorder(catalog, settings.log_buffer_size)
         self.pool = ProcessPool(settings)
         self.uploads = Uploads(settings, catalog, self.queue, self.pool)
         self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from models.fitted.model import Model
 from models.spec.resolve import resolve_spec
 from models.table import ColumnReading, ColumnType
 from service.jobs.options import TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
+from service.monitoring.log_files import Log
+from service.monitoring.outcomes import OutcomesReceipt, add_outcomes, id_names, outcome_types
 from service.registry.catalog import Catalog
 from service.registry.datasets import Dataset, Datasets, NewDataset
 from service.registry.evaluations import VersionEvaluation, keep_evaluation
@@ -59,6 +62,13 @@ class Uploads:
     def store(self, upload: UploadedFile) -> Dataset:
         return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))
 
+    def store_made(self, make: Callable[[Path, ReadLimits], Profile], name: str) -> Dataset:
+        """A table that `make` writes into a folder."""
+        with self._catalog.home.aside() as aside:
+            return self._datasets.add(
+                NewDataset.of(aside / "table", make(aside / "table", self._limits), name)
+            )
+
     def train(
         self,
         model: str,
@@ -103,6 +113,10 @@ class Uploads:
         with self._catalog.write() as transaction:
             keep_evaluation(transaction, result)
         return result
+
+    def add_outcomes(self, log: Log, model: Model, source: Source) -> OutcomesReceipt:
+        ids: dict[str, ColumnType] = dict.fromkeys(id_names(log), "text")
+        return add_outcomes(log, model, self._open(source, ids | outcome_types(model), model.readings))
 
     def _open(
         self,

@@ -9,6 +9,7 @@ import polars as pl
 from models.names import caseless
 from models.table import ColumnReading, ColumnType
 from service.monitoring.columns import fields_in
+from service.monitoring.ids import OWN_ID
 from service.monitoring.log_files import PIECE_CELLS, Log, Piece, count_cells
 from service.tables import (
     Profile,
@@ -21,8 +22,6 @@ from service.tables import (
     to_raw,
 )
 from service.tables.errors import EmptyTableError
-
-OWN_ID = "prediction_id"
 
 
 def store_log(

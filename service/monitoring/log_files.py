@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from models.arrays import Array, Mask
 from models.table import Cells, ColumnType
-from service.monitoring.columns import field_of, fields_in
+from service.monitoring.columns import TIME, field_of, fields_in
+from service.monitoring.flushing import flush_all
 from service.registry.home import Home
 from service.registry.log_folder import Kind, LogFolder, Segment
 from service.registry.monitors import Monitor
@@ -89,8 +90,15 @@ class Log:
         self.monitor = monitor
         self.folder = LogFolder(home.log(monitor.log_id))
 
-    def append(self, kind: Kind, frame: pl.DataFrame, old: Sequence[Segment] = ()) -> None:
+    def append(self, kind: Kind, frame: pl.DataFrame) -> None:
         """Durable once it returns. Predictions are of one version, and of one shadow or none."""
+        self.replace(kind, [], frame)
+
+    def replace(self, kind: Kind, old: Sequence[Segment], frame: pl.DataFrame) -> None:
+        """Call it while `rewriting`."""
+        if frame.is_empty():
+            self.folder.delete(old)
+            return
         frame = frame.sort("time", maintain_order=True)
         times = frame["time"].to_physical()
         versions = [frame[name][0] for name in ("version", "shadow") if name in frame]
@@ -107,12 +115,13 @@ class Log:
     ) -> Iterator[Piece]:
         """The rows predicted from `since` to before `until`, each with the last outcome sent for its id.
 
-        Pieces come by the time of their files' first rows. Memory holds one, and the ids of `JOINED_ROWS`.
-        Merging and erasing wait until the iterator ends or is closed.
+        It first has every API process write its buffer. Pieces come by the time of their files' first rows.
+        Memory holds one, and the ids of `JOINED_ROWS`. Merging and erasing wait until the iterator is closed.
         """
         start = max(to_microseconds(since) if since else 0, self.expiry())
         stop = to_microseconds(until) if until else 2**62
         is_within = pl.col("time").to_physical().is_between(start, stop, closed="left")
+        flush_all(self.home)
         with self.folder.reading():
             wanted = [
                 own for own in self.folder.segments("predictions") if start <= own.last and own.first < stop
@@ -137,16 +146,15 @@ class Log:
     def _join(self, ids: pl.DataFrame, sources: Sequence[Segment]) -> pl.DataFrame:
         """A row for each of `ids`."""
         if not sources:
-            return ids.select(
-                pl.repeat(None, ids.height, dtype=pl.Datetime("us", "UTC")).alias("outcome_time")
-            )
+            return ids.select(pl.repeat(None, ids.height, dtype=TIME).alias("outcome_time"))
         found = _by_shape(sources).join(ids.lazy(), on="id", how="semi").collect(engine="streaming")
         latest = found.sort("time").unique("id", keep="last").rename({"time": "outcome_time"})
         return ids.join(latest, on="id", how="left", maintain_order="left").drop("id")
 
 
 def to_microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+    """A time without a zone is in UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
 def scan_files(segments: Sequence[Segment]) -> pl.LazyFrame:
@@ -154,11 +162,13 @@ def scan_files(segments: Sequence[Segment]) -> pl.LazyFrame:
     return pl.scan_parquet([own.path for own in segments], glob=False, hive_partitioning=False)
 
 
-def read_ids(segments: Sequence[Segment]) -> pl.LazyFrame:
+def read_ids(segments: Sequence[Segment], since: int = 0) -> pl.LazyFrame:
     """Of files of any shapes, in their order."""
-    paths = [own.path for own in segments]
-    schema = {"id": pl.String()}
-    return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore")
+    paths, schema = [own.path for own in segments], {"time": TIME, "id": pl.String()}
+    if not paths:
+        return pl.LazyFrame(schema={"id": pl.String()})
+    scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore")
+    return (scan.filter(pl.col("time").to_physical() >= since) if since else scan).select("id")
 
 
 def in_groups(segments: Sequence[Segment], most_rows: int) -> Iterator[list[Segment]]:

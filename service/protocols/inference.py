@@ -2,15 +2,25 @@
 
 from collections.abc import Mapping
 from enum import auto
+from functools import partial
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from models.names import quote_all, suggest
 from models.notices import Notice, WarningCode
 from service.errors import validate
-from service.protocols.inputs import count_rows, instance_records, tensor_records
-from service.protocols.outputs import as_tensors, as_text, write_outputs
+from service.monitoring.buffer import Tap
+from service.protocols.inputs import (
+    count_rows,
+    field_of_instances,
+    field_of_tensors,
+    instance_records,
+    tensor_records,
+    without_id,
+)
+from service.protocols.outputs import Output, as_tensors, as_text, write_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
 from service.protocols.tensors import JSON_LENGTH, split_body, to_tensors
 from service.serving.options import ScoreOptions
@@ -28,41 +38,65 @@ class ProtocolWarning(WarningCode):
     PARAMETER_IGNORED = auto()
 
 
-def answer_tensors(body: bytes, served: Served, settings: Settings, json_length: str | None) -> Reply:
+def answer_tensors(
+    body: bytes, served: Served, settings: Settings, tap: Tap | None, json_length: str | None
+) -> Reply:
     head, binary = split_body(body, json_length)
     request = InferRequest.parse(head, f"If binary tensors follow it, give its length in {JSON_LENGTH}.")
     options = validate(ScoreOptions, request.parameters or {})
     tensors = to_tensors(request.inputs, binary)
     check_size(rows := count_rows(tensors), served.model, options, settings)
-    reader = served.reader_for(options, _read_options(request.parameters))
-    records = tensor_records(tensors, reader, settings.max_predict_values)
-    predictions = served.predict(reader.read(records), options)
+    reader = served.reader_for(options, read := _read_options(request.parameters))
+    features = without_id(tensors, tap.id_name, reader) if tap and tap.id_name else tensors
+    records = tensor_records(features, reader, settings.max_predict_values)
+    predictions = served.predict(inputs := reader.read(records), options)
+    entry = tap and tap.note(
+        served, inputs, predictions, partial(field_of_tensors, tensors, records), read, len(body)
+    )
     warnings = [*_warn_of_unknown(request.parameters), *predictions.warnings]
-    outputs, pieces = write_outputs(request, as_tensors(served.model, predictions))
+    offered, parameters = as_tensors(served.model, predictions), {}
+    if entry and entry.new_ids is not None:
+        offered["id"] = Output("BYTES", np.array(entry.new_ids, dtype=object)[:, None])
+        # A client that names its outputs may read them by their place, so it gets no other.
+        if request.outputs and all(output.name != "id" for output in request.outputs):
+            parameters["ids"] = as_text(entry.new_ids)
+    outputs, pieces = write_outputs(request, offered)
     reply = _head(served) | {"outputs": outputs}
     if request.id is not None:
         reply["id"] = request.id
     if warnings:
-        reply["parameters"] = {"warnings": as_text([warning.model_dump() for warning in warnings])}
+        parameters["warnings"] = as_text([warning.model_dump() for warning in warnings])
+    if parameters:
+        reply["parameters"] = parameters
     head = msgspec.json.encode(reply)
+    if entry:
+        entry.keep()
     if not pieces:
         return Reply(head, rows, warnings)
     length = (JSON_LENGTH.lower().encode(), b"%d" % len(head))
     return Reply(b"".join([head, *pieces]), rows, warnings, b"application/octet-stream", [length])
 
 
-def answer_instances(body: bytes, served: Served, settings: Settings) -> Reply:
+def answer_instances(body: bytes, served: Served, settings: Settings, tap: Tap | None) -> Reply:
     request = InstancesRequest.parse(body, 'Send {"instances": [...]}.')
     options = validate(ScoreOptions, request.parameters or {})
     check_size(len(request.instances), served.model, options, settings)
-    reader = served.reader_for(options, _read_options(request.parameters))
-    predictions = served.predict(reader.read(instance_records(request.instances, reader)), options)
+    reader = served.reader_for(options, read := _read_options(request.parameters))
+    records = instance_records(request.instances, reader)
+    predictions = served.predict(rows := reader.read(records), options)
+    fields = partial(field_of_instances, request.instances, records)
+    entry = tap and tap.note(served, rows, predictions, fields, read, len(body))
     warnings = [*_warn_of_unknown(request.parameters), *predictions.warnings]
     (_, answers), *others = as_fields(served.model, predictions).items()
     reply = _head(served) | {"predictions": answers, **dict(others if answers else ())}
+    if entry and entry.new_ids is not None:
+        reply["id"] = entry.new_ids
     if warnings:
         reply["parameters"] = {"warnings": [warning.model_dump() for warning in warnings]}
-    return Reply(msgspec.json.encode(reply), len(answers), warnings)
+    content = msgspec.json.encode(reply)
+    if entry:
+        entry.keep()
+    return Reply(content, len(answers), warnings)
 
 
 def _read_options(parameters: Mapping[str, Any] | None) -> ReadOptions | None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from models.fitted.report import Feature
-from models.names import count_of, quote, quote_all
+from models.names import NameIndex, count_of, quote, quote_all
+from service.monitoring.sent_fields import of_json, of_records
 from service.protocols.requests import InvalidTensorError
 from service.protocols.tensors import Tensor
 from service.serving.columns import Records
@@ -75,6 +76,31 @@ def instance_records(instances: list[Any], reader: RowReader) -> Records:
                 "Or send every instance as an object, keyed by feature."
             )
     return Records([feature.name for feature in features], rows) if is_nested else _in_order(rows, features)
+
+
+def without_id(tensors: list[Tensor], id_name: str, reader: RowReader) -> list[Tensor]:
+    """So that the log's id may stand beside one tensor that holds every feature."""
+    if len(tensors) != 2 or NameIndex(reader.names).find(id_name) is not None:
+        return tensors
+    place = NameIndex(tensor.name for tensor in tensors).position(id_name)
+    return tensors if place is None else [tensors[1 - place]]
+
+
+def field_of_tensors(tensors: Sequence[Tensor], records: Records, name: str) -> Sequence[Any] | None:
+    """For the log. A tensor that the version didn't need is never a reason to refuse the request."""
+    if (values := of_records(records, name)) is not None:
+        return values
+    if (place := NameIndex(tensor.name for tensor in tensors).position(name)) is None:
+        return None
+    try:
+        return _column(tensors[place], None if tensors[place].width == 1 else tensors[place].width)
+    except InvalidTensorError:
+        return None
+
+
+def field_of_instances(instances: list[Any], records: Records, name: str) -> Sequence[Any] | None:
+    are_objects = bool(instances) and type(instances[0]) is dict
+    return of_json(JsonRows(instances, None), name) if are_objects else of_records(records, name)
 
 
 def _width(features: Sequence[Feature]) -> int:

@@ -9,12 +9,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, remove, sync, sync_one
-from service.registry.startup import recorded_folders
+from service.registry.log_folder import KINDS, LogFolder
+from service.registry.startup import recorded_folders, recorded_logs
 
 MOST_ROUNDS = 1000
 SMALL_FILES = ("catalog.id", "admin.key")
@@ -32,7 +33,9 @@ def back_up(catalog: Catalog, target: Path) -> None:
     try:
         copy.datasets.mkdir()
         copy.registry.mkdir()
+        _copy_logs(catalog, copy)
         _copy_contents(catalog, copy)
+        _match_logs(copy)
         for name in SMALL_FILES:
             if (home.root / name).exists():
                 shutil.copy2(home.root / name, copy.root)
@@ -41,6 +44,30 @@ def back_up(catalog: Catalog, target: Path) -> None:
         sync_one(target.parent)
     finally:
         remove(copy.root)
+
+
+def _copy_logs(catalog: Catalog, copy: Home) -> None:
+    """Before the catalog, so that no copied row names a version which the copy has yet to hear of."""
+    with catalog.read() as db:
+        folders = recorded_logs(catalog.home, db)
+    for folder in folders:
+        source, target = LogFolder(folder), LogFolder(copy.log(folder.name))
+        target.create()
+        with suppress(FileNotFoundError), source.reading():  # Its model may be being deleted.
+            for kind in KINDS:
+                for segment in source.segments(kind):
+                    shutil.copyfile(segment.path, target.path / kind / segment.path.name)
+
+
+def _match_logs(copy: Home) -> None:
+    """To the copied catalog, for logs that came or went in the meantime."""
+    with _connect(copy) as db:
+        recorded = set(recorded_logs(copy, db))
+    present = set(copy.logs.glob("*"))
+    for folder in present - recorded:
+        remove(folder)
+    for folder in recorded - present:
+        LogFolder(folder).create()
 
 
 def _copy_contents(catalog: Catalog, copy: Home) -> None:
@@ -69,8 +96,12 @@ def _snapshot(catalog: Catalog, copy: Home) -> set[Path]:
     copy.catalog.unlink(missing_ok=True)
     with catalog.read() as db:
         db.exec_driver_sql("VACUUM INTO ?", (str(copy.catalog),))
-    with create_engine(URL.create("sqlite", database=str(copy.catalog)), poolclass=NullPool).connect() as db:
+    with _connect(copy) as db:
         return {path.relative_to(copy.root) for path in recorded_folders(copy, db)}
+
+
+def _connect(copy: Home) -> Connection:
+    return create_engine(URL.create("sqlite", database=str(copy.catalog)), poolclass=NullPool).connect()
 
 
 def _copy_folder(source: Path, target: Path) -> None:

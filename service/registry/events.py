@@ -20,6 +20,8 @@ EventKind = Literal[
     "alias_deleted",
     "model_deleted",
     "dataset_deleted",
+    "monitor_set",
+    "log_erased",
 ]
 
 # PostgreSQL's text holds no NUL.

@@ -6,7 +6,9 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from sqlalchemy import Connection, delete, insert, select, update
 
+from service.errors import NoLogError
 from service.registry.catalog import Catalog, Transaction
+from service.registry.events import record_event
 from service.registry.log_folder import LogFolder
 from service.registry.names import new_id
 from service.registry.refs import latest_version, resolve
@@ -51,6 +53,14 @@ class Monitors:
             latest_version(db, model)
             return read_monitor(db, model)
 
+    def require(self, model: str) -> Monitor:
+        if (monitor := self.get(model)) is None:
+            raise NoLogError(
+                f"Model {model!r} has no log. "
+                f'Turn it on with PUT /api/v1/models/{model}/monitor and {{"log": true}}.'
+            )
+        return monitor
+
     def all(self) -> list[Monitor]:
         with self._catalog.read() as db:
             return list(map(_to_monitor, db.execute(select(monitors).order_by(monitors.c.model))))
@@ -69,6 +79,7 @@ class Monitors:
                 new = {"model": model, "log_id": log_id, "dropped": 0, "shadow_failed": 0}
                 db.execute(insert(monitors).values(**new, settings=settings.model_dump()))
                 LogFolder(transaction.home.log(log_id)).create()
+            record_event(transaction, "monitor_set", model=model, **settings.model_dump())
             transaction.registry_changed()
         return settings
 

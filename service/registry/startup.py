@@ -10,14 +10,14 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, inspect, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, remove
 from service.registry.names import ID_PATTERN
-from service.registry.schema import datasets, state, versions
+from service.registry.schema import datasets, monitors, state, versions
 from service.runtime.signals import Signals
 from service.settings import Settings
 
@@ -110,7 +110,8 @@ def sweep(catalog: Catalog) -> None:
     home = catalog.home
     with catalog.write() as transaction:
         _check_pairing(home, transaction.db)
-        for folder in present_folders(home) - recorded_folders(home, transaction.db):
+        recorded = recorded_folders(home, transaction.db) | set(recorded_logs(home, transaction.db))
+        for folder in present_folders(home) - recorded:
             remove(folder)
 
 
@@ -121,8 +122,16 @@ def recorded_folders(home: Home, db: Connection) -> set[Path]:
     }
 
 
+def recorded_logs(home: Home, db: Connection) -> dict[Path, str]:
+    """Each log's folder, with its model. A catalog that is yet to be migrated has none."""
+    if not inspect(db).has_table(monitors.name):
+        return {}
+    return {home.log(row.log_id): row.model for row in db.execute(select(monitors))}
+
+
 def present_folders(home: Home) -> set[Path]:
     return {
         *(path for path in home.datasets.glob("*") if re.fullmatch(ID_PATTERN, path.name)),
+        *(path for path in home.logs.glob("*") if re.fullmatch(ID_PATTERN, path.name)),
         *(path for path in home.registry.glob("*/*") if path.name.isdigit()),
     }

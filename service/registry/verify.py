@@ -12,6 +12,7 @@ from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.events import find_lost_events
 from service.registry.home import Home, checksum_folder
+from service.registry.log_folder import KINDS, LogFolder
 from service.registry.model_files import ModelFile, load_model, load_row_hashes
 from service.registry.schema import datasets, state
 from service.registry.startup import (
@@ -20,6 +21,7 @@ from service.registry.startup import (
     present_folders,
     read_revision,
     recorded_folders,
+    recorded_logs,
     reporting,
 )
 from service.registry.versions import MODEL_FILES
@@ -57,10 +59,12 @@ def verify_home(catalog: Catalog) -> Verification:
     with catalog.read() as db:
         tables = db.execute(select(datasets.c.id, datasets.c.checksum)).all()
         files = [ModelFile(*row) for row in db.execute(MODEL_FILES)]
+        logs = recorded_logs(home, db)
     faults = {home.dataset(id): _dataset_fault(home, id, checksum) for id, checksum in tables}
     faults |= {home.version(file.model, file.version): _version_fault(home, file) for file in files}
-    with catalog.read() as db:
-        recorded = recorded_folders(home, db)  # What was deleted meanwhile is not damaged.
+    faults |= {folder: _log_fault(LogFolder(folder), model) for folder, model in logs.items()}
+    with catalog.read() as db:  # What was deleted meanwhile is not damaged.
+        recorded = recorded_folders(home, db) | set(recorded_logs(home, db))
     return Verification(
         len(tables),
         len(files),
@@ -108,3 +112,21 @@ def _version_fault(home: Home, file: ModelFile) -> str | None:
     except FitserveError as error:
         return error.detail
     return None
+
+
+def _log_fault(folder: LogFolder, model: str) -> str | None:
+    try:
+        with folder.reading():
+            damaged = [
+                str(own.path) for kind in KINDS for own in folder.segments(kind) if not own.is_intact()
+            ]
+    except OSError:
+        return (
+            f"The log of {model!r} can't be read. Restore {folder.path} from a backup, or delete the model."
+        )
+    if not damaged:
+        return None
+    return (
+        f"The log of {model!r} has files that have changed since they were written: {', '.join(damaged)}. "
+        "Restore them from a backup, or delete them and lose their rows."
+    )

@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.datasets import delete_dataset, read_dataset
+from service.registry.monitors import Monitors
 from service.registry.schema import IDEMPOTENCY_WINDOW, datasets, jobs, now
 from service.registry.startup import sweep
 from service.settings import Settings
@@ -17,6 +18,7 @@ from service.settings import Settings
 logger = logging.getLogger(__name__)
 
 PERIOD = timedelta(hours=1)
+LOG_PERIOD_SECONDS = 10
 BATCH = 500
 """Rows to a transaction, so that other writers never wait long."""
 
@@ -34,6 +36,31 @@ def run_housekeeping(settings: Settings, catalog: Catalog) -> None:
         except (OSError, SQLAlchemyError, StartupError) as error:
             logger.warning("Could not tidy the home: %s", error)
             time.sleep(60)
+
+
+def run_log_upkeep(settings: Settings, catalog: Catalog) -> None:
+    """Runs for ever, and far more often, since each API process adds a file to a log every second."""
+    while True:
+        time.sleep(LOG_PERIOD_SECONDS)
+        try:
+            tidy_logs(settings, catalog)
+        except SQLAlchemyError as error:
+            logger.warning("Could not tidy the logs: %s", error)
+            time.sleep(60)
+
+
+def tidy_logs(settings: Settings, catalog: Catalog) -> None:
+    for monitor in Monitors(catalog).all():
+        # These bring in Polars, which a server that logs nothing can do without.
+        from service.monitoring.log_files import Log
+        from service.monitoring.upkeep import tidy_log
+
+        try:
+            tidy_log(Log(catalog.home, monitor), settings.max_log_size)
+        except (BlockingIOError, FileNotFoundError):
+            continue  # It is in use, or its model has just been deleted.
+        except Exception as error:  # One damaged file must not stop the upkeep of every log.
+            logger.warning("Could not tidy the log of %r: %s", monitor.model, error)
 
 
 def clear_older(catalog: Catalog, cutoff: datetime) -> None:

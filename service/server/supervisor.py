@@ -29,7 +29,7 @@ from service.runtime.logs import configure_logging
 from service.runtime.processes import SPAWN, become_child, lower_priority
 from service.runtime.signals import Bell, Signals
 from service.server.banner import banner, worker_banner
-from service.server.housekeeping import run_housekeeping
+from service.server.housekeeping import run_housekeeping, run_log_upkeep
 from service.settings import Settings, misspelt_variables
 
 logger = logging.getLogger(__name__)
@@ -67,7 +67,8 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
         )
         if made_key:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
-        threading.Thread(target=run_housekeeping, args=(settings, catalog), daemon=True).start()
+        for upkeep in (run_housekeeping, run_log_upkeep):
+            threading.Thread(target=upkeep, args=(settings, catalog), daemon=True).start()
         Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
 
 

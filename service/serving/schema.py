@@ -60,7 +60,7 @@ def prediction_schema(model: Model) -> Schema:
             "additionalProperties": schema,
         }
         on_request[name] = schema if model.score_keys is None else by_score
-    properties = {**always, **on_request, "keep": {"type": "object"}}
+    properties = {**always, **on_request, "keep": {"type": "object"}, "id": {"type": "string"}}
     return {"type": "object", "properties": properties, "required": list(always)}
 
 

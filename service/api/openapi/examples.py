@@ -82,6 +82,17 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "PredictRequest": {"rows": [{"area": 84}]},
     "AliasRequest": {"version": 1},
     "MonitorSettings": {"log": True, "id": "customer_id", "sample": 1, "retain_days": 90, "shadow": None},
+    "OutcomesReceipt": {
+        "model": "price",
+        "matched": 4,
+        "unmatched": 1,
+        "replaced": 0,
+        "skipped": 0,
+        "warnings": [],
+    },
+    "LogDatasetRequest": {"with_outcomes": True},
+    "EraseRequest": {"ids": [17, "c-204"]},
+    "Erasure": {"model": "price", "predictions": 3, "outcomes": 2},
     "RollbackRequest": {"expected_version": 2},
     "Dataset": {
         **_DATASET_HEAD,

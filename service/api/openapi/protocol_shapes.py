@@ -74,6 +74,7 @@ class InstancesReply(BaseModel):
     base: list[float] | list[dict[str, float]] = []
     contributions: list[dict[str, float]] | list[dict[str, dict[str, float]]] = []
     reasons: list[list[Reason]] | list[dict[str, list[Reason]]] = []
+    id: list[str] = Field(default=[], description="For outcomes, if the log is on and names no `id`.")
     parameters: dict[Literal["warnings"], list[Notice]] = {}
 
 

@@ -58,6 +58,7 @@ class AnyPrediction(BaseModel):
         description="With `reasons`: the largest contributions, in order; by class where they are.",
     )
     keep: dict[str, Any] | None = Field(default=None, description="The input fields that `keep` named.")
+    id: str | None = Field(default=None, description="For its outcome, if the log is on and names no `id`.")
 
 
 class ValuePrediction(AnyPrediction):

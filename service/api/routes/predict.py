@@ -117,7 +117,8 @@ async def _predict(name: str, scope: Scope, receive: Receive, services: Services
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
     as_csv = _prefers_csv(headers.get(b"accept"))
-    handler = PredictHandler(served, query.options, query.read, services.settings, as_csv)
+    tap = await services.recorder.tap(name)
+    handler = PredictHandler(served, query.options, query.read, services.settings, as_csv, tap)
     reply = await (_answer_json(handler, body) if is_json else to_thread.run_sync(handler.answer_file, body))
     return finish(served, reply)
 
@@ -159,7 +160,7 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
     if rows is None:
         work = partial(handler.answer_json, body)
     else:
-        work = partial(handler.answer_rows, rows)
+        work = partial(handler.answer_rows, rows, body)
         # Writing a number costs about as much as scoring ten terms, and a corner of a curve as four.
         terms = model.design.dense_slots + 4 * model.design.corners
         cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))

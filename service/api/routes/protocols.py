@@ -24,6 +24,7 @@ from service.api.routes.health import get_readiness
 from service.api.routes.models import Ref
 from service.api.routes.predict import INLINE_MODEL_BYTES, as_response, finish, is_small_body
 from service.api.services import Services
+from service.monitoring.buffer import Tap
 from service.protocols.inference import answer_instances, answer_tensors
 from service.protocols.outputs import describe_inputs, describe_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
@@ -126,11 +127,12 @@ async def _answer(
     ref: str | None,
     request: Request,
     services: Services,
-    answer: Callable[[bytes, Served, Settings], Reply],
+    answer: Callable[[bytes, Served, Settings, Tap | None], Reply],
 ) -> Response:
     body = await receive_body(request, services.settings.max_predict_size)
     served = await services.cache.get(name, ref)
-    work, model = partial(answer, body, served, services.settings), served.model
+    tap = await services.recorder.tap(name)
+    work, model = partial(answer, body, served, services.settings, tap), served.model
     # The options are inside the body, so one that so much as mentions these leaves the event loop.
     may_explain = b"explain" in body or b"reasons" in body
     is_small = is_small_body(body, model) and served.nbytes <= INLINE_MODEL_BYTES and not may_explain
