@@ -26,7 +26,7 @@ def breaking_changes(old: Report, new: Report) -> list[Change]:
     """Empty if `new` takes every request that `old` did, and its replies mean the same."""
     changes = [Change(ServiceWarning.NEW_OUTPUTS, message) for message in _compare_outputs(old, new)]
     if needed := _new_inputs(old.features, new.features):
-        message = f"Requests need {quote_all(needed)}, which the other version didn't take in that form."
+        message = f"Requests need {quote_all(needed)}, which they didn't need in that form before."
         changes.insert(0, Change(ServiceWarning.NEW_INPUTS, message, needed))
     return changes
 

@@ -4,12 +4,13 @@ import { fill, h } from "./core/dom.js";
 import { askForKey, currentKey } from "./core/key.js";
 import { comparePage } from "./pages/compare.js";
 import { datasetPage } from "./pages/dataset.js";
+import { eventsPage } from "./pages/events.js";
 import { jobPage } from "./pages/job.js";
 import { datasetsPage, jobsPage, modelsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
 import { startPage } from "./pages/start.js";
 import { versionPage } from "./pages/version.js";
-import { problemBox } from "./widgets/messages.js";
+import { problemBox, takeCarriedWarnings } from "./widgets/messages.js";
 import { pageHead, spinner } from "./widgets/parts.js";
 
 // A page is an async function of {query, signal, refresh} and the captured parts. `signal` aborts on leaving.
@@ -17,6 +18,7 @@ const ROUTES = [
   [/^\/?$/, startPage],
   [/^\/datasets$/, datasetsPage],
   [/^\/datasets\/([\w-]+)$/, datasetPage],
+  [/^\/events$/, eventsPage],
   [/^\/jobs$/, jobsPage],
   [/^\/jobs\/([\w-]+)$/, jobPage],
   [/^\/models$/, modelsPage],
@@ -50,7 +52,8 @@ async function show({ moveFocus = true } = {}) {
   fill(main, spinner("Loading…"));
   const content = await build(path, { query: new URLSearchParams(query), signal, refresh: () => show() });
   if (signal.aborted) return;
-  fill(main, content);
+  const [head, ...rest] = [content].flat();
+  fill(main, head, takeCarriedWarnings(), rest);
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · fitserve`;
   if (moveFocus) heading.focus({ preventScroll: true });

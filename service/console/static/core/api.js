@@ -19,27 +19,33 @@ export function apiUrl(path, query = {}) {
 
 /** Options: `query`, `json` or `form` for the body, `signal`, and `onProgress(fraction)` for an upload. */
 export async function call(method, path, options = {}) {
-  const text = await (await fetchBlob(method, path, options)).text();
+  const text = await (await fetchReply(method, path, options)).response.text();
   return text ? JSON.parse(text) : null;
 }
 
 export const get = (path, options) => call("GET", path, options);
 export const post = (path, options) => call("POST", path, options);
 
+/** Resolves to the deletion's warnings, which come in a header since the reply has no body. */
+export async function remove(path, note) {
+  const reply = await fetchReply("DELETE", path, { json: note && { note } });
+  return JSON.parse(reply.getResponseHeader("Fitserve-Warning-Details") ?? "[]");
+}
+
 /** A plain link can't carry the key, so the file is fetched and then handed to the browser. */
 export async function download(path, query, fileName) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await fetchBlob("GET", path, { query }));
+  link.href = URL.createObjectURL((await fetchReply("GET", path, { query })).response);
   link.download = fileName;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-async function fetchBlob(method, path, options) {
+async function fetchReply(method, path, options) {
   for (;;) {
     const key = currentKey();
     const reply = await send(method, apiUrl(path, options.query), key, options);
-    if (reply.status < 400) return reply.response;
+    if (reply.status < 400) return reply;
     const problem = await problemOf(reply);
     if (reply.status !== 401) throw problem;
     if (key === currentKey() && !(await askForKey(key ? problem.message : null))) {

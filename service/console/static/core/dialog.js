@@ -2,7 +2,7 @@
 
 import { h, newId } from "./dom.js";
 
-/** Resolves to the value of the button pressed, or to "" for Cancel and Escape. Enter presses the first. */
+/** Resolves to the value of the button pressed, or to "" for Cancel and Escape. Enter presses the first, but if that is dangerous Cancel has the focus. */
 export function ask(title, body, buttons) {
   const id = newId();
   const cancel = () => dialog.close();
@@ -10,6 +10,7 @@ export function ask(title, body, buttons) {
     event.preventDefault();
     dialog.close(event.submitter.value);
   };
+  const isDangerous = [buttons].flat()[0].classList.contains("danger");
   const dialog = h(
     "dialog",
     { "aria-labelledby": id },
@@ -18,7 +19,7 @@ export function ask(title, body, buttons) {
       { class: "stack", onsubmit: submit },
       h("h2", { id }, title),
       body,
-      h("div", { class: "row" }, buttons, h("button", { type: "button", onclick: cancel }, "Cancel")),
+      h("div", { class: "row" }, buttons, h("button", { type: "button", onclick: cancel, autofocus: isDangerous }, "Cancel")),
     ),
   );
   document.body.append(dialog);
@@ -33,6 +34,7 @@ export function ask(title, body, buttons) {
   });
 }
 
-export async function confirmed(title, text, verb, kind = "primary") {
-  return Boolean(await ask(title, h("p", {}, text), h("button", { class: kind, value: "yes" }, verb)));
+/** `body` is a sentence, or elements. */
+export async function confirmed(title, body, verb, kind = "primary") {
+  return Boolean(await ask(title, typeof body === "string" ? h("p", {}, body) : body, h("button", { class: kind, value: "yes" }, verb)));
 }

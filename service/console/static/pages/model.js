@@ -1,4 +1,4 @@
-// A model: its versions and its aliases.
+// A model: its versions, its aliases and its history.
 
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
@@ -6,11 +6,12 @@ import { count, listed, number, shorten, titled, when } from "../core/format.js"
 import { metricsIn } from "../core/metrics.js";
 import { versionLink } from "../core/versions.js";
 import { outlet } from "../widgets/actions.js";
-import { promoteButton, rollBackButton } from "../widgets/aliases.js";
+import { deleteAliasButton, promoteButton, rollBackButton } from "../widgets/aliases.js";
 import { deleteButton } from "../widgets/deleting.js";
+import { eventList } from "../widgets/events.js";
 import { field, select } from "../widgets/fields.js";
 import { listing } from "../widgets/listing.js";
-import { aliasBadges, badge, card, disclosure, hint, link, pageHead } from "../widgets/parts.js";
+import { aliasBadges, badge, card, hint, link, pageHead } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 import { timeColumn } from "./lists.js";
 
@@ -50,24 +51,18 @@ function compareForm(model, versions) {
 
 function aliasesCard(model, aliases, refresh) {
   const output = outlet();
-  const moves = aliases.flatMap(({ alias, history }) => history.map((move) => ({ alias, ...move })));
-  moves.sort((a, b) => Date.parse(b.moved_at) - Date.parse(a.moved_at));
   const versionCell = ({ version }) => link(versionLink(model.name, version), `Version ${version}`);
   const columns = [
     { title: "Alias", cell: ({ alias }) => badge(alias, "accent") },
     { title: "Points at", class: "nowrap", cell: versionCell },
     { title: "Since", cell: ({ history }) => when(history[0].moved_at) },
-    { title: "", numeric: true, cell: (alias) => rollBackButton(alias, output, refresh) },
-  ];
-  const history = [
-    timeColumn("When", "moved_at"),
-    textColumn("Alias", (move) => move.alias),
-    textColumn("Move", (move) => `${move.action === "set" ? "Set" : "Rolled back"} to version ${move.version}`),
-  ];
+    aliases.some(({ history }) => history[0].actor) && textColumn("By", ({ history }) => history[0].actor ?? "–"),
+    { title: "", numeric: true, cell: (alias) => [rollBackButton(alias, output, refresh), " ", deleteAliasButton(alias, output, refresh)] },
+  ].filter(Boolean);
   return card(
     "Aliases",
-    !Object.hasOwn(model.aliases, "production") && hint("Until a version is promoted to production, each new version serves as soon as it is trained."),
-    aliases.length > 0 && [table("Aliases", columns, aliases), output, disclosure("History", table("History", history, moves, { pageSize: 10 }))],
+    !Object.hasOwn(model.aliases, "production") && hint("Until a version is promoted to production, the latest one serves."),
+    aliases.length > 0 && [table("Aliases", columns, aliases), output],
   );
 }
 
@@ -80,8 +75,9 @@ export async function modelPage({ signal, refresh }, name) {
     return versionColumns(model, items, output, refresh);
   };
   const textOf = (version) => `${version.version} ${version.type} ${version.description ?? ""}`;
-  const [versions, ...aliases] = await Promise.all([
+  const [versions, history, ...aliases] = await Promise.all([
     listing(`models/${name}/versions`, { label: "Versions", columns, textOf, signal }),
+    eventList("History", { model: name }, signal),
     ...Object.keys(model.aliases).map((alias) => get(`models/${name}/aliases/${alias}`, { signal })),
   ]);
   const about = `Predicts ${shorten(listed(model.target), 120)} · ${count(model.version_count, "version")} · version ${model.default_version} serves`;
@@ -91,5 +87,6 @@ export async function modelPage({ signal, refresh }, name) {
     headOutput,
     card("Versions", hint("Metrics are of each version’s own held-out rows."), versions, output, compare),
     aliasesCard(model, aliases, refresh),
+    card("History", history),
   ];
 }

@@ -10,7 +10,7 @@ import { warningList } from "../widgets/messages.js";
 import { metricsCard, perClassCard, perQuantileCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
 
-function trainingCard({ solver, options, effects, dataset, description, tags, rows_used: used, rows_dropped: dropped }) {
+function trainingCard({ solver, options, effects, dataset, description, tags, actor, note, table_fingerprint: fingerprint, rows_used: used, rows_dropped: dropped }) {
   const end = solver.iterations ? `${count(solver.iterations, "iteration")}, ${solver.converged ? "converged" : "not converged"}` : "no iterations";
   const tagTexts = Array.isArray(tags) ? tags : Object.entries(tags).map((pair) => pair.join(": "));
   const set = Object.entries(options).filter(([, value]) => value !== null && !["[]", "{}", ""].includes(plain(value)));
@@ -24,6 +24,9 @@ function trainingCard({ solver, options, effects, dataset, description, tags, ro
       ["Solver", effects ? `${solver.name}, ${solver.converged ? "converged" : "not converged"}` : `${solver.name}, ${end}`],
       ["Solving time", `${number(solver.seconds, 2)} s`],
       ["Dataset", dataset && link(`#/datasets/${dataset}`, dataset)],
+      ["Data fingerprint", fingerprint],
+      ["By", actor],
+      ["Note", note],
       ["Tags", listed(tagTexts)],
     ]),
     disclosure("Every option, as resolved", facts(set.map(([name, value]) => [name, shorten(plain(value), 400)]))),

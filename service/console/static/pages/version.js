@@ -1,8 +1,8 @@
 // A version: the heading and tabs that its four pages share.
 
-import { get } from "../core/api.js";
+import { Problem, get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, listed, shorten, titled, when } from "../core/format.js";
+import { count, listed, quoted, shorten, titled, when } from "../core/format.js";
 import { versionLink } from "../core/versions.js";
 import { outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
@@ -30,6 +30,17 @@ function trainAgainLink({ model, dataset, target, type, options }) {
   return h("a", { class: "button", href: `#/datasets/${dataset}`, onclick: preset }, "Train another");
 }
 
+/** Asked afresh, since the page may have been open for long. */
+async function afterDeleting(name, number) {
+  const [model, newest] = await Promise.all([get(`models/${name}`), get(`models/${name}/versions`, { query: { limit: 2 } })]);
+  const naming = Object.keys(model.aliases).filter((alias) => model.aliases[alias] === number);
+  if (naming.length) throw new Problem({ code: "in_use", detail: `Version ${number} has the alias ${listed(naming)}. Move or delete that first.` });
+  if (model.default_version !== number) return "Requests that name it will fail.";
+  const next = newest.items[1];
+  if (!next) return `It is the only version, so every request to ${name} will fail.`;
+  return `It is serving now. Requests that name no version will go to version ${next.version}, which predicts ${quoted(listed(next.target))}.`;
+}
+
 export async function versionPage({ signal, refresh }, name, ref, tab = "") {
   const [version, model] = await Promise.all([get(`models/${name}/versions/${ref}`, { signal }), get(`models/${name}`, { signal })]);
   const number = version.version;
@@ -41,7 +52,7 @@ export async function versionPage({ signal, refresh }, name, ref, tab = "") {
   const removal = {
     what: `version ${number}`,
     path: `models/${name}/versions/${number}`,
-    consequence: "Requests that name it will fail.",
+    consequence: () => afterDeleting(name, number),
     then: model.version_count > 1 ? `#/models/${name}` : "#/models",
   };
   const tabs = TABS.map(([path, title]) =>

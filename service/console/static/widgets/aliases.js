@@ -1,10 +1,14 @@
-// Promoting and rolling back. Each move names the version that it expects, so a stale page moves nothing.
+// Promoting, rolling back and deleting aliases. Each move names the version that it expects, so a stale page moves nothing.
 
-import { call, post } from "../core/api.js";
+import { call, get, post } from "../core/api.js";
 import { ask, confirmed } from "../core/dialog.js";
 import { h } from "../core/dom.js";
 import { actionButton } from "./actions.js";
-import { field, textInput } from "./fields.js";
+import { deleteButton } from "./deleting.js";
+import { field, noteField, textInput } from "./fields.js";
+import { prose, warnOnNextPage } from "./messages.js";
+
+const UNSAFE = ["new_inputs", "new_outputs"];
 
 async function promote(model, version, refresh) {
   const input = textInput("production", {
@@ -13,19 +17,25 @@ async function promote(model, version, refresh) {
     title: "Lower-case letters, digits, _ and -, starting with a letter.",
     suggestions: Object.keys(model.aliases),
   });
+  const note = noteField();
   const body = [
     h("p", {}, `Requests that name no version go to production if it is set, and now go to version ${model.default_version}.`),
     field("Alias", input, "It moves from the next request on."),
+    note.element,
   ];
   if (!(await ask(`Promote version ${version}`, body, h("button", { class: "primary", value: "yes" }, "Promote")))) return;
   const alias = input.value;
   const expected = Object.hasOwn(model.aliases, alias) ? model.aliases[alias] : 0;
-  const move = (force) => call("PUT", `models/${model.name}/aliases/${alias}`, { json: { version, expected_version: expected, force } });
+  const move = (force) => call("PUT", `models/${model.name}/aliases/${alias}`, { json: { version, expected_version: expected, force, note: note.value } });
   try {
-    await move(false);
+    warnOnNextPage((await move(false)).warnings);
   } catch (error) {
-    if (error.code !== "new_inputs") throw error;
-    if (!(await confirmed("Callers may break", error.message, "Promote anyway", "danger"))) return;
+    if (!UNSAFE.includes(error.code)) throw error;
+    const reasons = [
+      h("p", {}, `Programs that call ${alias} now get version ${expected}. With version ${version}:`),
+      h("ul", { class: "reasons" }, error.errors.map(({ message }) => h("li", {}, prose(message)))),
+    ];
+    if (!(await confirmed("Callers may break", reasons, "Promote anyway", "danger"))) return;
     await move(true);
   }
   refresh();
@@ -39,9 +49,22 @@ export function promoteButton(model, version, output, refresh, kind = "") {
 export function rollBackButton({ model, alias, version }, output, refresh) {
   async function rollBack() {
     const text = `${alias} will go from version ${version} to the one that it named before, from the next request on.`;
-    if (!(await confirmed(`Roll back ${alias}?`, text, "Roll back"))) return;
-    await post(`models/${model}/aliases/${alias}/rollback`, { json: { expected_version: version } });
+    const note = noteField();
+    if (!(await confirmed(`Roll back ${alias}?`, [h("p", {}, text), note.element], "Roll back"))) return;
+    const moved = await post(`models/${model}/aliases/${alias}/rollback`, { json: { expected_version: version, note: note.value } });
+    warnOnNextPage(moved.warnings);
     refresh();
   }
   return actionButton("Roll back", output, rollBack, { class: "small", "aria-label": `Roll back ${alias}` });
+}
+
+export function deleteAliasButton({ model, alias }, output, refresh) {
+  async function consequence() {
+    const failing = `Requests that name ${alias} will fail.`;
+    if (alias !== "production") return failing;
+    const { latest_version: latest } = await get(`models/${model}`);
+    return `${failing} Those that name no version will go to version ${latest}, and then to each new one.`;
+  }
+  const removal = { what: `the alias ${alias}`, path: `models/${model}/aliases/${alias}`, consequence, then: refresh };
+  return deleteButton(removal, output, "small quiet");
 }

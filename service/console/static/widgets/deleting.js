@@ -1,15 +1,21 @@
 // The button that deletes something, once the person has confirmed it.
 
-import { call } from "../core/api.js";
+import { remove } from "../core/api.js";
 import { confirmed } from "../core/dialog.js";
+import { h } from "../core/dom.js";
 import { actionButton } from "./actions.js";
+import { noteField } from "./fields.js";
+import { warnOnNextPage } from "./messages.js";
 
-/** `then` is the address of the page that replaces this one. */
-export function deleteButton({ what, path, consequence, then }, output) {
-  async function remove() {
-    if (!(await confirmed(`Delete ${what}?`, `${consequence} This can’t be undone.`, "Delete", "danger"))) return;
-    await call("DELETE", path);
-    location.replace(then);
+/** `consequence` is text, or a function that finds it. `then` is the next page's address, or a function to call. */
+export function deleteButton({ what, path, consequence, then }, output, kind = "quiet") {
+  async function confirmAndDelete() {
+    const note = noteField();
+    const text = typeof consequence === "function" ? await consequence() : consequence;
+    if (!(await confirmed(`Delete ${what}?`, [h("p", {}, `${text} This can’t be undone.`), note.element], "Delete", "danger"))) return;
+    warnOnNextPage(await remove(path, note.value));
+    if (typeof then === "function") then();
+    else location.replace(then);
   }
-  return actionButton("Delete", output, remove, { class: "quiet", "aria-label": `Delete ${what}` });
+  return actionButton("Delete", output, confirmAndDelete, { class: kind, "aria-label": `Delete ${what}` });
 }

@@ -22,6 +22,17 @@ export function textInput(value, { suggestions, ...attributes } = {}) {
   return input;
 }
 
+/** Why a change is made. Enter in a text area submits nothing, so writing a note can't set off a deletion. */
+export function noteField() {
+  const input = h("textarea", { class: "note", rows: 2, maxlength: 1000 });
+  return {
+    element: field("Note", input, "Optional. It stays in the history for good."),
+    get value() {
+      return input.value.trim() || undefined;
+    },
+  };
+}
+
 /** `choices` are texts, or [value, text]. */
 export function select(choices, value, attributes = {}) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));

@@ -7,13 +7,13 @@ import { row } from "./parts.js";
 import { table } from "./table.js";
 
 /** `columns` may be a function of the items so far. */
-export async function listing(path, { label, columns, textOf, empty, signal }) {
+export async function listing(path, { label, query, columns, textOf, empty, signal }) {
   const items = [];
   const place = h("div", { class: "stack" });
   const output = outlet();
 
   async function load(cursor) {
-    const page = await get(path, { query: { cursor, limit: 500 }, signal });
+    const page = await get(path, { query: { ...query, cursor, limit: 500 }, signal });
     items.push(...page.items);
     fill(
       place,

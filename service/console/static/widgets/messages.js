@@ -55,3 +55,10 @@ export function warningList(warnings) {
     rest.length > 0 && disclosure(count(rest.length, "more warning"), rest.map(warningBox)),
   );
 }
+
+let carried = [];
+
+/** For an action that ends by leaving or redrawing its page. */
+export const warnOnNextPage = (warnings) => (carried = [...warnings]);
+
+export const takeCarriedWarnings = () => warningList(carried.splice(0));

@@ -156,7 +156,8 @@ export const ADVANCED = [
   ["max_iter", value("Most iterations", null, "auto")],
   ["tol", value("Tolerance", null, "auto")],
   ["learning_rate", value("Learning rate", "For gradient descent.", "auto")],
-  ["description", text("Description", "A note to keep with the version.")],
+  ["description", text("Description", "What the version is.")],
+  ["note", text("Note", "Why it is trained, for the history.")],
   ["tags", value("Tags", '["a", "b"] or {"team": "x"}.')],
   ["alias", text("Alias", "Moves to the new version on success.", { suggestions: ["production"] })],
 ];
