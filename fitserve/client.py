@@ -68,29 +68,36 @@ class Client:
     def train(
         self,
         name: str,
-        table: Table,
+        table: Table | None = None,
         *,
-        target: str | Sequence[str],
+        target: str | Sequence[str] | None = None,
         on_progress: OnProgress | None = None,
         **options: Any,
     ) -> Version:
-        """Train the model's next version, and wait for it."""
+        """Train the model's next version, and wait for it.
+
+        With `like`, `target` may be left out; with `datasets` or `logged`, so may `table`.
+        """
         job = self.start_training(name, table, target=target, **options)
         return cast(Version, self.wait(job["id"], on_progress=on_progress)["result"])
 
     def start_training(
         self,
         name: str,
-        table: Table,
+        table: Table | None = None,
         *,
-        target: str | Sequence[str],
+        target: str | Sequence[str] | None = None,
+        datasets: Sequence[Dataset | str] | str | None = None,
         idempotency_key: str | None = None,
         **options: Any,
     ) -> Job:
+        if datasets is not None and not isinstance(datasets, str):
+            datasets = [own if isinstance(own, str) else own["id"] for own in datasets]
+        # A form can't carry a null, which in JSON would unset what `like` repeats.
+        given = {"target": target, "datasets": datasets, **options}
+        given = {option: value for option, value in given.items() if value is not None}
         headers = as_fields({"Idempotency-Key": idempotency_key})
-        return cast(
-            Job, self._send_table(["models", name, "train"], table, {"target": target, **options}, headers)
-        )
+        return cast(Job, self._send_table(["models", name, "train"], table, given, headers))
 
     def predict(self, name: str, table: Table, *, version: Ref | None = None, **options: Any) -> Predictions:
         with as_request(table, {}) as body:
@@ -305,7 +312,7 @@ class Client:
             return cast(list[Notice], json.loads(reply.headers.get("Fitserve-Warning-Details", "[]")))
 
     def _send_table(
-        self, path: Sequence[Ref], table: Table, options: Json, headers: Mapping[str, str] = {}
+        self, path: Sequence[Ref], table: Table | None, options: Json, headers: Mapping[str, str] = {}
     ) -> Any:
         with as_request(table, options) as body:
             body["headers"] = {**body.get("headers", {}), **headers}

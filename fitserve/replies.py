@@ -72,6 +72,8 @@ class Version(TypedDict):
     coefficients: list[Json]
     effects: NotRequired[list[Effect]]
     link: NotRequired[Literal["log"]]
+    calibration_lines: NotRequired[list[Json]]
+    promotion: NotRequired[Json]
     inference: Json
     metrics: Json
     periods: NotRequired[list[Json]]

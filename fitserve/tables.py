@@ -27,7 +27,9 @@ Table = str | os.PathLike[str] | BinaryIO | Iterable[Mapping[str, Any]] | DataFr
 @contextmanager
 def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments with which httpx sends `table` and `options`."""
-    if isinstance(table, str | os.PathLike):
+    if table is None:
+        yield _as_json(options)
+    elif isinstance(table, str | os.PathLike):
         with Path(table).open("rb") as file:
             yield _as_form(file, options)
     elif isinstance(table, Mapping):

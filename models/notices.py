@@ -32,6 +32,7 @@ class ModelWarning(WarningCode):
     REPEATED_ROWS = auto()
     TIME_ORDER = auto()
     THRESHOLD_NOT_MET = auto()
+    RECALIBRATION_LIMITED = auto()
     TARGET_LEAK = auto()
     OVERFITTING = auto()
     NO_BETTER_THAN_CONSTANT = auto()

@@ -33,9 +33,15 @@ NameFlag = Annotated[str, typer.Option(help="The model.", show_default=False)]
 
 @app.command()
 def train(
-    file: File,
     name: NameFlag,
-    target: Annotated[list[str], typer.Option(help="The column to predict. Repeat it for several labels.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="The table. Optional with --dataset or --logged."),
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="The column to predict. Repeat it for several labels. Optional with --like."),
+    ] = None,
     type: Annotated[
         str | None, typer.Option(help="Such as linear or logistic. By default it follows from the target.")
     ] = None,
@@ -48,6 +54,21 @@ def train(
     degree: Annotated[str | None, typer.Option(help="The highest power, or auto.")] = None,
     alpha: Annotated[str | None, typer.Option(help="The penalty, or auto.")] = None,
     alias: Annotated[str | None, typer.Option(help="An alias to move to the new version.")] = None,
+    like: Annotated[str | None, typer.Option(help="A version or alias whose request to repeat.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(help="An option that --like is not to repeat.")] = None,
+    datasets: Annotated[
+        list[str] | None, typer.Option("--dataset", help="A stored table to add. Repeat it.")
+    ] = None,
+    logged: Annotated[
+        bool | None, typer.Option("--logged", help="Add the logged rows that have outcomes.")
+    ] = None,
+    recalibrate: Annotated[
+        bool | None,
+        typer.Option("--recalibrate", help="Keep the terms, and fit only calibration and threshold."),
+    ] = None,
+    promote_if_better: Annotated[
+        bool | None, typer.Option("--promote-if-better", help="Move --alias, or production, only on a win.")
+    ] = None,
     settings: Settings = None,
     url: Url = None,
     key: Key = None,
@@ -58,7 +79,7 @@ def train(
 
     options = gather_options(
         settings,
-        target=target if target[1:] else target[0],
+        target=target and (target if target[1:] else target[0]),
         type=type,
         features=features,
         exclude=exclude,
@@ -66,7 +87,17 @@ def train(
         degree=degree,
         alpha=alpha,
         alias=alias,
+        like=like,
+        unset=unset,
+        datasets=datasets,
+        logged=logged,
+        recalibrate=recalibrate,
+        promote_if_better=promote_if_better,
     )
+    if file is None and not options.keys() & {"datasets", "logged"}:
+        raise typer.BadParameter("Name a file, or use --dataset or --logged.", param_hint="FILE")
+    if not options.keys() & {"target", "like", "recalibrate"}:
+        raise typer.BadParameter("Name the column to predict, or use --like.", param_hint="--target")
     with calling(url, key, as_json) as client, following(client, file) as (upload, on_progress):
         version = client.train(name, upload, on_progress=on_progress, **options)
     (print_json if as_json else show_version)(version)
@@ -147,6 +178,7 @@ def _score(client: "Client", name: str, path: Path, written: BinaryIO, options: 
                 stored.add(job["dataset"])
                 show(job)
 
+            assert upload is not None
             scored = client.score(name, upload, on_progress=on_progress, **options)
         stored.add(scored["id"])
         client.download(scored["id"], written)

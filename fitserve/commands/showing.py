@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -89,6 +89,11 @@ def show_version(version: Version) -> None:
     if "effects" in version:
         chosen.remove("degree")
     print(", ".join(f"{name} {_as_cell(options[name])}" for name in chosen), end="\n\n")
+    if "promotion" in version and version["promotion"]["promoted"]:  # Otherwise a warning says why not.
+        print(printable(version["promotion"]["reason"]), end="\n\n")
+    if lines := version.get("calibration_lines"):
+        _show_some({name: name for name in ("class", "quantile", "intercept", "slope")}, lines)
+        print()
     for warning in version["warnings"]:
         print(describe_warning(warning), end="\n\n")
     metrics = [version["metrics"][part] or {} for part in ("validation", "train", "baseline")]
@@ -162,12 +167,12 @@ def describe_warning(warning: Notice) -> str:
 
 
 @contextmanager
-def following(client: Client, path: Path) -> Iterator[tuple[BinaryIO, OnProgress]]:
+def following(client: Client, path: Path | None) -> Iterator[tuple[BinaryIO | None, OnProgress]]:
     """A file that shows its upload, and a callback that shows its job. Ctrl-C cancels the job."""
     columns = TextColumn("{task.description:<12}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     console, jobs = Console(stderr=True), set[str]()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        file = bars.open(path, "rb", description="uploading")
+        file = bars.open(path, "rb", description="uploading") if path else None
         task = bars.add_task("", total=1, visible=False)
 
         def on_progress(job: Job) -> None:
@@ -176,7 +181,7 @@ def following(client: Client, path: Path) -> Iterator[tuple[BinaryIO, OnProgress
             bars.update(task, description=stage, completed=fraction, visible=True)
 
         try:
-            with file:
+            with file or nullcontext():
                 yield file, on_progress
         except KeyboardInterrupt:
             for job_id in jobs:

@@ -18,6 +18,7 @@ from models.evaluation.metrics import Metrics
 from models.evaluation.scored import Scored
 from models.evaluation.weighing import Reasons
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
+from models.families.calibration import PRIOR_PRECISION, Lines, fit_lines
 from models.families.links import Link
 from models.families.smoothing import SmoothPart, SmoothResult, SmoothTask
 from models.inference.coefficients import Coefficient
@@ -276,6 +277,21 @@ class Family(ABC):
     def learn_smooth_spread(self, held_out: Scored, slots: int) -> Spread | None:
         """The same, for a model of smooth terms."""
         return self.learn_spread(held_out, slots)
+
+    def calibrate(self, rows: Scored) -> list[Lines | None]:
+        """For each problem, the lines that suit new rows best; None where its target never varies."""
+        outputs, found = len(rows.score) // len(rows.y), list[Lines | None]()
+        for problem, y in enumerate(rows.y):
+            own = replace(rows, y=y[None], score=rows.score[problem * outputs : (problem + 1) * outputs])
+            # A class with no rows would be given a probability of 0.
+            if len(np.unique(y)) < max(self.outcome.values, 2):
+                found.append(None)
+                continue
+            unit = (own.mean((y - own.score[0]) ** 2) ** 0.5 or 1.0) if self.least_squares else 1.0
+            prior = PRIOR_PRECISION if self.classes else 0.0
+            loss = self.make_loss(pinned=False)
+            found.append(fit_lines(loss, own, unit=unit, prior=prior, one_intercept=self.shares_slopes))
+        return found
 
     def as_score(self, y: Array) -> Array:
         """For a `ScaledSpread`."""

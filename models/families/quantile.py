@@ -18,6 +18,7 @@ from models.errors import InvalidOptionError, TooManyTermsError
 from models.evaluation.metrics import QuantileMetrics, RegressionMetrics
 from models.evaluation.scored import Scored
 from models.families.arithmetic import NUMPY, Answer, Arithmetic, T
+from models.families.calibration import Lines, fit_quantile_line
 from models.families.family import Kept
 from models.families.links import Link, Log
 from models.families.losses.pinball import Pinball, pinball
@@ -183,6 +184,10 @@ class Quantile(ValueFamily):
     def fit_constant(self, rows: Scored, weights: Array) -> Array:
         found = np.quantile(rows.y[0], self.quantile_levels, weights=weights, method="inverted_cdf")
         return np.asarray(found)[:, None]
+
+    def calibrate(self, rows: Scored) -> list[Lines | None]:
+        pairs = zip(self.quantile_levels, rows.score, strict=True)
+        return [fit_quantile_line(level, rows.y[0], score, rows.weights) for level, score in pairs]
 
     def reported_losses(self, scored: Scored) -> Array:
         return np.asarray(self._losses(scored).mean(axis=0)[None])

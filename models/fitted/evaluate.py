@@ -20,7 +20,7 @@ from models.errors import (
 from models.evaluation.degradation import MeanLoss, Promise
 from models.evaluation.metrics import Metrics, single_numbers
 from models.evaluation.scored import Scored
-from models.families.family import Family
+from models.families.family import Family, LossName
 from models.fitted.model import Model
 from models.fitted.predictions import Predictions
 from models.fitted.report import Comparison, Evaluation, IntervalMetrics, Segment
@@ -68,7 +68,7 @@ class _Answers:
     bounds: Array | None
 
     def keep(self, where: Mask) -> Scored:
-        return _unfold(self.model.family, self.scored.keep(where))
+        return unfold(self.model.family, self.scored.keep(where))
 
     def measure(self, where: Mask) -> Metrics:
         return self.model.family.measure(self.keep(where), self.thresholds)
@@ -112,12 +112,7 @@ def evaluate(
         raise TooFewRowsError("The table has no rows to evaluate. Add some.")
     if against:
         _check_comparable(model, against)
-    layout = model.design.layout
-    ranges = split_rows(
-        table.rows,
-        layout.width + TEXT_CELLS * len(layout.vocabularies) + len(model.features) + len(model.slots),
-    )
-    step = -(-table.rows * len(model.slots) // MOST_SCORES)
+    ranges, step = _plan(model, table)
     parts = _read(model, predictors[0], table, ranges, step, needs_target=against is not None)
     tallies = reduce(add_each, (part.tallies for part in parts))
     drifts, shifts = zip(*model.distributions.compare(model.design, tallies, table.rows), strict=True)
@@ -189,6 +184,26 @@ def _warn_of_weights(absent: list[str]) -> Notice:
         "so these metrics can't be compared with validation's. Add the column."
     )
     return warn(ModelWarning.WEIGHTS_ABSENT, message, absent)
+
+
+@np.errstate(all="ignore")
+def score_table(model: Model, table: Table) -> Scored:
+    """The rows that have a target which the model knows, with their positions. They are not yet unfolded."""
+    ranges, step = _plan(model, table)
+    answers, usable = _join(model, _read(model, model.predict, table, ranges, step, needs_target=True), None)
+    assert answers is not None
+    return replace(answers.scored, positions=np.arange(0, table.rows, step)).keep(usable)
+
+
+def _plan(model: Model, table: Table) -> tuple[Sequence[range], int]:
+    """The ranges to read, and the step between the rows that are scored."""
+    layout = model.design.layout
+    ranges = split_rows(
+        table.rows,
+        layout.width + TEXT_CELLS * len(layout.vocabularies) + len(model.features) + len(model.slots),
+    )
+    step = -(-table.rows * len(model.slots) // MOST_SCORES)
+    return ranges, step
 
 
 def _check_comparable(model: Model, other: Model) -> None:
@@ -296,7 +311,7 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
     return _Part(tallies, notices, scored, usable[chosen], ends)
 
 
-def _unfold(family: Family, scored: Scored) -> Scored:
+def unfold(family: Family, scored: Scored) -> Scored:
     rows = np.arange(scored.rows)
     own = family.unfold(Block(scored.score, [], scored.y, scored.weights, 0, rows, scored.counts))
     assert own.positions is not None
@@ -320,29 +335,42 @@ def _compare(
     fresh = np.asarray(np.all(unseen, axis=0))
     where = fresh if fresh.any() else usable
     scored, other, family = own.keep(where), rival.keep(where), own.model.family
-    loss = family.loss_name
-    if loss != rival.model.family.loss_name:
-        loss, gaps = (
-            "squared_error",
-            (scored.predicted - scored.actual)[0] ** 2 - (other.predicted - other.actual)[0] ** 2,
-        )
-    elif loss == "deviance":
-        gaps = scored.losses - replace(other, response=family).losses
-    else:
-        gaps = scored.losses - other.losses
-    difference, error = scored.mean_with_error(gaps)
-    margin = float(stdtrit(scored.observations - 1, 0.975)) * error if scored.observations > 1 else None
+    loss, losses, rival_losses = compare_losses(scored, other, family, rival.model.family)
+    difference, lower, upper = judge_gaps(scored, losses - rival_losses)
     # Beating a rival on the rival's own training rows is a win all the same.
     handicap = 0 if unseen[0][where].all() else _find_handicap(scored, loss, promise)
     return Comparison(
         metrics=rival.measure(usable),
         loss=loss,
         difference=difference,
-        lower=None if margin is None else difference - margin,
-        upper=None if margin is None else difference + margin,
-        better=margin is not None and difference + margin + handicap < 0,
+        lower=lower,
+        upper=upper,
+        better=upper is not None and upper + handicap < 0,
         rows=scored.observations if fresh.any() else 0,
     )
+
+
+def compare_losses(
+    scored: Scored, other: Scored, family: Family, rival: Family
+) -> tuple[LossName, Array, Array]:
+    """The one loss that two models are held to, and each row's under either."""
+    loss = family.loss_name
+    if loss != rival.loss_name:
+        return (
+            "squared_error",
+            (scored.predicted - scored.actual)[0] ** 2,
+            (other.predicted - other.actual)[0] ** 2,
+        )
+    return loss, scored.losses, (replace(other, response=family) if loss == "deviance" else other).losses
+
+
+def judge_gaps(scored: Scored, gaps: Array) -> tuple[float, float | None, float | None]:
+    """The paired test: the mean of the rows' `gaps`, and its 95% bounds."""
+    difference, error = scored.mean_with_error(gaps)
+    if scored.observations < 2:
+        return difference, None, None
+    margin = float(stdtrit(scored.observations - 1, 0.975)) * error
+    return difference, difference - margin, difference + margin
 
 
 def _find_handicap(scored: Scored, loss: str, promise: Promise | None) -> float:

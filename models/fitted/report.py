@@ -64,6 +64,15 @@ class SolverReport(Shape):
     engine: str = Field(description="Where the passes over the rows ran: `threads` or `dask`.")
 
 
+class CalibrationLine(Shape):
+    """A recalibrated score is `intercept + slope * score`, where `score` is the earlier version's."""
+
+    class_: Label | None = Field(alias="class")
+    quantile: float | None = only_where_it_applies("The level whose score it is.")
+    intercept: float
+    slope: float
+
+
 class Report(Shape):
     """Everything that is known of a fitted model."""
 
@@ -84,6 +93,7 @@ class Report(Shape):
     link: Literal["log"] | None = only_where_it_applies(
         "If smooth terms chose it: their effects then multiply."
     )
+    calibration_lines: list[CalibrationLine] | None = only_where_it_applies("With `recalibrate`.")
     inference: Inference
     metrics: FitMetrics
     periods: list[Period] | None = only_where_it_applies("With `time`, the validation of each fold.")
@@ -139,3 +149,20 @@ class Evaluation(Shape):
     interval: IntervalMetrics | None = only_where_it_applies()
     segments: list[Segment] | None = only_where_it_applies("With `by`, in the order of their values.")
     warnings: list[Notice]
+
+
+class Trial(Shape):
+    """A new model against an incumbent, on rows that neither was trained on. A negative `difference` favours it."""
+
+    rows: int
+    groups: int | None = Field(
+        description="With `group`: how many there were. Each counts as one observation."
+    )
+    folds: int = Field(description="Each was scored by a model made in the same way without it.")
+    loss: Literal["squared_error", "log_loss", "deviance", "pinball_loss"]
+    challenger_loss: float
+    incumbent_loss: float
+    difference: float
+    lower: float
+    upper: float
+    better: bool = Field(description="The new model's loss is lower, and the 95% bounds exclude zero.")

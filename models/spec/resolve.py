@@ -53,7 +53,7 @@ def resolve_spec(options: Options, columns: Sequence[Column], rows: int, limits:
     categories = [c for c in features if c.type in ("text", "boolean") or c.name in options.categorical]
     categories = [column for column in categories if column.name not in options.text]
     alpha = _choose_alpha(options, preset, features)
-    split = _choose_split(options, found) or Stratified(features, targets)
+    split = choose_split(options, found) or Stratified(features, targets)
     smoothing = resolve_smoothing(options, family, features, {column.name for column in categories})
     if smoothing:
         preset, alpha = Preset(preset.title, preset.family), 0.0  # Sets aside its degree and penalty.
@@ -321,7 +321,7 @@ def _find_clusters(options: Options) -> Grouped | None:
     return Grouped(options.group, options.keep_case)
 
 
-def _choose_split(options: Options, columns: Columns) -> Split | None:
+def choose_split(options: Options, columns: Columns) -> Split | None:
     if options.group is not None and columns.find(options.group, "group").type in ("vector", "list"):
         raise InvalidOptionError(
             f"Column {quote(options.group)} holds lists. Name a plain column as `group`."

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from service.api.training import Trainings
 from service.api.uploads import Uploads
 from service.jobs.queue import Queue
 from service.jobs.waiting import JobWaiter
@@ -38,6 +39,7 @@ class Services:
         self.recorder = Recorder(catalog, settings.log_buffer_size)
         self.pool = ProcessPool(settings)
         self.uploads = Uploads(settings, catalog, self.queue, self.pool)
+        self.trainings = Trainings(settings, catalog, self.queue, self.uploads)
         self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)
 
     async def work_on_table(self, work: Callable[[], Result]) -> Result:

@@ -1,14 +1,12 @@
 """What is done with a request's table: it is stored, given to a job, or evaluated on."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from models.fitted.model import Model
-from models.spec.resolve import resolve_spec
 from models.table import ColumnReading, ColumnType
-from service.jobs.options import TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
 from service.monitoring.log_files import Log
 from service.monitoring.outcomes import OutcomesReceipt, add_outcomes, id_names, outcome_types
@@ -21,7 +19,7 @@ from service.serving.feature_table import TableRange
 from service.serving.options import EvaluateOptions, ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
-from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, spell_categories, store_table
+from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, store_table
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Uploads:
         self._datasets = Datasets(catalog)
         self._queue = queue
         self._pool = pool
-        self._limits = ReadLimits(
+        self.limits = ReadLimits(
             unpacked_bytes=settings.max_upload_size,
             columns=settings.max_columns,
             json_depth=settings.max_json_depth,
@@ -66,25 +64,8 @@ class Uploads:
         """A table that `make` writes into a folder."""
         with self._catalog.home.aside() as aside:
             return self._datasets.add(
-                NewDataset.of(aside / "table", make(aside / "table", self._limits), name)
+                NewDataset.of(aside / "table", make(aside / "table", self.limits), name)
             )
-
-    def train(
-        self,
-        model: str,
-        source: Source,
-        parse_options: Callable[[Collection[str]], TrainOptions],
-        idempotency: Idempotency | None,
-    ) -> Job:
-        """`parse_options` is given the table's column names."""
-        if earlier := self._queue.admit(idempotency):
-            return earlier
-        table = self._open(source)
-        options = parse_options({column.name for column in table.columns})
-        columns = spell_categories(table, options.categorical).columns
-        resolve_spec(options.for_fit(), columns, table.rows, self._settings.model_limits)
-        given = options.model_dump(mode="json", exclude_unset=True)
-        return self._queue.add(NewJob("train", model, self._hold(source, table), given), idempotency)
 
     def score(
         self, served: Served, source: Source, options: ScoreOptions, idempotency: Idempotency | None
@@ -92,19 +73,19 @@ class Uploads:
         if earlier := self._queue.admit(idempotency):
             return earlier
         reader = served.reader_for(options)
-        table = self._open(source, reader.types, reader.readings)
+        table = self.open(source, reader.types, reader.readings)
         _check_features([served], source, table)
         # No rows are enough to refuse options that the type can't use.
         served.predict(reader.read(TableRange(reader.view(table), 0, 0)), options)
         given = options.model_dump()
-        job = NewJob("score", served.file.model, self._hold(source, table), given, served.file.version)
+        job = NewJob("score", served.file.model, self.hold(source, table), given, served.file.version)
         return self._queue.add(job, idempotency)
 
     def evaluate(
         self, versions: Sequence[Served], source: Source, options: EvaluateOptions
     ) -> VersionEvaluation:
         readings = {name: own for served in reversed(versions) for name, own in served.model.readings.items()}
-        table = self._open(source, column_types(versions), readings)
+        table = self.open(source, column_types(versions), readings)
         _check_features(versions, source, table)
         dataset = source if isinstance(source, str) else None
         name = self._datasets.get(source).name if isinstance(source, str) else source.name
@@ -116,9 +97,9 @@ class Uploads:
 
     def add_outcomes(self, log: Log, model: Model, source: Source) -> OutcomesReceipt:
         ids: dict[str, ColumnType] = dict.fromkeys(id_names(log), "text")
-        return add_outcomes(log, model, self._open(source, ids | outcome_types(model), model.readings))
+        return add_outcomes(log, model, self.open(source, ids | outcome_types(model), model.readings))
 
-    def _open(
+    def open(
         self,
         source: Source,
         expected: Mapping[str, ColumnType] | None = None,
@@ -139,14 +120,14 @@ class Uploads:
             store_table,
             folder=upload.folder,
             options=upload.read,
-            limits=self._limits,
+            limits=self.limits,
             expected=expected,
             remembered=remembered,
         )
         return self._pool.run(upload.path, store)
 
     @staticmethod
-    def _hold(source: Source, table: StoredTable) -> str | NewDataset:
+    def hold(source: Source, table: StoredTable) -> str | NewDataset:
         return source if isinstance(source, str) else NewDataset.of(source.folder, table.profile, source.name)
 
 

@@ -46,7 +46,7 @@ class Job(BaseModel):
     id: str
     kind: JobKind
     model: str
-    version: int | None = Field(description="The version that a `score` job uses.")
+    version: int | None = Field(description="The version that a `score` job uses, or that `like` named.")
     dataset: str = Field(description="The table that it reads.")
     status: JobStatus
     progress: Progress

@@ -23,6 +23,8 @@ from service.tables import (
 )
 from service.tables.errors import EmptyTableError
 
+PREDICTED_AT = "predicted_at"
+
 
 def store_log(
     log: Log,
@@ -128,7 +130,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 def _with_details(columns: dict[str, str], id_name: str) -> dict[str, str]:
     """An id that is an input too is there already."""
-    own = {"id": id_name, "time": "predicted_at", "version": "version", "prediction": "prediction"}
+    own = {"id": id_name, "time": PREDICTED_AT, "version": "version", "prediction": "prediction"}
     if caseless(id_name) in map(caseless, columns.values()):
         del own["id"]
     return columns | dict(zip(own, free_names(list(own.values()), list(columns.values())), strict=True))

@@ -1,17 +1,31 @@
 """What clients are told of models and versions."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from models.evaluation.metrics import single_numbers
-from models.fitted.report import Report
-from models.shapes import Label
+from models.fitted.report import Report, Trial
+from models.shapes import Label, only_where_it_applies
 from models.spec.presets import ModelType
 from service.registry.events import ACTOR
 
 Tags = dict[str, Label] | list[str]
+
+
+PromotionOutcome = Literal["better", "first", "not_better", "not_compared", "unsafe", "alias_moved"]
+
+
+class Promotion(BaseModel):
+    """What `promote_if_better` did."""
+
+    alias: str
+    promoted: bool
+    outcome: PromotionOutcome
+    reason: str
+    incumbent: int | None = Field(description="The version that the alias named when the job began.")
+    trial: Trial | None
 
 
 class VersionHead(BaseModel):
@@ -43,6 +57,8 @@ class Version(Report, VersionHead):
         default=None,
         description="The training and read options as they were given. Null for a version from release 0.1.0.",
     )
+
+    promotion: Promotion | None = only_where_it_applies("With `promote_if_better`.")
 
     def summary(self) -> VersionSummary:
         held_out = self.metrics.validation

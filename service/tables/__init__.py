@@ -10,6 +10,7 @@ from service.tables.store.append import NewColumns, append_columns
 from service.tables.store.files import inherit_readings, naming_disk_faults
 from service.tables.store.naming import free_names
 from service.tables.store.profile import ColumnProfile, Profile
+from service.tables.store.stack import Part, find_disagreements, stack_tables
 from service.tables.store.table import MemoryTable, StoredTable, TypedTable, to_cells
 from service.tables.store.views import TableView, spell_categories
 from service.tables.types.batch import to_raw
@@ -26,6 +27,7 @@ __all__ = [
     "ContentFormat",
     "MemoryTable",
     "NewColumns",
+    "Part",
     "Profile",
     "ReadError",
     "ReadLimitError",
@@ -38,12 +40,14 @@ __all__ = [
     "TypedTable",
     "append_columns",
     "convert_cell",
+    "find_disagreements",
     "free_names",
     "inherit_readings",
     "markers_of",
     "naming_disk_faults",
     "read_table",
     "spell_categories",
+    "stack_tables",
     "store_table",
     "stream_table",
     "to_cells",

@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from fitserve import ApiError, Client, UnreachableError, replies
-from models.fitted.report import Report
+from service.registry.documents import Version
 from tests.support.calls import ROOT, endless, line
 from tests.support.servers import clean_environment
 
@@ -103,7 +103,7 @@ def test_a_models_life_and_the_types_of_its_replies(client, name):
     }
     for shape, reply in shapes.items():
         assert shape.__required_keys__ <= reply.keys(), shape
-    assert replies.Version.__optional_keys__ <= Report.model_fields.keys()
+    assert replies.Version.__optional_keys__ <= Version.model_fields.keys()
     client.delete_model(name)
     assert name not in [model["name"] for model in client.models()]
 

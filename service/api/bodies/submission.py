@@ -18,11 +18,12 @@ from models.errors import InvalidOptionError
 from models.names import quote, quote_all
 from service.api.bodies.json_body import may_be_json, names_a_file, open_envelope, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
-from service.api.fields import Fields, only_value
+from service.api.fields import Fields, expand_names, only_value
 from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.api.services import Services
 from service.api.uploads import Source, UploadedFile
-from service.errors import BodyTooLargeError, InvalidRequestError, Parsed
+from service.errors import BodyTooLargeError, InvalidRequestError, Parsed, validate
+from service.jobs.options import Retraining
 from service.jobs.queue import Idempotency
 from service.tables import ReadOptions
 
@@ -46,6 +47,11 @@ class Submission:
     has_table: bool = False
     file_name: str | None = None
     absent_keys: dict[str, int] = field(default_factory=dict)
+    is_json: bool = False
+
+    @property
+    def brings_source(self) -> bool:
+        return self.has_table or "dataset" in self.fields or "dataset" in self.values
 
     def refuse_unknown(self, *shapes: type[BaseModel], also: str = "dataset") -> None:
         known = [name for shape in shapes for name in shape.model_fields]
@@ -73,12 +79,26 @@ class Submission:
             raise InvalidRequestError(
                 "The request has both a `dataset` and a table of its own. Send one or the other."
             )
+        self.refuse_read_options()
+        return dataset
+
+    def take_retraining(self) -> Retraining:
+        values: dict[str, Any] = {}
+        for name, shape in Retraining.model_fields.items():
+            if texts := self.fields.pop(name, None):
+                values[name] = expand_names(texts, ()) if shape.default == [] else only_value(name, texts)
+            elif (value := self.values.pop(name, None)) is not None:
+                values[name] = value
+        if isinstance(self.values.get("dataset"), list) or len(set(self.fields.get("dataset", ()))) > 1:
+            raise InvalidOptionError("The option 'dataset' takes one id. Name several in `datasets`.")
+        return validate(Retraining, values)
+
+    def refuse_read_options(self) -> None:
         if given := take_read_options(self.fields, self.values).model_fields_set:
             raise InvalidRequestError(
                 f"A stored dataset has been read already, so {quote_all(sorted(given))} can't apply. "
                 "Upload the file again with that option."
             )
-        return dataset
 
     def take_upload(self, ways: str, name: str | None = None) -> UploadedFile:
         if not self.has_table:
@@ -175,7 +195,7 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
         envelope = services.pool.run(path, partial(open_envelope, needs_options=needs_options))
         refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
-        submission.absent_keys = envelope.absent_keys
+        submission.absent_keys, submission.is_json = envelope.absent_keys, True
     elif size and not names_a_file(submission.fields) and b"\n" not in head:
         with path.open("rb") as file:
             refuse_joined_lines(file.readline(LONGEST_HEADER_BYTES), content_type)

@@ -1,13 +1,13 @@
 """The documented shapes of what the raw routes take and give. Tests hold the real replies to them."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.notices import Notice
 from models.shapes import Label
 from models.spec.presets import ModelType
-from service.jobs.options import TrainOptions
+from service.jobs.options import Retraining, TrainOptions
 
 _ROWS = "Objects keyed by column, or arrays in the order of `columns`."
 _READ_OPTION = "The read option, which may be given here or in the query."
@@ -33,8 +33,12 @@ class TableRequest(BaseModel):
     columns: list[str] | None = None
 
 
-class TrainRequest(TableRequest, TrainOptions):
-    """The options, and either `dataset` or `rows`."""
+class TrainRequest(TableRequest, Retraining, TrainOptions):
+    """The options, and the data: `dataset` or `rows`, `datasets`, or `logged`."""
+
+    target: str | Annotated[list[str], Field(min_length=1)] | None = Field(  # type: ignore[assignment]
+        None, description=f"{TrainOptions.model_fields['target'].description} Required without `like`."
+    )
 
 
 class Reason(BaseModel):

@@ -14,10 +14,11 @@ from service.api.openapi.shapes import TableRequest, TrainRequest
 from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged, Versioned, Waited
 from service.api.problems import problem_reply
 from service.api.services import Services
+from service.api.training import Order
 from service.errors import JobCancelledError
 from service.failures import Failure
 from service.jobs.leases import JobKind
-from service.jobs.options import TrainOptions
+from service.jobs.options import Retraining, TrainOptions
 from service.jobs.queue import Job, JobStatus
 from service.registry.names import NAME_PATTERN
 from service.registry.paging import Page
@@ -57,19 +58,19 @@ async def train_model(
 ) -> Response:
     """Train the model's next version. With `wait`, a job that fails gives its error as the reply."""
     async with receive_table(request, services, required_option="target") as submission:
-        submission.refuse_unknown(TrainOptions, Waited)
+        submission.refuse_unknown(TrainOptions, Retraining, Waited)
         wait = submission.take(Waited).wait
         idempotency = await submission.idempotency(key, f"train {name}")
-        source = submission.take_source()
+        retraining = submission.take_retraining()
+        source = submission.take_source() if submission.brings_source or not retraining.has_tables else None
+        submission.refuse_read_options()
 
-        def parse_options(columns: Collection[str]) -> TrainOptions:
-            return TrainOptions.parse(training_values(submission.fields, columns) | submission.values)
+        def given(columns: Collection[str]) -> dict[str, Any]:
+            names = columns or submission.fields.get("target", ())
+            return training_values(submission.fields, names) | submission.values
 
-        # A bad option need not wait for the table to be parsed.
-        parse_options(submission.fields.get("target", ()))
-        job = await services.work_on_table(
-            partial(services.uploads.train, name, source, parse_options, idempotency)
-        )
+        order = Order(name, retraining, source, not submission.is_json, given, submission.path.parent)
+        job = await services.work_on_table(partial(services.trainings.submit, order, idempotency))
     return await _answer(job, wait, request, services)
 
 
