@@ -21,6 +21,7 @@ from benchmarks.data import frames, write_csv
 from benchmarks.rivals import Running
 from benchmarks.timing import REPEATS, print_table
 from tests.support.calls import API, MODELS, job_of, ok, train
+from tests.support.logs import set_log
 from tests.support.servers import Server, until
 
 KEY = "benchmark"
@@ -81,6 +82,7 @@ def run(scale: float, only: Collection[str]) -> None:
             ([name, f"{own.start_seconds:.1f} s", _describe_memory(own)] for name, own in running.items()),
         )
         _compare_smooth(server, table, rows[0])
+        _compare_logging(server, rows[0])
         if not only or "busy" in only:
             _while_training(server, _loads(running, rows[:1], 1)[0], scale)
 
@@ -143,6 +145,35 @@ def _compare_smooth(server: Server, table: pl.DataFrame, row: list[float]) -> No
         ["one row, requests a second", "linear", "smooth", "ratio", "target"],
         [["fitserve", f"{linear:,.0f}", f"{smooth:,.0f}", f"{smooth / linear:.2f}", "0.8"]],
     )
+
+
+def _compare_logging(server: Server, row: list[float]) -> None:
+    """The same requests with the log off and on, in turn. The log's thread and merging share the server's core."""
+    url, named = f"{server.url}{MODELS}/model", dict(zip(NAMES, row, strict=True))
+    cases: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+        "the caller's id": ({"id": "customer"}, named | {"customer": 17}),
+        "ids in the reply": ({}, named),
+        "the caller's id, and a shadow": ({"id": "customer", "shadow": "shadow"}, named | {"customer": 17}),
+    }
+    ok(server.client.put(f"{url}/aliases/production", json={"version": 1}))
+    export = server.client.get(f"{url}/versions/1/export").content
+    copy = ok(server.client.post(f"{url}/import", content=export), 201)["version"]
+    ok(server.client.put(f"{url}/aliases/shadow", json={"version": copy}))
+
+    def measure(settings: dict[str, Any], sent: dict[str, Any], *, log: bool) -> float:
+        set_log(server.client, "model", **settings, log=log)
+        return Load(f"{url}/predict", {"rows": [sent]}).run()["rate"]
+
+    lines = []
+    for case, (settings, sent) in cases.items():
+        rounds = [[measure(settings, sent, log=log) for log in (False, True)] for _ in range(REPEATS)]
+        off, on = map(statistics.median, zip(*rounds, strict=True))
+        lines.append(
+            [case, f"{off:,.0f}", f"{on:,.0f}", f"{on / off:.2f}", "" if "shadow" in settings else "0.9"]
+        )
+    set_log(server.client, "model", log=False)
+    assert "fitserve_log_dropped_rows_total{" not in server.client.get("/metrics").text, "Rows were dropped."
+    print_table(["one row, requests a second", "log off", "log on", "ratio", "target"], lines)
 
 
 def _while_training(server: Server, load: Load, scale: float) -> None:

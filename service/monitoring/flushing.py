@@ -20,7 +20,8 @@ class Writer:
     """One process's end."""
 
     def __init__(self, home: Home) -> None:
-        self._path = home.scratch / f"writer-{secrets.token_hex(8)}"
+        server = Path(home.run).parts[0]  # A child's run is a folder within its server's.
+        self._path = home.root / "scratch" / server / f"writer-{secrets.token_hex(8)}"
         self._file = self._path.open("wb")
         fcntl.flock(self._file, fcntl.LOCK_EX)
 
@@ -34,7 +35,7 @@ class Writer:
 
 def flush_all(home: Home) -> bool:
     """Whether every prediction that was answered before this call is now in its log, or counted as dropped."""
-    writers = [path for path in home.scratch.parent.glob("run-*/writer-*") if not path.suffix]
+    writers = [path for path in home.root.glob("scratch/run-*/writer-*") if not path.suffix]
     asked = [writer.with_suffix(f".{secrets.token_hex(8)}") for writer in writers if _is_alive(writer)]
     deadline = time.monotonic() + PATIENCE_SECONDS
     try:

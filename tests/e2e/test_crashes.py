@@ -17,7 +17,8 @@ import psutil
 
 from service.registry.verify import open_home, verify_home
 from service.settings import Settings
-from tests.support.calls import API, MODELS, job_of, line, ok, slope_of
+from tests.support.calls import API, MODELS, job_of, line, ok, predict, slope_of, train
+from tests.support.logs import logged, send_outcomes, set_log
 from tests.support.servers import Server, is_gone, until
 
 ROUNDS = int(os.environ.get("SOAK_ROUNDS", 6 if os.environ.get("CI") == "true" else 1))
@@ -196,6 +197,55 @@ def verify_events(client, actors):
             assert aliases.get("production") == actor.production
 
 
+class Reporter:
+    """Predicts with the log on, sends outcomes and corrects them, and erases."""
+
+    def __init__(self, chance, tally):
+        self.chance, self.tally = chance, tally
+        self.numbers = itertools.count(1)
+        self.outcomes = {}
+        self.erased = set()
+        self.in_doubt = {}
+
+    def act(self, client):
+        actions = [self.report, self.correct, self.erase]
+        weights = [10, 3 * bool(self.outcomes), 2 * (len(self.outcomes) > 1)]
+        self.chance.choices(actions, weights)[0](client, self.chance.choice([*self.outcomes] or [None]))
+        self.in_doubt = {}
+
+    def report(self, client, _):
+        who = next(self.numbers)
+        predict(client, "logged", [{"x": who, "who": who}])
+        self.correct(client, who)
+
+    def correct(self, client, who):
+        self.in_doubt = {who: next(self.numbers)}
+        receipt = send_outcomes(client, "logged", [{"who": who, "y": self.in_doubt[who]}])
+        assert receipt["matched"] == 1, receipt
+        self.outcomes |= self.in_doubt
+        self.tally["outcomes"] += 1
+
+    def erase(self, client, who):
+        self.in_doubt = {who: None}
+        ok(client.post(f"{MODELS}/logged/log/erase", json={"ids": [who]}))
+        del self.outcomes[who]
+        self.erased.add(who)
+        self.tally["erasures"] += 1
+
+    def verify(self, client):
+        if not self.outcomes:
+            train(client, "logged", **line(1))
+            set_log(client, "logged", id="who")
+            self.report(client, None)
+            self.in_doubt = {}
+        rows = logged(client, "logged")
+        assert len({row["x"] for row in rows}) == len(rows) and not self.erased & {row["x"] for row in rows}
+        shown = {row["x"]: row["y"] for row in rows if row["y"] is not None}
+        for who in {*shown, *self.outcomes}:
+            assert shown.get(who) in (self.outcomes.get(who), self.in_doubt.get(who, self.outcomes.get(who)))
+        self.outcomes, self.in_doubt = shown, {}
+
+
 def keep_acting(actor, url):
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client, suppress(httpx.TransportError):
         while True:
@@ -246,6 +296,7 @@ def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path, database_url):
     chance, tally = random.Random(SEED), Counter()
     actors = [
         Uploader(random.Random(chance.random()), tally),
+        Reporter(random.Random(chance.random()), tally),
         *(Trainer(model, random.Random(chance.random()), tally) for model in ("first", "second")),
     ]
     for _ in range(ROUNDS):
