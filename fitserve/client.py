@@ -225,7 +225,7 @@ class Client:
         name: str,
         version: Ref | None = None,
         *,
-        format: Literal["json", "onnx", "sql"] = "json",
+        format: Literal["json", "onnx", "sql", "html"] = "json",
         **options: Any,
     ) -> bytes:
         path = [*self._version_path(name, version), "export"]

@@ -25,7 +25,16 @@ def test_the_readme_leads_to_the_prediction_that_it_shows(shared_server):
 @needs_curl
 @pytest.mark.parametrize(
     "page",
-    ["api.md", "audit.md", "exports.md", "monitoring.md", "protocols.md", "retraining.md", "smooth.md"],
+    [
+        "api.md",
+        "audit.md",
+        "evaluation.md",
+        "exports.md",
+        "monitoring.md",
+        "protocols.md",
+        "retraining.md",
+        "smooth.md",
+    ],
 )
 def test_the_curl_commands_of_a_guide_work(shared_server, page):
     assert all(run_curl_commands((ROOT / "docs" / page).read_text(), shared_server.url))

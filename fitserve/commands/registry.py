@@ -17,13 +17,14 @@ Expected = Annotated[
     int | None, typer.Option(help="Refuse unless the alias names this version; 0 for unset.")
 ]
 
-_HEADLINES = ("rmse", "r2", "log_loss", "accuracy", "f1_micro")
+HEADLINES = ("rmse", "r2", "log_loss", "accuracy", "f1_micro")
 
 
 class Format(StrEnum):
     JSON = auto()
     ONNX = auto()
     SQL = auto()
+    HTML = auto()
 
 
 @app.command()
@@ -46,7 +47,7 @@ def models(
             print_json(items)
         elif name:
             aliases = client.model(name)["aliases"]
-            header = ["version", "aliases", "type", "created (UTC)", "by", "rows", *_HEADLINES, "warnings"]
+            header = ["version", "aliases", "type", "created (UTC)", "by", "rows", *HEADLINES, "warnings"]
             show_table(header, (_describe_version(item, aliases) for item in items))
         elif items:
             fields = ("name", "type", "target", "version_count", "default_version", "aliases")
@@ -106,7 +107,7 @@ def export(
     key: Key = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print an error as JSON.")] = False,
 ) -> None:
-    """Write a version as JSON, ONNX or SQL."""
+    """Write a version as JSON, ONNX or SQL, or its report as HTML."""
     options: dict[str, Any] = {
         "format": format,
         "dialect": dialect,
@@ -187,7 +188,7 @@ def _describe_version(version: Any, aliases: dict[str, int]) -> list[Any]:
         _minute(version["created_at"]),
         version.get("actor"),
         version["rows_used"],
-        *map((version["validation"] or {}).get, _HEADLINES),
+        *map((version["validation"] or {}).get, HEADLINES),
         version["warning_codes"],
     ]
 

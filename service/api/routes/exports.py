@@ -1,7 +1,7 @@
 """Routes that take a version out of a server, and into one."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
@@ -20,6 +20,7 @@ from service.api.parameters import (
     take_parameters,
 )
 from service.api.routes.models import Ref
+from service.api.services import Services
 from service.errors import InvalidRequestError
 from service.registry.documents import Version
 from service.registry.exporting import ExportFormat, ExportOptions, export_version
@@ -27,16 +28,18 @@ from service.registry.importing import import_version
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["models"])
 
-MEDIA_TYPES: dict[ExportFormat, str] = {
+MEDIA_TYPES = {
     "json": "application/json",
     "onnx": "application/octet-stream",
     "sql": "application/sql",
+    "html": "text/html",
 }
 _BINARY = {"type": "string", "format": "binary"}
 _SQL = 'SELECT fitserve_row.*,\n  answers.answer AS "prediction"\nFROM "data" AS fitserve_row CROSS JOIN LATERAL (...'
 _REPLIES = {
     MEDIA_TYPES["onnx"]: {"schema": _BINARY},
     MEDIA_TYPES["sql"]: {"schema": {"type": "string"}, "example": _SQL},
+    MEDIA_TYPES["html"]: {"schema": {"type": "string"}, "example": "<!doctype html>..."},
 }
 _BODIES = {
     "application/json": {"schema": {"$ref": f"#/components/schemas/{ModelExport.__name__}"}},
@@ -53,32 +56,36 @@ SqlName = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]
 
 
 class ExportQuery(Parameters):
-    format: ExportFormat = Field(default="json", description="Only `json` can be imported.")
+    format: Literal[ExportFormat, "html"] = Field(
+        default="json", description="Only `json` can be imported. `html` is a report for a reviewer."
+    )
     dialect: DialectName | None = Field(default=None, description="For SQL; by default `postgresql`.")
     table: SqlName | None = Field(
         default=None, description="For SQL, the table or view to read, as one name; by default `data`."
     )
     table_schema: SqlName | None = Field(default=None, description="For SQL, the schema that `table` is in.")
 
-    @property
-    def options(self) -> ExportOptions:
+    def export(self, services: Services, name: str, ref: str) -> tuple[int, bytes]:
         given = list(self.model_dump(exclude={"format"}, exclude_none=True))
         if given and self.format != "sql":
             raise InvalidRequestError(
                 f"Only SQL takes {quote_all(given)}. Add format=sql, or leave that out."
             )
+        if self.format == "html":
+            from service.reports.report import write_report  # Keeps Jinja out of a server's start.
+
+            return write_report(services.catalog, name, ref)
         table = tuple(filter(None, [self.table_schema, self.table or "data"]))
-        return ExportOptions(self.format, self.dialect or "postgresql", table)
+        options = ExportOptions(self.format, self.dialect or "postgresql", table)
+        return export_version(services.catalog, services.pool, name, ref, options)
 
 
 @router.get("/versions/{ref}/export", response_model=ModelExport, responses={200: {"content": _REPLIES}})
 async def export_model(
     name: ModelName, ref: Ref, query: Annotated[ExportQuery, Query()], services: Injected
 ) -> Response:
-    """The version with its encoding, so that it takes raw columns: as JSON, ONNX or one SQL SELECT."""
-    number, content = await services.work_on_table(
-        partial(export_version, services.catalog, services.pool, name, ref, query.options)
-    )
+    """The version with its encoding, so that it takes raw columns: as JSON, ONNX or one SQL SELECT. Or its report."""
+    number, content = await services.work_on_table(partial(query.export, services, name, ref))
     headers = {
         "Content-Disposition": f'attachment; filename="{name}-{number}.{query.format}"',
         "Fitserve-Version": str(number),

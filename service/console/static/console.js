@@ -24,7 +24,7 @@ const ROUTES = [
   [/^\/models$/, modelsPage],
   [/^\/models\/([\w-]+)$/, modelPage],
   [/^\/models\/([\w-]+)\/compare\/(\d+)\/(\d+)$/, comparePage],
-  [/^\/models\/([\w-]+)\/versions\/([\w-]+)(?:\/(predict|score|export))?$/, versionPage],
+  [/^\/models\/([\w-]+)\/versions\/([\w-]+)(?:\/(predict|score|evaluate|export))?$/, versionPage],
 ];
 
 const main = document.querySelector("main");

@@ -73,6 +73,6 @@ export async function comparePage({ signal, refresh }, name, ...numbers) {
     output,
     h("div", { class: "columns" }, metricsCard(versions), optionsCard(versions)),
     coefficientsCard(versions),
-    evaluationCard(...versions, signal),
+    evaluationCard(versions[0], signal, { second: versions[1] }),
   ];
 }

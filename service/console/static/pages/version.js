@@ -1,14 +1,15 @@
-// A version: the heading and tabs that its four pages share.
+// A version: the heading and tabs that its pages share.
 
-import { Problem, get } from "../core/api.js";
+import { Problem, download, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, listed, quoted, shorten, titled, when } from "../core/format.js";
 import { versionLink } from "../core/versions.js";
-import { outlet } from "../widgets/actions.js";
+import { actionButton, outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
 import { deleteButton } from "../widgets/deleting.js";
 import { aliasBadges, link, pageHead } from "../widgets/parts.js";
 import { presetTraining, savedTraining } from "../widgets/train-form.js";
+import { evaluateTab } from "./evaluate.js";
 import { exportTab } from "./export.js";
 import { predictTab } from "./predict.js";
 import { resultTab } from "./result.js";
@@ -18,6 +19,7 @@ const TABS = [
   ["", "Result", resultTab],
   ["predict", "Predict", predictTab],
   ["score", "Score a file", scoreTab],
+  ["evaluate", "Evaluate", evaluateTab],
   ["export", "Export", exportTab],
 ];
 
@@ -64,6 +66,7 @@ export async function versionPage({ signal, refresh }, name, ref, tab = "") {
       about,
       model.aliases.production !== number && promoteButton(model, number, output, refresh, "primary"),
       version.dataset && trainAgainLink(version),
+      actionButton("Download report", output, () => download(`models/${name}/versions/${number}/export`, { format: "html" }, `${name}-${number}.html`)),
       deleteButton(removal, output),
     ),
     output,

@@ -7,11 +7,20 @@ import { checkbox, field, select, textInput } from "./fields.js";
 
 const LEVELS = [["", "None"], ["0.8", "80%"], ["0.9", "90%"], ["0.95", "95%"], ["0.99", "99%"]];
 
-/** `read()` gives the query, which is also the shape of `saved`. */
-export function answerOptions(version, saved = {}) {
+/** The two that `evaluate` takes as well, where the version has them. */
+export function intervalAndThreshold(version, saved = {}) {
   const own = version.options.threshold;
   const interval = select(LEVELS, saved.interval);
   const threshold = textInput(saved.threshold, { inputmode: "decimal", placeholder: typeof own === "number" ? number(own) : "By label" });
+  return {
+    fields: [hasIntervals(version) && field("Prediction interval", interval), hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own.")],
+    read: () => ({ interval: hasIntervals(version) ? interval.value : "", threshold: hasThreshold(version) ? threshold.value.trim() : "" }),
+  };
+}
+
+/** `read()` gives the query, which is also the shape of `saved`. */
+export function answerOptions(version, saved = {}) {
+  const shared = intervalAndThreshold(version, saved);
   const topK = textInput(saved.top_k, { inputmode: "numeric", placeholder: "All" });
   const hasMany = version.classes?.length > 2;
   const explain = checkbox("Add each feature’s contribution", Boolean(saved.explain));
@@ -22,15 +31,13 @@ export function answerOptions(version, saved = {}) {
       h(
         "div",
         { class: "fields" },
-        hasIntervals(version) && field("Prediction interval", interval),
-        hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own."),
+        shared.fields,
         hasMany && field("Likeliest classes", topK, "How many probabilities to give."),
       ),
       explain.element,
     ),
     read: () => ({
-      interval: hasIntervals(version) ? interval.value : "",
-      threshold: hasThreshold(version) ? threshold.value.trim() : "",
+      ...shared.read(),
       top_k: hasMany ? topK.value.trim() : "",
       explain: explain.input.checked ? "true" : "",
     }),
