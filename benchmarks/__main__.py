@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md and docs/smooth.md. Run it on an idle Linux machine.
+"""Prints the tables of docs/performance.md, docs/smooth.md and docs/monitoring.md. Run it on an idle Linux machine.
 
 It needs two cores, 16 GB of memory, 10 GB in the temporary folder, wrk, and R with mgcv.
 """
@@ -17,6 +17,7 @@ BENCHMARKS = (
     "serving",
     "beyond_memory",
     "reading",
+    "monitoring",
     "cluster",
     "smooth",
     "accuracy",

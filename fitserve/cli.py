@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fitserve.commands import audit, deleting, evaluating, logs, modelling, registry, server
+from fitserve.commands import audit, deleting, evaluating, logs, modelling, monitor, registry, server
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for commands in (server, modelling, evaluating, registry, audit, logs):
+for commands in (server, modelling, evaluating, registry, audit, logs, monitor):
     app.add_typer(commands.app)
 app.add_typer(deleting.app, name="delete")
 

@@ -19,6 +19,7 @@ from fitserve.replies import (
     Event,
     Job,
     Json,
+    MonitorReport,
     MonitorSettings,
     Notice,
     OutcomesReceipt,
@@ -241,6 +242,19 @@ class Client:
         return cast(
             MonitorSettings, self._call("PUT", ["models", name, "monitor"], json={"log": log, **settings})
         )
+
+    def monitor(
+        self,
+        name: str,
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        by: Literal["day", "week"] = "day",
+        version: Ref | None = None,
+    ) -> MonitorReport:
+        """The metrics, drift and warnings of the logged rows. A time without a zone is in UTC."""
+        query = {"since": since and str(since), "until": until and str(until), "by": by, "version": version}
+        return cast(MonitorReport, self._call("GET", ["models", name, "monitor"], query))
 
     def add_outcomes(self, name: str, table: Table, **options: Any) -> OutcomesReceipt:
         """Send what happened, as a table with the log's id and the target."""

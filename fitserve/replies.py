@@ -177,6 +177,27 @@ class MonitorSettings(TypedDict):
     shadow: int | str | None
 
 
+class MonitorReport(TypedDict):
+    model: str
+    since: str | None
+    until: str | None
+    by: Literal["day", "week"]
+    settings: MonitorSettings
+    dropped: int
+    shadow_failed: int
+    version: int
+    predictions: int
+    outcomes: int
+    metrics: Json | None
+    validation: Json | None
+    drift: list[Json]
+    warnings: list[Notice]
+    notes: list[str]
+    shadow: Json | None
+    periods: list[Json]
+    versions: list[Json]
+
+
 class OutcomesReceipt(TypedDict):
     model: str
     matched: int

@@ -120,6 +120,9 @@ class TooManyClassesError(SizeError):
 class ValueRefusedError(InputError):
     """Some cells, which `faults` lists, can't go through the model."""
 
+    rows: Iterable[SupportsInt] = ()
+    """As given to `at`, for a caller that goes on without them: `faults` has only the first few."""
+
     @classmethod
     def at(cls, column: str | None, rows: Iterable[SupportsInt], problem: str, remedy: str) -> Self:
         faults = [
@@ -127,7 +130,9 @@ class ValueRefusedError(InputError):
         ]
         what = "The prediction" if column is None else f"Column {quote(column)}"
         more = " and others" if len(faults) > 1 else ""
-        return cls(f"{what} {problem} in row {faults[0].row} (counting from 0){more}. {remedy}", faults)
+        error = cls(f"{what} {problem} in row {faults[0].row} (counting from 0){more}. {remedy}", faults)
+        error.rows = rows
+        return error
 
     def from_row(self, start: int) -> Self:
         """The same error, for rows that were a batch which starts at row `start` of a larger table."""

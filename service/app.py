@@ -32,6 +32,7 @@ from service.api.routes import (
     logs,
     metrics,
     models,
+    monitor,
     predict,
     presets,
     protocols,
@@ -71,7 +72,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
-    for resource in (*native, protocols, health, metrics, pages):
+    for resource in (*native, monitor, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app

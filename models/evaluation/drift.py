@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Array
+from models.evaluation.two_samples import compare_bins, compare_shares
 from models.names import quote
 from models.notices import ModelWarning, Notice, warn
 from models.shapes import Shape
 from models.terms.encoding import Encoding
-from models.terms.inputs import Rows
+from models.terms.inputs import Input, Rows
 from models.terms.levels import UNSEEN
-from models.terms.vocabulary import Vocabulary
 
 BINS = 10
 COMPARED_WORDS = 50
@@ -32,6 +32,17 @@ class Drift(Shape):
     unseen_rate: float | None = Field(
         description="For a category, the share of rows with a new level; for a text, of words that are unknown."
     )
+
+
+@dataclass(frozen=True)
+class Caution:
+    """For a monitor, which looks again and again: a large shift must also be a significant one."""
+
+    false_alarm_rate: float
+    """Of one look at all the features."""
+    training_rows: int
+    repeats: float = 1
+    """So many of the new rows count as one."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class Distributions:
         return _count_bins(self.edges, x), *(counts.astype(float) for counts in levels), *words
 
     def compare(
-        self, encoding: Encoding, tallies: tuple[Array, ...], rows: int
+        self, encoding: Encoding, tallies: tuple[Array, ...], rows: int, caution: Caution | None = None
     ) -> Iterator[tuple[Drift, Notice | None]]:
         counted = dict(
             zip([*encoding.layout.categories, *encoding.layout.vocabularies], tallies[1:], strict=True)
@@ -93,7 +104,15 @@ class Distributions:
                 training_missing_rate=self.missing_rates[f],
                 unseen_rate=unseen,
             )
-            yield drift, _judge(drift, chance, rows, vocabulary)
+            signs = _find_signs(drift, chance, rows, feature)
+            if signs and caution:
+                repeats = caution.repeats
+                p = _test_signs(
+                    drift, rows / repeats, feature, before, after / repeats, caution.training_rows
+                )
+                level = caution.false_alarm_rate / (len(encoding.features) * len(p))
+                signs = {kind: text for kind, text in signs.items() if p[kind] < level}
+            yield drift, _describe(feature.name, list(signs.values())) if signs else None
 
 
 def _pool_words(rows: Array) -> Array:
@@ -117,23 +136,57 @@ def _stability_index(before: Array, after: Array) -> tuple[float | None, float]:
     return float(((new - old) * np.log(new / old)).sum(axis=1).mean()), float(chance)
 
 
-def _judge(drift: Drift, chance: float, rows: int, vocabulary: Vocabulary | None) -> Notice | None:
-    signs = []
+def _find_signs(drift: Drift, chance: float, rows: int, feature: Input) -> dict[str, str]:
+    """The shifts that are large, in words."""
+    signs = {}
     if drift.psi is not None and drift.psi > LARGE_SHIFT + 2 * chance:
-        signs.append(f"its population stability index is {drift.psi:.2f}")
+        signs["psi"] = f"its population stability index is {drift.psi:.2f}"
     if drift.missing_rate - drift.training_missing_rate > LARGE_RATE + 1 / rows**0.5:
-        signs.append(
+        signs["missing"] = (
             f"it is missing in {drift.missing_rate:.0%} of rows, against {drift.training_missing_rate:.0%}"
         )
-    if vocabulary:
+    if vocabulary := feature.vocabulary:
         if (drift.unseen_rate or 0) - (usual := vocabulary.unknown_rate) > LARGE_RATE + 1 / rows**0.5:
-            signs.append(f"{drift.unseen_rate:.0%} of its words are unknown, against {usual:.0%}")
+            signs["unseen"] = f"{drift.unseen_rate:.0%} of its words are unknown, against {usual:.0%}"
     elif (drift.unseen_rate or 0) > LARGE_RATE:
-        signs.append(f"{drift.unseen_rate:.0%} of rows have a new level")
-    if not signs:
-        return None
+        signs["unseen"] = f"{drift.unseen_rate:.0%} of rows have a new level"
+    return signs
+
+
+def _test_signs(
+    drift: Drift, rows: float, feature: Input, before: Array, after: Array, training_rows: int
+) -> dict[str, float]:
+    """The p-value of each kind of sign."""
+
+    def test_rise(old: float, new: float) -> float:
+        return float(compare_shares(old * training_rows, training_rows, new * rows, rows)) if new > old else 1
+
+    psi = 1.0
+    if drift.psi is not None:
+        if feature.vocabulary:  # The words of a row are not independent, so a row counts once.
+            before, after = before / max(before.sum() / training_rows, 1), after / max(after.sum() / rows, 1)
+        ordered = feature.levels is None and not feature.vocabulary
+        psi = len(before) * min(
+            compare_bins(*own, ordered=ordered) for own in zip(before, after, strict=True)
+        )
+    return {
+        "psi": psi,
+        "missing": test_rise(drift.training_missing_rate, drift.missing_rate),
+        "unseen": test_rise(_expect_unseen(feature, training_rows), drift.unseen_rate or 0),
+    }
+
+
+def _expect_unseen(feature: Input, training_rows: int) -> float:
+    """Good and Turing's estimate is the share of rows whose level came once. Any level of the pool may have."""
+    if (levels := feature.levels) is None:
+        return feature.vocabulary.unknown_rate if feature.vocabulary else 0
+    pooled = levels.spelling_levels.count(len(levels) - 1) if levels.pooled else 0
+    return min((levels.rows.count(1) + pooled) / training_rows, 1)
+
+
+def _describe(feature: str, signs: list[str]) -> Notice:
     message = (
-        f"Column {quote(drift.feature)} has shifted since training: {', and '.join(signs)}. "
+        f"Column {quote(feature)} has shifted since training: {', and '.join(signs)}. "
         "Check its source and units, or train again on newer rows."
     )
-    return warn(ModelWarning.DRIFT, message, [drift.feature])
+    return warn(ModelWarning.DRIFT, message, [feature])

@@ -83,7 +83,8 @@ class NumPy:
         return (called if positive else ~called).view(np.int8)
 
     def above(self, x: Array, thresholds: Sequence[float]) -> Any:
-        return x > np.array(thresholds)[:, None]
+        """Where several versions answered, each threshold is an array with one for each row."""
+        return x > np.array(thresholds).reshape(len(x), -1)
 
 
 NUMPY: Arithmetic[Any] = NumPy()

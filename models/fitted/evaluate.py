@@ -47,7 +47,7 @@ class Segments:
 
 
 @dataclass(frozen=True)
-class _Part:
+class ScoredRange:
     """What one range of rows gives."""
 
     tallies: tuple[Array, ...]
@@ -111,7 +111,7 @@ def evaluate(
     if not table.rows:
         raise TooFewRowsError("The table has no rows to evaluate. Add some.")
     if against:
-        _check_comparable(model, against)
+        check_comparable(model, against)
     ranges, step = _plan(model, table)
     parts = _read(model, predictors[0], table, ranges, step, needs_target=against is not None)
     tallies = reduce(add_each, (part.tallies for part in parts))
@@ -206,7 +206,7 @@ def _plan(model: Model, table: Table) -> tuple[Sequence[range], int]:
     return ranges, step
 
 
-def _check_comparable(model: Model, other: Model) -> None:
+def check_comparable(model: Model, other: Model) -> None:
     def describe(own: Model) -> object:
         family = own.family
         return (
@@ -231,7 +231,7 @@ def _check_comparable(model: Model, other: Model) -> None:
 
 def _read(
     model: Model, predict: Predict, table: Table, ranges: Iterable[range], step: int, *, needs_target: bool
-) -> list[_Part]:
+) -> list[ScoredRange]:
     columns = Columns(table.columns)
     wanted: dict[str, ColumnType] = {feature.name: feature.type for feature in model.features}
     if needs_target or any(map(columns.get, model.family.columns)):
@@ -247,7 +247,7 @@ def _read(
         found = table.read(list(dict.fromkeys(names.values())), span.start, span.stop)
         try:
             cells = {name: found[own] for name, own in names.items()}
-            parts.append(_read_range(model, predict, cells, span, step))
+            parts.append(score_range(model, predict, cells, span, step))
         except ValueRefusedError as error:
             raise error.from_row(span.start) from None
     return parts
@@ -265,7 +265,9 @@ def _locate(columns: Columns, name: str, kind: ColumnType) -> str:
     return column.name
 
 
-def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: range, step: int) -> _Part:
+def score_range(
+    model: Model, predict: Predict, cells: dict[str, Cells], span: range, step: int
+) -> ScoredRange:
     layout, family, lacking = model.design.layout, model.family, dict[str, Mask]()
     if has_target := family.name in cells:
         family.check_new_rows(cells)
@@ -283,7 +285,7 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
     notices, x = predictions.warnings, layout.measures(rows)
     tallies = model.distributions.tally(model.design, x, rows)
     if not has_target:
-        return _Part(tallies, notices)
+        return ScoredRange(tallies, notices)
     usable = ~np.any(list(lacking.values()), axis=0)
     for name, where in lacking.items():
         if where.any():
@@ -308,7 +310,7 @@ def _read_range(model: Model, predict: Predict, cells: dict[str, Cells], span: r
     scored = Scored(family, y[:, chosen], predictions.score[:, chosen], weights, folds, None, counts, offset)
     bounds = predictions.bounds
     ends = None if bounds is None else np.stack([bounds.lower, bounds.upper])[:, chosen]
-    return _Part(tallies, notices, scored, usable[chosen], ends)
+    return ScoredRange(tallies, notices, scored, usable[chosen], ends)
 
 
 def unfold(family: Family, scored: Scored) -> Scored:
@@ -318,7 +320,7 @@ def unfold(family: Family, scored: Scored) -> Scored:
     return replace(scored.keep(own.positions), y=own.y, weights=own.weights, counts=own.counts)
 
 
-def _join(model: Model, parts: list[_Part], threshold: float | None) -> tuple[_Answers | None, Mask]:
+def _join(model: Model, parts: list[ScoredRange], threshold: float | None) -> tuple[_Answers | None, Mask]:
     scored = [part.scored for part in parts if part.scored]
     if not scored:
         return None, np.zeros(0, dtype=bool)

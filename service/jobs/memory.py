@@ -17,8 +17,8 @@ def memory_limit(settings: Settings) -> int:
 
 
 def memory_budget(settings: Settings) -> int:
-    """The bytes that a fit plans to use."""
-    share = _total_memory() // (2 * settings.train_workers)
+    """The bytes that a fit, or the summary of a log, plans to use."""
+    share = _total_memory() // (2 * max(settings.train_workers, 1))
     return settings.train_memory or min(share, memory_limit(settings) // 2)
 
 

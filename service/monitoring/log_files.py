@@ -6,7 +6,7 @@ for piece in log.scan(since, until):
 """
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -112,7 +112,7 @@ class Log:
 
     def scan(
         self, since: datetime | None = None, until: datetime | None = None, *, inputs: bool = True
-    ) -> Iterator[Piece]:
+    ) -> Generator[Piece, None, None]:
         """The rows predicted from `since` to before `until`, each with the last outcome sent for its id.
 
         It first has every API process write its buffer. Pieces come by the time of their files' first rows.

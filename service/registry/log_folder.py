@@ -38,6 +38,11 @@ class Segment:
     checksum: str
     path: Path
 
+    @property
+    def versions(self) -> list[int]:
+        """Of predictions: the one that answered, and any shadow."""
+        return list(map(int, self.shape.split("_")[:-1]))
+
     def is_intact(self) -> bool:
         return _checksum(self.path) == self.checksum
 

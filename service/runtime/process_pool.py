@@ -1,4 +1,4 @@
-"""The reader processes, which parse uploads apart from the training workers, so that they never wait behind a fit."""
+"""The reader processes, which parse uploads and sum up logs apart from the workers, so never behind a fit."""
 
 import multiprocessing
 import os
@@ -36,20 +36,24 @@ class ProcessPool:
     def run(self, source: Path, parse: Callable[[Path], Result]) -> Result:
         if source.stat().st_size < SMALL_BYTES:
             return parse(source)
+        return self.run_apart(
+            partial(parse, source),
+            "The process that read the upload died, perhaps for lack of memory. "
+            "Try again; if it happens again, send the table as CSV or Parquet.",
+        )
+
+    def run_apart(self, work: Callable[[], Result], if_it_dies: str) -> Result:
         pool = self._idle.get()
         try:
             pool = pool or self._make_pool()
             try:
-                parsing = pool.submit(parse, source)
-            except BrokenProcessPool:  # It died before this upload came.
+                parsing = pool.submit(work)
+            except BrokenProcessPool:  # It died before this work came.
                 pool = self._make_pool()
-                parsing = pool.submit(parse, source)
+                parsing = pool.submit(work)
             return parsing.result()
         except BrokenProcessPool:
-            raise WorkerDiedError(
-                "The process that read the upload died, perhaps for lack of memory. "
-                "Try again; if it happens again, send the table as CSV or Parquet."
-            ) from None
+            raise WorkerDiedError(if_it_dies) from None
         finally:
             self._idle.put(pool)
 

@@ -224,6 +224,34 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
 }
 
+_MONITORED = {
+    "version": 1,
+    "predictions": 1200,
+    "outcomes": 950,
+    "metrics": {"rmse": 8710.2, "mae": 7950.0, "r2": 0.971},
+    "validation": {"rmse": 8485.3, "mae": 8000.0, "r2": 0.976},
+    "drift": [
+        {"feature": "area", "psi": 0.04, "missing_rate": 0, "training_missing_rate": 0, "unseen_rate": None}
+    ],
+    "warnings": [],
+}
+EXAMPLES["MonitorReport"] = {
+    "model": "price",
+    "since": None,
+    "until": None,
+    "by": "week",
+    "settings": EXAMPLES["MonitorSettings"],
+    "dropped": 0,
+    "shadow_failed": 0,
+    **_MONITORED,
+    "metrics": {"rows": 950, "rmse": 8710.2, "mae": 7950.0, "r2": 0.971},
+    "validation": _METRICS,
+    "notes": [],
+    "shadow": None,
+    "periods": [{**_MONITORED, "start": "2026-03-02T00:00:00Z", "end": "2026-03-09T00:00:00Z"}],
+    "versions": [_MONITORED],
+}
+
 _VERSION = EXAMPLES["Version"]
 _SOURCE = ("model", "version", "created_at", "description", "tags")
 

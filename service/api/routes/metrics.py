@@ -50,4 +50,5 @@ def get_metrics(services: Injected) -> PlainTextResponse:
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     registry.register(_Jobs(services))
+    registry.register(services.gauges)
     return PlainTextResponse(generate_latest(registry), media_type="text/plain; version=0.0.4")

@@ -8,6 +8,7 @@ import { eventsPage } from "./pages/events.js";
 import { jobPage } from "./pages/job.js";
 import { datasetsPage, jobsPage, modelsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
+import { monitorPage } from "./pages/monitor.js";
 import { startPage } from "./pages/start.js";
 import { versionPage } from "./pages/version.js";
 import { problemBox, takeCarriedWarnings } from "./widgets/messages.js";
@@ -23,6 +24,7 @@ const ROUTES = [
   [/^\/jobs\/([\w-]+)$/, jobPage],
   [/^\/models$/, modelsPage],
   [/^\/models\/([\w-]+)$/, modelPage],
+  [/^\/models\/([\w-]+)\/monitor$/, monitorPage],
   [/^\/models\/([\w-]+)\/compare\/(\d+)\/(\d+)$/, comparePage],
   [/^\/models\/([\w-]+)\/versions\/([\w-]+)(?:\/(predict|score|evaluate|export))?$/, versionPage],
 ];

@@ -33,6 +33,8 @@ PREDICT = {
 READ = {
     *(f"GET {MODELS}{path}" for path in ["", "/x", "/x/versions", "/x/versions/x", "/x/aliases/x"]),
     f"GET {MODELS}/x/versions/x/export",
+    f"GET {MODELS}/x/versions/x/evaluations",
+    f"GET {MODELS}/x/monitor",
     f"GET {API}/events",
     f"GET {API}/jobs",
     f"GET {API}/jobs/x",

@@ -83,7 +83,7 @@ export async function modelPage({ signal, refresh }, name) {
   const about = `Predicts ${shorten(listed(model.target), 120)} · ${count(model.version_count, "version")} · version ${model.default_version} serves`;
   const removal = { what: `the model ${name}`, path: `models/${name}`, consequence: "Every version and alias goes, and requests to it will fail.", then: "#/models" };
   return [
-    pageHead(name, about, deleteButton(removal, headOutput)),
+    pageHead(name, about, h("a", { class: "button", href: `#/models/${name}/monitor` }, "Monitoring"), deleteButton(removal, headOutput)),
     headOutput,
     card("Versions", hint("Metrics are of each version’s own held-out rows."), versions, output, compare),
     aliasesCard(model, aliases, refresh),

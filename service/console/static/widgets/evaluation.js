@@ -1,7 +1,7 @@
 // Judging a version, and perhaps a second, on the rows of one new file.
 
 import { fill, h } from "../core/dom.js";
-import { count, number, percent, plain } from "../core/format.js";
+import { count, number, percent, plain, titled } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
 import { action, outlet } from "./actions.js";
 import { intervalAndThreshold } from "./answer-options.js";
@@ -20,14 +20,21 @@ const DRIFT_COLUMNS = [
   numberColumn("New levels", (own) => own.unseen_rate, percent),
 ];
 
-function verdict({ version, against }) {
+export const driftTable = (version, drift) =>
+  disclosure(
+    `Drift from the training rows of version ${version}`,
+    hint("A stability index above 0.25 is a large shift."),
+    table("Drift", DRIFT_COLUMNS, drift, { pageSize: 10, textOf: (own) => own.feature }),
+  );
+
+export function verdict({ version, against }, source = "this file") {
   const { difference, lower, upper, loss, rows } = against;
   // On rows of training, the other version's lead may be overfitting too.
   const winner = against.better ? version : rows && lower > 0 ? against.version : null;
   return h(
     "div",
     { class: winner ? "message good" : "message" },
-    h("strong", {}, winner ? `Version ${winner} is better on this file` : "This file doesn’t tell them apart"),
+    h("strong", {}, winner ? `Version ${winner} is better on ${source}` : `${titled(source)} doesn’t tell them apart`),
     h(
       "p",
       {},
@@ -58,11 +65,7 @@ function segmentsTable({ by, segments, interval, version, against }) {
 export function evaluationResult(result, validation) {
   const { version, metrics, against, interval } = result;
   const sides = against ? [result, against].map((own) => [`Version ${own.version}`, own.metrics]) : [["This file", metrics], ["Validation", validation]];
-  const drift = disclosure(
-    `Drift from the training rows of version ${version}`,
-    hint("A stability index above 0.25 is a large shift."),
-    table("Drift", DRIFT_COLUMNS, result.drift, { pageSize: 10, textOf: (own) => own.feature }),
-  );
+  const drift = driftTable(version, result.drift);
   drift.open = !metrics;
   return [
     warningList(result.warnings),

@@ -1,0 +1,1 @@
+"""Summing up a log of predictions and outcomes, by period and by version."""
