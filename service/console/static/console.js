@@ -26,7 +26,7 @@ const ROUTES = [
   [/^\/models\/([\w-]+)$/, modelPage],
   [/^\/models\/([\w-]+)\/monitor$/, monitorPage],
   [/^\/models\/([\w-]+)\/compare\/(\d+)\/(\d+)$/, comparePage],
-  [/^\/models\/([\w-]+)\/versions\/([\w-]+)(?:\/(predict|score|evaluate|export))?$/, versionPage],
+  [/^\/models\/([\w-]+)\/versions\/([\w-]+)(?:\/(predict|score|evaluate|retrain|export))?$/, versionPage],
 ];
 
 const main = document.querySelector("main");

@@ -9,8 +9,9 @@ import { inferenceCard } from "../widgets/inference.js";
 import { warningList } from "../widgets/messages.js";
 import { metricsCard, perClassCard, perQuantileCard, periodsCard } from "../widgets/metrics.js";
 import { card, disclosure, facts, link } from "../widgets/parts.js";
+import { promotionCard, recalibrationCard } from "../widgets/retraining.js";
 
-function trainingCard({ solver, options, effects, dataset, description, tags, actor, note, table_fingerprint: fingerprint, rows_used: used, rows_dropped: dropped }) {
+function trainingCard({ solver, request, options, effects, dataset, description, tags, actor, note, table_fingerprint: fingerprint, rows_used: used, rows_dropped: dropped }) {
   const end = solver.iterations ? `${count(solver.iterations, "iteration")}, ${solver.converged ? "converged" : "not converged"}` : "no iterations";
   const tagTexts = Array.isArray(tags) ? tags : Object.entries(tags).map((pair) => pair.join(": "));
   const set = Object.entries(options).filter(([, value]) => value !== null && !["[]", "{}", ""].includes(plain(value)));
@@ -29,6 +30,7 @@ function trainingCard({ solver, options, effects, dataset, description, tags, ac
       ["Note", note],
       ["Tags", listed(tagTexts)],
     ]),
+    request && disclosure("The request, as given", facts(Object.entries(request).map(([name, value]) => [name, shorten(plain(value), 400)]))),
     disclosure("Every option, as resolved", facts(set.map(([name, value]) => [name, shorten(plain(value), 400)]))),
   );
 }
@@ -36,7 +38,9 @@ function trainingCard({ solver, options, effects, dataset, description, tags, ac
 export function resultTab(version, signal) {
   return [
     warningList(version.warnings) ?? h("p", { class: "message good" }, "Training raised no warnings."),
+    promotionCard(version),
     metricsCard(version),
+    recalibrationCard(version),
     effectsCard(version, signal),
     perClassCard(version),
     perQuantileCard(version),

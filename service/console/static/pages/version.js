@@ -13,6 +13,7 @@ import { evaluateTab } from "./evaluate.js";
 import { exportTab } from "./export.js";
 import { predictTab } from "./predict.js";
 import { resultTab } from "./result.js";
+import { retrainTab } from "./retrain.js";
 import { scoreTab } from "./score.js";
 
 const TABS = [
@@ -20,6 +21,7 @@ const TABS = [
   ["predict", "Predict", predictTab],
   ["score", "Score a file", scoreTab],
   ["evaluate", "Evaluate", evaluateTab],
+  ["retrain", "Retrain", retrainTab],
   ["export", "Export", exportTab],
 ];
 

@@ -1,0 +1,40 @@
+"""Retraining and recalibrating, in Chromium."""
+
+from playwright.sync_api import expect
+
+from tests.e2e.test_console import browser, look, page, press, pytestmark, running, shows_version  # noqa: F401
+from tests.service.jobs.test_retraining import as_file, frame, upload
+from tests.support.calls import MODELS, ok, train
+
+
+def test_a_version_is_retrained_and_recalibrated(page, running):  # noqa: F811
+    client = running.client
+    train(client, "demand", as_file(frame(1)), target="y", alpha="auto", seed="4", alias="production")
+    dataset = upload(client, frame(2, slope=3))
+    page.goto("/#/models/demand/versions/1/retrain")
+    press(page, "Retrain")
+    expect(page.get_by_text("Choose a file, a dataset or the log first.")).to_be_visible()
+    file = {"name": "week.csv", "mimeType": "text/csv", "buffer": as_file(frame(3, slope=3))["file"][1]}
+    page.get_by_label("Table file").set_input_files(file)
+    page.get_by_role("group", name="Stored datasets").locator("summary").click()
+    page.get_by_label(dataset).check()
+    page.get_by_text("Change the request").click()
+    page.get_by_role("group", name="Options to drop").locator("summary").click()
+    page.get_by_label("seed").check()
+    page.get_by_label("Options to set").fill("folds=3")
+    look(page, "retrain")
+    press(page, "Retrain")
+    shows_version(page, "demand", 2)
+    expect(page.get_by_role("region", name="Promotion")).to_contain_text("moved. On 400 held-out rows")
+    request = ok(client.get(f"{MODELS}/demand/versions/production"))["request"]
+    assert (request["alpha"], request["folds"], "seed" in request) == ("auto", 3, False)
+
+    page.goto("/#/models/demand/versions/1/retrain")
+    page.get_by_label("Recalibrate").check()
+    page.get_by_role("group", name="Stored datasets").locator("summary").click()
+    page.get_by_label(dataset).check()
+    press(page, "Retrain")
+    shows_version(page, "demand", 3)
+    expect(page.get_by_role("region", name="Recalibration")).to_contain_text("that of version 1")
+    expect(page.get_by_text("Alias 'production' did not move.")).to_be_visible()
+    look(page, "recalibrated")
