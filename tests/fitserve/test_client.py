@@ -157,3 +157,15 @@ def test_an_example_reaches_the_figure_that_it_aims_for(shared_server, script, l
         [sys.executable, ROOT / "examples" / f"{script}.py"], env=environment, text=True
     )
     assert low < float(output.split()[-1]) < high
+
+
+def test_the_weekly_example_notices_the_shift_and_promotes_once(shared_server):
+    environment = clean_environment() | {"FITSERVE_URL": shared_server.url}
+    output = subprocess.check_output(
+        [sys.executable, ROOT / "examples" / "weekly.py"], env=environment, text=True
+    )
+    weeks = output.split("Week ")[1:]
+    assert ["worse_than_validation" in week for week in weeks] == [False] * 4 + [True] + [False] * 3
+    assert ["version 2, log loss" in week for week in weeks] == [False] * 5 + [True] * 3
+    assert "Alias 'production' moved. On 2,000 held-out rows" in weeks[4]
+    assert float(output.split()[-1]) == approx(0.7, abs=0.05)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from tests.support.calls import MODELS, ids, ok, train
+from tests.releases.store import make_rows
+from tests.support.calls import MODELS, codes, ids, ok, train
 from tests.support.in_process import InProcessServer, call_command
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.jsonl"))
@@ -44,3 +45,18 @@ def test_a_stored_home_and_its_exports_answer_as_they_did(release, tmp_path):
         [dataset] = ids(client, "datasets")
         assert train(client, "ridge", dataset=dataset, target="price", features=["size"])["version"] == 3
     assert "Faults: 0" in call_command("check", home=home).stdout
+
+
+def test_a_version_of_the_first_release_is_repeated_from_its_job_and_recalibrated(tmp_path):
+    home = shutil.copytree(RELEASES[0] / "home", tmp_path / "home")
+    with InProcessServer(tmp_path, home=home) as server:
+        client, rows = server.client, make_rows(200, 5)
+        again = train(client, "logistic", like=1, rows=rows)
+        assert (again["request"]["threshold"], "request_not_kept" in codes(again)) == ("f1", False)
+        for kind in ("linear", "softmax", "multilabel"):
+            recalibrated = train(client, kind, recalibrate=True, rows=rows)
+            assert recalibrated["features"] == ok(client.get(f"{MODELS}/{kind}/versions/1"))["features"]
+            assert recalibrated["solver"]["loss_curve"][1] < recalibrated["solver"]["loss_curve"][0]
+        ok(client.post(f"{MODELS}/copy/import", content=(RELEASES[0] / "logistic.json").read_bytes()), 201)
+        frozen = train(client, "copy", like=1, rows=rows)
+        assert (type(frozen["request"]["threshold"]), "request_not_kept" in codes(frozen)) == (float, True)
