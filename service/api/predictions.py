@@ -132,7 +132,7 @@ class PredictHandler:
     def _as_csv(self, predictions: Predictions, table: MemoryTable, entry: Entry | None) -> Reply:
         columns = dict(as_columns(self.served.model, predictions))
         if entry and entry.new_ids is not None:
-            columns[OWN_ID] = entry.new_ids
+            columns[OWN_ID] = list(entry.new_ids)
         content = write_csv_with(table, columns)
         if entry:
             entry.keep()
@@ -144,7 +144,7 @@ class PredictHandler:
         file, model = self.served.file, self.served.model
         fields = as_fields(model, predictions)
         if entry and entry.new_ids is not None:
-            fields["id"] = entry.new_ids
+            fields["id"] = list(entry.new_ids)
         objects = as_objects(fields | {"keep": kept} if kept else fields)
         reply = {
             "model": file.model,

@@ -11,7 +11,7 @@ from models.arrays import Mask
 from models.fitted.model import Model
 from models.fitted.report import Feature
 from models.table import Cells, Coded, CodedLists, ColumnReading
-from service.monitoring.buffer import Entry
+from service.monitoring.buffer import Entry, answers_of
 from service.monitoring.columns import TIME, field_of, to_series
 from service.monitoring.ids import draw_sample
 from service.monitoring.sent_fields import ABSENT
@@ -33,19 +33,19 @@ class Batch:
         share = entries[0].tap.monitor.settings.sample
         self._kept = np.array(draw_sample(ids, share)) if share < 1 else np.ones(len(ids), dtype=bool)
         times = np.repeat([entry.time_ns // 1000 for entry in entries], self._counts)
-        scores = np.concatenate([entry.score for entry in entries], axis=1)
+        scores = np.frombuffer(b"".join([entry.scores for entry in entries])).reshape(len(ids), -1)
         columns = [
             pl.Series("time", times).cast(TIME),
             pl.Series("id", ids, dtype=pl.String),
             pl.Series("version", np.full(len(ids), served.file.version, dtype=np.int32)),
-            pl.Series("score", np.ascontiguousarray(scores.T)),
-            _name_answers(served.model, np.concatenate([entry.answers for entry in entries])),
+            pl.Series("score", scores),
+            _name_answers(served.model, b"".join([entry.answers for entry in entries])),
             *self._join_features(),
         ]
         self.frame = pl.DataFrame(columns).filter(pl.Series(self._kept))
         # The next training may want what this version left unused.
-        spare = [own for own in served.reader.trained_features if own not in served.model.features]
-        for feature in (*spare, *(Feature(name=name, type="number") for name in served.weighing_columns)):
+        weighing = [Feature(name=name, type="number") for name in served.model.weighing.columns]
+        for feature in (*served.reader.trained_features, *weighing):
             if _field(feature) not in self.frame:
                 self.read_input(feature, served.model.readings.get(feature.name))
         order = [_field(own) for own in served.reader.trained_features if _field(own) in self.frame]
@@ -80,8 +80,8 @@ class Batch:
         return series, fits
 
     def _join_features(self) -> list[pl.Series]:
-        layout, rows = self.served.model.design.layout, [entry.rows for entry in self._entries]
-        numbers = np.concatenate([own.numbers for own in rows])
+        layout, rows = self.served.model.design.layout, self._entries
+        numbers = np.frombuffer(b"".join([own.numbers for own in rows])).reshape(len(self._kept), len(layout.numbers))
         cells: dict[int, Cells] = {f: numbers[:, layout.place[f]] for f in layout.numbers}
         cells |= {f: _join_texts([own.texts[layout.place[f]] for own in rows]) for f in layout.texts}
         cells |= {f: np.concatenate([own.vectors[layout.place[f]] for own in rows]) for f in layout.vectors}
@@ -93,8 +93,9 @@ def _field(feature: Feature) -> str:
     return field_of("input", feature.type, feature.name)
 
 
-def _name_answers(model: Model, answers: Any) -> pl.Series:
-    keys = model.class_keys
+def _name_answers(model: Model, content: bytes) -> pl.Series:
+    keys, blank = model.class_keys, answers_of(model.blank)
+    answers = np.frombuffer(content, blank.dtype).reshape(-1, *blank.shape[1:])
     if model.blank.values is not None:
         return pl.Series("prediction", answers)
     if model.blank.labels is None:

@@ -1,12 +1,12 @@
-"""The request's share of logging: it finds the ids, and leaves references to what it has already made."""
+"""The request's share of logging: it finds the ids, and leaves what it has already worked out."""
 
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import auto
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +14,7 @@ from models.arrays import Array
 from models.fitted.predictions import Predictions
 from models.names import count_of, quote
 from models.notices import WarningCode, warn_of_rows
+from models.table import Cells
 from models.terms.inputs import Rows
 from service.monitoring.ids import IdMaker, spell_id
 from service.monitoring.sent_fields import SentFields
@@ -22,7 +23,8 @@ from service.registry.monitors import Monitor
 from service.serving.served import Served
 from service.tables import ReadOptions
 
-ENTRY_BYTES = 1500
+ENTRY_BYTES = 400
+COLUMN_BYTES = 500
 ID_BYTES = 80
 DECODED_BYTES = 8
 """For each byte of a body that is kept as Python objects."""
@@ -35,20 +37,22 @@ class LogWarning(WarningCode):
     LOG_BEHIND = auto()
 
 
-@dataclass(slots=True)
-class Entry:
-    """One request."""
+class Entry(msgspec.Struct, gc=False):
+    """One request. Holding on to small arrays, or to objects that the collector tracks, slows every other."""
 
     tap: "Tap"
     served: Served
     time_ns: int
     ids: Sequence[str | None]
-    new_ids: list[str] | None
+    new_ids: Sequence[str] | None
     """The same, if fitserve made them, and so the reply must give them."""
-    rows: Rows
-    score: Array
-    answers: NDArray[Any]
+    numbers: bytes
+    """`Rows.numbers`, row after row, as are the next two."""
+    scores: bytes
+    answers: bytes
     """The values, the indices of the classes, or the mask of labels."""
+    texts: Sequence[Cells]
+    vectors: Sequence[Array]
     fields: SentFields | None
     read: ReadOptions | None
     nbytes: int
@@ -113,24 +117,37 @@ class Tap:
         """None if the log is off. It may add a warning to `predictions`."""
         if not self.is_on:
             return None
-        score, model = predictions.score, served.model
-        count, new_ids = score.shape[1], None
+        numbers, new_ids = rows.numbers, None
         ids: Sequence[str | None]
         if self.id_name is None:
-            ids = new_ids = self._make_ids(count)
+            ids = new_ids = self._make_ids(len(numbers))
         else:
             sent = fields(self.id_name)
-            ids = [None] * count if sent is None else list(map(spell_id, sent))
+            ids = (None,) * len(numbers) if sent is None else tuple(map(spell_id, sent))
             if None in ids:
                 self._warn_of_missing(ids, predictions)
-        if (answers := predictions.values) is None:
-            answers = predictions.chosen if predictions.labels is None else predictions.labels  # type: ignore[assignment]
-        assert answers is not None
-        needs_more = self._has_shadow or model.unused or served.weighing_columns
-        nbytes = ENTRY_BYTES + count * (ID_BYTES + 8 * model.design.layout.width) + 2 * score.nbytes
-        nbytes += body_bytes * (DECODED_BYTES if needs_more else 1 if rows.texts else 0)
-        kept = fields if needs_more else None
-        return Entry(self, served, time.time_ns(), ids, new_ids, rows, score, answers, kept, read, nbytes)
+        scores = predictions.score.tobytes("F")
+        nbytes = ENTRY_BYTES + ID_BYTES * len(ids) + numbers.nbytes + 2 * len(scores)
+        if rows.texts or rows.vectors:
+            nbytes += COLUMN_BYTES * (len(rows.texts) + len(rows.vectors)) + body_bytes
+            nbytes += sum(own.nbytes for own in rows.vectors)
+        if needs_more := self._has_shadow or served.has_spare_inputs:
+            nbytes += DECODED_BYTES * body_bytes
+        return Entry(
+            self,
+            served,
+            time.time_ns(),
+            ids,
+            new_ids,
+            numbers.tobytes(),
+            scores,
+            answers_of(predictions).tobytes(),
+            rows.texts or (),
+            rows.vectors or (),
+            fields if needs_more else None,
+            read,
+            nbytes,
+        )
 
     def _warn_of_missing(self, ids: Sequence[str | None], predictions: Predictions) -> None:
         assert self.id_name is not None
@@ -141,3 +158,11 @@ class Tap:
         )
         warning = warn_of_rows(LogWarning.MISSING_ID, message, self.id_name, where)
         predictions.warnings = [*predictions.warnings, warning]
+
+
+def answers_of(predictions: Predictions) -> NDArray[Any]:
+    if predictions.values is not None:
+        return predictions.values
+    answers = predictions.chosen if predictions.labels is None else predictions.labels
+    assert answers is not None
+    return answers

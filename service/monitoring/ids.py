@@ -46,5 +46,7 @@ class IdMaker:
         self._spell = f"p{secrets.token_hex(8)}-{{:x}}".format
         self._numbers = itertools.count()
 
-    def make(self, count: int) -> list[str]:
-        return list(map(self._spell, itertools.islice(self._numbers, count)))
+    def make(self, count: int) -> tuple[str, ...]:
+        if count == 1:
+            return (self._spell(next(self._numbers)),)
+        return tuple(map(self._spell, itertools.islice(self._numbers, count)))

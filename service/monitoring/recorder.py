@@ -65,6 +65,9 @@ class Recorder:
             # Without the catalog the last settings stand. The stamp changes when it answers again.
             with suppress(SQLAlchemyError):
                 tap = await to_thread.run_sync(self._look_up, model, limiter=self._threads)
+            # Each request that was in flight looks it up, and each tap's rows would get a file of their own.
+            if (latest := self._taps.get(model)) and latest[0] == now:
+                return latest[1]
             self._taps[model] = now, tap
         return tap
 

@@ -16,7 +16,8 @@ class Served:
         self.file = file
         self.model = model
         self.nbytes = estimate_bytes(dump_model(model))
-        self.weighing_columns = model.weighing.columns
+        self.has_spare_inputs = bool(model.unused or model.weighing.columns)
+        """Whether training read columns that a prediction doesn't."""
         self.reader = RowReader(model, with_weights=False)
         self.decoder = TypedDecoder(self.reader)
         self._interval_reader = RowReader(model, with_weights=True) if model.weights_column else self.reader
