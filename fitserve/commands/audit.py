@@ -53,7 +53,12 @@ def _describe(event: Any) -> list[Any]:
     steps = filter(None, [details.get("previous_version"), event["version"]])
     subject = [event["model"] or event["dataset"], event["alias"], " -> ".join(map(str, steps))]
     setting = details.get("setting")
-    remarks = [event["note"], setting and f"By FITSERVE_{setting.upper()}.", *details.get("changes", ())]
+    remarks = [
+        event["note"],
+        details.get("reason"),
+        setting and f"By FITSERVE_{setting.upper()}.",
+        *details.get("changes", ()),
+    ]
     return [
         event["created_at"][:19].replace("T", " "),
         event["actor"],

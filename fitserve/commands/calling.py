@@ -105,7 +105,8 @@ def _fail(exit_code: Exit, code: str, detail: str, errors: list[Any], as_json: b
     if as_json:
         print_json({"code": code, "detail": detail, "errors": errors})
     print(f"fitserve: {printable(detail)} ({code})", file=sys.stderr)
-    for place in errors[:MOST_PLACES_SHOWN] if errors[1:] else ():
+    places = [own for own in errors if own.keys() & {"line", "row"} or own["message"] not in detail]
+    for place in places[:MOST_PLACES_SHOWN] if errors[1:] else ():
         where = ", ".join(f"{key} {place[key]}" for key in ("line", "row", "column") if key in place)
         print(f"  {printable(f'{where}: ' if where else '')}{printable(place['message'])}", file=sys.stderr)
     raise typer.Exit(exit_code)

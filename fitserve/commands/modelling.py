@@ -11,6 +11,7 @@ import typer
 from fitserve.commands.calling import (
     AsJson,
     Key,
+    NoteFlag,
     Settings,
     Url,
     VersionFlag,
@@ -69,6 +70,7 @@ def train(
     promote_if_better: Annotated[
         bool | None, typer.Option("--promote-if-better", help="Move --alias, or production, only on a win.")
     ] = None,
+    note: NoteFlag = None,
     settings: Settings = None,
     url: Url = None,
     key: Key = None,
@@ -87,6 +89,7 @@ def train(
         degree=degree,
         alpha=alpha,
         alias=alias,
+        note=note,
         like=like,
         unset=unset,
         datasets=datasets,

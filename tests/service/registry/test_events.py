@@ -110,6 +110,15 @@ def test_a_bad_note_or_filter_is_refused_and_changes_nothing(server, name):
     assert told(events(server, model=name), "actor", "note") == [(None, None), (None, "in the body")]
 
 
+def test_a_training_like_another_has_no_note_but_its_own(shared_server, name):
+    server = shared_server.client
+    first = train(server, name, **line(1), note="week 1")
+    assert train(server, name, like=1, dataset=first["dataset"])["note"] is None
+    flags = ["--name", name, "--like", 1, "--dataset", first["dataset"], "--url", shared_server.url]
+    assert "note week 3" in call_command("train", *flags, "--note", "week 3").stdout
+    assert told(events(server, model=name), "note") == [("week 1",), (None,), ("week 3",)]
+
+
 def test_events_resist_change_and_check_finds_one_that_is_lost(tmp_path, database_url):
     with (
         InProcessServer(tmp_path, database_url=database_url) as server,

@@ -17,6 +17,8 @@ const SENTENCES = {
   alias_deleted: ({ alias, version }) => `Deleted the alias ${alias}, which named version ${version}`,
   model_deleted: ({ details }) => `Deleted the model, with ${count(details.versions.length, "version")}`,
   dataset_deleted: ({ dataset, details }) => `Deleted the dataset ${dataset}, of ${count(details.rows, "row")}`,
+  monitor_set: ({ details }) => (details.log ? `Set the log of predictions${details.shadow ? `, with the shadow ${details.shadow}` : ""}` : "Turned the log of predictions off"),
+  log_erased: ({ details }) => `Erased ${count(details.predictions, "prediction")} and ${count(details.outcomes, "outcome")} from the log`,
 };
 
 /** A kind with no sentence of its own shows its details as they are. */
@@ -29,6 +31,7 @@ function sentence(event) {
 const what = (event) => [
   sentence(event),
   event.details.setting && hint(`By the setting FITSERVE_${event.details.setting.toUpperCase()}.`),
+  event.details.reason && hint(prose(event.details.reason)),
   event.details.changes?.map((change) => hint(prose(change))),
 ];
 
