@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from models.arrays import Array, Integers, Mask
-from models.table import Cells, Coded, CodedLists, Table
+from models.arrays import Array, Mask
+from models.table import Cells, Coded, CodedLists, Column, Table
 
 Hashes = NDArray[np.uint64]
 
@@ -21,8 +21,9 @@ SAMPLED_HASHES = 1_000_000
 FALSE_ALARM_RATE = 1e-3
 DRIFT_ALLOWANCE = 1.5
 """How much more often than in training new rows may agree by chance, since their mix may have moved."""
-LEAST_UNIQUE_SHARE = 0.1
-"""With fewer training rows than this that stand alone, finding no overlap says little."""
+MOST_CHANCE_SHARE = 0.05
+"""If more of the new rows than this agree, and chance may explain it, an overlap could hide among them."""
+CONTINUOUS_SHARE = 0.9
 _WHOLE = re.compile(r"^(-?[0-9]+)\.0+$")
 
 
@@ -69,11 +70,11 @@ def _digest(text: str, words: int) -> bytes:
     return hashlib.shake_128(text.encode(errors="surrogatepass")).digest(8 * words)
 
 
-def find_overlap(new: Hashes, training: Iterable[Hashes]) -> Mask | None:
+def find_overlap(new: Hashes, training: Iterable[Hashes], *, continuous: bool = False) -> Mask | None:
     """Marks the `new` rows that are among the `training` rows. None if rows are too alike to tell.
 
     Rows of a few categories agree without being the same rows, so nothing is marked unless more agree than
-    chance explains. Memory follows `new` alone.
+    chance explains. With a `continuous` column and no repeats, one is enough. Memory follows `new` alone.
     """
     distinct, places = np.unique(new, return_inverse=True)
     counts, sample = np.zeros(len(distinct), dtype=np.int64), _Sample()
@@ -89,23 +90,37 @@ def find_overlap(new: Hashes, training: Iterable[Hashes]) -> Mask | None:
         once, twice, counts = once + 2 * twice, thrice, np.where(counts == 2, 1, counts)
     if not len(sample.kept):
         return None
-    if once < len(sample.kept):
-        overlaps = _beyond_chance(counts, twice / sample.share, len(new) / sample.rows)
-    else:  # Training had no repeats, so only the new rows can show that rows agree by chance.
-        repeats = len(new) - len(distinct)
-        overlaps = not repeats or _beyond_chance(counts, repeats, sample.rows / len(new))
-    if overlaps:
+    # Either table's own repeats show how often rows agree by chance, and copies in one leave the other's word.
+    repeats, ratio = len(new) - len(distinct), len(new) / sample.rows
+    if (
+        (once == len(sample.kept) and not repeats and (continuous or _only_across(counts > 0, ratio)))
+        or _beyond_chance(counts == 1, twice / sample.share, ratio)
+        or _beyond_chance(counts > 0, repeats, 1 / ratio)
+    ):
         return counts[places] > 0
-    return np.zeros(len(new), dtype=bool) if once >= LEAST_UNIQUE_SHARE * len(sample.kept) else None
+    return np.zeros(len(new), dtype=bool) if (counts[places] > 0).mean() <= MOST_CHANCE_SHARE else None
 
 
-def _beyond_chance(counts: Integers, pairs: float, size_ratio: float) -> bool:
+def has_continuous(columns: Iterable[Column], rows: int) -> bool:
+    """Whether some column hardly ever has a value twice."""
+    return any(own.type == "vector" or own.distinct >= CONTINUOUS_SHARE * rows for own in columns)
+
+
+def _only_across(shared: Mask, size_ratio: float) -> bool:
+    """Whether it is unlikely that all the pairs of like rows have one in each table.
+
+    Chance must first have made so many pairs, so false alarms are several times rarer than this level.
+    """
+    return bool((2 * size_ratio / (1 + size_ratio) ** 2) ** np.count_nonzero(shared) < 5 * FALSE_ALARM_RATE)
+
+
+def _beyond_chance(shared: Mask, pairs: float, size_ratio: float) -> bool:
     """Good and Turing: a fresh row meets one that a table had once with chance `2 * pairs / its rows`.
 
     `size_ratio` is the fresh rows over the table's. Both counts are noisy, so the test is of how their sum is divided.
     """
-    met, odds = int(np.count_nonzero(counts == 1)), 2 * size_ratio * DRIFT_ALLOWANCE
-    return met > 0 and bool(bdtrc(met - 1, met + round(pairs), odds / (1 + odds)) < FALSE_ALARM_RATE)
+    met, odds = int(np.count_nonzero(shared)), 2 * size_ratio * DRIFT_ALLOWANCE
+    return met > 0 and bool(bdtrc(met - 1, met + round(pairs), odds / (1 + odds)) < FALSE_ALARM_RATE / 2)
 
 
 class _Sample:

@@ -96,12 +96,14 @@ def evaluate(
     segments: Segments | None = None,
     trained_on: Sequence[Mask | None] = (),
     promise: Promise | None = None,
+    training_loss: float | None = None,
 ) -> Evaluation:
     """The table's columns must have been read by the models' types.
 
     `against_table` has the same rows as `against` reads them, where that differs.
     `predictors` stand in for the models' own `predict`, in their order, and the first must give the `interval`.
     `trained_on` marks each model's training rows, which count in a verdict only if no others are left.
+    Where the first's are unknown, its `training_loss` limits what they can be worth.
     """
     predictors = predictors or [
         partial(own.predict, threshold=threshold, interval=level)
@@ -145,11 +147,12 @@ def evaluate(
         warnings.append(_warn_of_weights(absent))
     elif promise and unseen[0].any() and (worse := promise.check(MeanLoss.of(own.keep(unseen[0])))):
         warnings.insert(0, worse)
+    doubt = training_loss if trained_on and trained_on[0] is None else None
     return Evaluation(
         rows=table.rows,
         metrics=own.measure(usable),
         drift=list(drifts),
-        against=other and _compare(own, other, usable, unseen, promise),
+        against=other and _compare(own, other, usable, unseen, promise, doubt),
         interval=own.measure_interval(usable, interval),
         segments=by_segment,
         warnings=warnings,
@@ -331,9 +334,17 @@ def _join(model: Model, parts: list[ScoredRange], threshold: float | None) -> tu
 
 
 def _compare(
-    own: _Answers, rival: _Answers, usable: Mask, unseen: Sequence[Mask], promise: Promise | None
+    own: _Answers,
+    rival: _Answers,
+    usable: Mask,
+    unseen: Sequence[Mask],
+    promise: Promise | None,
+    training_loss: float | None,
 ) -> Comparison:
-    """Paired by row, which cancels the noise that both models share. Both are held to one loss."""
+    """Paired by row, which cancels the noise that both models share. Both are held to one loss.
+
+    `training_loss` is given if any of the rows may be the first model's training rows.
+    """
     fresh = np.asarray(np.all(unseen, axis=0))
     where = fresh if fresh.any() else usable
     scored, other, family = own.keep(where), rival.keep(where), own.model.family
@@ -341,6 +352,9 @@ def _compare(
     difference, lower, upper = judge_gaps(scored, losses - rival_losses)
     # Beating a rival on the rival's own training rows is a win all the same.
     handicap = 0 if unseen[0][where].all() else _find_handicap(scored, loss, promise)
+    if training_loss is not None and promise and promise.name == loss:
+        # On new rows it would do about as in validation, and this is near 0.
+        handicap = max(promise.loss - max(scored.mean(losses), training_loss), 0)
     return Comparison(
         metrics=rival.measure(usable),
         loss=loss,

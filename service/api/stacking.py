@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from models.errors import Fault, UnusableColumnError
-from models.evaluation.overlap import find_overlap, hash_rows
+from models.evaluation.overlap import find_overlap, has_continuous, hash_rows
 from models.names import NameIndex, count_of
 from models.notices import Notice, warn
 from service.notices import ServiceWarning
@@ -26,11 +26,14 @@ def warn_of_overlap(parts: Sequence[Part], stack: StoredTable, used: Sequence[st
     """Rows are the same if they agree in the columns that are `used`."""
     hashes = np.concatenate(list(hash_rows(stack, used, stack.ranges())))
     spans = pairwise(accumulate((part.table.rows for part in parts), initial=0))
-    fingerprints = set[str]()
+    fingerprints, names = set[str](), set(map(stack.names.find, used))
+    continuous = has_continuous((own for own in stack.columns if own.name in names), stack.rows)
     for part, (start, stop) in zip(parts, spans, strict=True):
         count = stop - start
         if part.table.profile.fingerprint not in fingerprints:
-            marks = find_overlap(hashes[start:stop], [hashes[:start]]) if start else None
+            marks = (
+                find_overlap(hashes[start:stop], [hashes[:start]], continuous=continuous) if start else None
+            )
             count = 0 if marks is None else int(marks.sum())
         fingerprints.add(part.table.profile.fingerprint)
         if count:

@@ -16,7 +16,7 @@ WIDTH, HEIGHT = 330, 210
 LEFT, RIGHT, TOP, BOTTOM = 62, 318, 8, 170
 LABELLED_LEFT = 112
 """Leaves room for the names of levels."""
-LETTER_WIDTH, LINE_HEIGHT = 6, 11
+LETTER_WIDTH, LINE_HEIGHT = 6.5, 11.5
 MOST_LEVELS = 14
 EPOCH = datetime(1970, 1, 1)
 
@@ -118,7 +118,7 @@ def _chart_levels(effect: Effect, scale: str) -> Chart:
     [axis] = effect.axes
     shown = sorted(range(len(axis.places)), key=lambda k: -abs(effect.values[k]))[:MOST_LEVELS]
     shown.sort(key=effect.values.__getitem__)
-    labels: Ticks = [(row, _label(axis.places[k], 18)) for row, k in enumerate(shown)]
+    labels: Ticks = [(row, _label(axis.places[k], 16)) for row, k in enumerate(shown)]
     ends = [own[k] for own in (effect.lower, effect.upper) for k in shown]
     y = Scale(-0.5, len(shown) - 0.5, BOTTOM, TOP, labels, "")
     chart = Chart(name_effect(effect), _by_value([0, *ends], LABELLED_LEFT, RIGHT, scale), y)

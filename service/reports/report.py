@@ -1,10 +1,11 @@
 """Gathering what the catalog knows of a version, and filling the template with it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
 from functools import cache
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
 
@@ -138,5 +139,5 @@ def _describe_values(feature: Feature) -> str:
     if feature.min is None or feature.max is None:
         return f"{feature.words:,} words" if feature.words else f"{feature.size or 0:,} elements"
     if feature.type == "date":
-        return " to ".join(str((charts.EPOCH + timedelta(own)).date()) for own in (feature.min, feature.max))
+        return " to ".join(str(np.datetime64(math.floor(own), "D")) for own in (feature.min, feature.max))
     return f"{show(feature.min)} to {show(feature.max)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from models.arrays import Mask
-from models.evaluation.degradation import Promise
+from models.evaluation.degradation import Promise, read_loss
 from models.fitted.evaluate import evaluate
 from models.names import caseless, quote
 from models.notices import MOST_ROWS, Notice, warn
@@ -75,6 +75,7 @@ def evaluate_versions(
             segments=segments,
             trained_on=marks,
             promise=promise,
+            training_loss=read_loss(metrics.train, loss),
         )
     by_number = {served.file.version: (served, own) for served, own in zip(versions, marks, strict=True)}
     overlaps = [
@@ -82,6 +83,8 @@ def evaluate_versions(
         for _, (served, own) in sorted(by_number.items())
         for notice in _warn_of_overlap(catalog, served, table, own, is_compared=bool(rivals))
     ]
+    if marks[0] is None and (test := result.against) and (test.upper or 0) < 0 and not test.better:
+        overlaps.append(_warn_of_doubtful_lead(first.file.version))
     warnings = [*view.revise(table.profile.warnings), *overlaps, *result.warnings]
     against = result.against and VersionComparison(**dict(result.against), version=rivals[0].file.version)
     return VersionEvaluation(
@@ -123,3 +126,11 @@ def _warn_of_overlap(
             count=len(rows),
             rows=rows[:MOST_ROWS].tolist(),
         )
+
+
+def _warn_of_doubtful_lead(version: int) -> Notice:
+    return warn(
+        ServiceWarning.OVERLAP_UNKNOWN,
+        f"Version {version} leads, but only by what it would gain from having been trained on these rows, which "
+        "can't be ruled out. Compare on more rows, all newer than both versions.",
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from models.arrays import Mask
 from models.errors import FitserveError
-from models.evaluation.overlap import Hashes, find_overlap, hash_rows
+from models.evaluation.overlap import Hashes, find_overlap, has_continuous, hash_rows
 from models.fitted.model import Model
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
@@ -33,11 +33,13 @@ def mark_training_rows(catalog: Catalog, served: Served, table: TypedTable) -> M
     if served.file.table_fingerprint == table.profile.fingerprint:
         return np.ones(table.rows, dtype=bool)
     needed = [*served.reader.names, *model.family.columns]
-    if not table.rows or any(table.names.position(name) is None for name in needed):
+    columns = [table.columns[place] for place in map(table.names.position, needed) if place is not None]
+    if not table.rows or len(columns) < len(needed):
         return None
     if (training := find_training_hashes(catalog, served.file, model)) is None:
         return None
-    return find_overlap(np.concatenate(list(hash_table(model, table))), training)
+    hashes = np.concatenate(list(hash_table(model, table)))
+    return find_overlap(hashes, training, continuous=has_continuous(columns, table.rows))
 
 
 def find_training_hashes(catalog: Catalog, file: ModelFile, model: Model) -> Iterator[Hashes] | None:

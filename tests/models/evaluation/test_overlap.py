@@ -45,7 +45,7 @@ def test_cells_hash_by_their_meaning():
 
 
 @pytest.mark.parametrize("levels", [(2, 3), (2, 4, 5, 6), (2, 10, 10, 10), (2, 30, 30, 30), (2, 300, 300)])
-@pytest.mark.parametrize(("trained", "new"), [(2000, 500), (500, 5000)])
+@pytest.mark.parametrize(("trained", "new"), [(2000, 500), (500, 5000), (100, 100)])
 def test_rows_that_agree_by_chance_are_no_overlap(levels, trained, new):
     rng = np.random.default_rng(0)
     found = [find_overlap(draw(rng, new, levels), [draw(rng, trained, levels)]) for _ in range(100)]
@@ -62,9 +62,16 @@ def test_overlap_is_found_among_rows_that_often_repeat(monkeypatch, sampled):
     monkeypatch.setattr(overlap, "SAMPLED_HASHES", sampled)
     rows = draw(np.random.default_rng(0), 9000, (2, 30, 30, 30))
     assert find_overlap(rows[3000:], np.split(rows[:6000], 4))[:3000].all()
-    assert not find_overlap(rows[6000:], np.split(rows[:6000], 4)).any()
+    assert find_overlap(rows[6000:], np.split(rows[:6000], 4)) is None
 
 
 def test_rows_that_training_had_twice_are_still_found():
     rows = hashes(900, a=np.random.default_rng(0).random(900))
     assert find_overlap(rows[300:], [rows[:600], rows[300:600]]).tolist() == [True] * 300 + [False] * 300
+
+
+def test_rows_are_found_though_training_drew_them_with_replacement():
+    rng = np.random.default_rng(0)
+    rows = hashes(1500, a=rng.random(1500))
+    drawn = rng.integers(1000, size=3000)
+    assert (find_overlap(rows[700:], [rows[drawn]]) == np.isin(np.arange(700, 1500), drawn)).all()

@@ -135,6 +135,24 @@ def test_an_overfitted_challenger_does_not_win_on_rows_that_it_has_seen(server, 
     assert "overlap_unknown" in codes(evaluate(server, name, week, version=3, against=1))
 
 
+def test_nor_does_it_where_rows_are_too_alike_to_tell(server, name):
+    def draw(seed):
+        cell, y = np.random.default_rng(seed).integers([[200], [2]], size=(2, 2000))
+        return pl.DataFrame({"cell": [f"c{own}" for own in cell], "half": cell % 2, "y": y})
+
+    train(server, name, rows=draw(0).to_dicts(), target="y", type="linear", features=["half"])
+    train(server, name, rows=draw(1).to_dicts(), target="y", type="linear", features=["cell"])
+    reply = evaluate(server, name, pl.concat([draw(1)[100:], draw(2)[:100]]), version=2, against=1)
+    assert reply["against"]["upper"] < 0
+    assert (reply["overlap"], reply["against"]["better"], codes(reply)) == (None, False, ["overlap_unknown"])
+
+
+def test_one_row_of_training_is_found_by_a_continuous_column(server, name):
+    table = customers(199, 0)
+    train(server, name, rows=table[:100].to_dicts(), target="left", features=["x"])
+    assert evaluate(server, name, table[99:])["overlap"] == 1
+
+
 def test_rows_of_a_few_categories_are_no_overlap(server, name):
     old, new = (
         customers(400, seed).select(pl.col("region").fill_null("east"), "w", "left") for seed in (0, 1)

@@ -113,3 +113,10 @@ def test_versions_of_the_first_release_and_imported_ones(tmp_path):
                 imported
             )
             assert "Version imported" in imported
+
+
+def test_a_recalibrated_version_and_its_contest(server, name):
+    train(server, name, rows=rows(0), target="flag", features=["x"], alias="production")
+    version = train(server, name, rows=rows(1), like="1", recalibrate=True, promote_if_better=True)
+    texts = Page(server, name, 2).texts
+    assert {version["promotion"]["reason"], f"{version['calibration_lines'][0]['slope']:.4g}"} <= set(texts)

@@ -19,7 +19,7 @@ async function keptEvaluations(version, signal) {
   if (!items.length) return hint("None yet.");
   const output = outlet();
   const details = (own) => [
-    h("h3", {}, nameOf(own)),
+    h("h3", { class: "part" }, nameOf(own)),
     facts([["Evaluated", when(own.created_at)], ["By", own.actor], ["Fingerprint", own.table_fingerprint]]),
     evaluationResult(own, version.metrics.validation),
   ];

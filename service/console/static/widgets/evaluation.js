@@ -53,7 +53,7 @@ function segmentsTable({ by, segments, interval, version, against }) {
     interval && numberColumn("Coverage", (own) => own.interval?.coverage, percent),
     interval && numberColumn("Mean width", (own) => own.interval?.mean_width),
   ];
-  const shown = (label, rows, own) => [h("h3", {}, label), table(label, own.filter(Boolean), rows, { textOf: nameOf })];
+  const shown = (label, rows, own) => [h("h3", { class: "part" }, label), table(label, own.filter(Boolean), rows, { textOf: nameOf })];
   const rivals = segments.map((own) => ({ ...own, metrics: own.against }));
   return [
     shown(`Version ${version} by ${by}`, segments, columns),
