@@ -170,6 +170,8 @@ def _to_column(column: ColumnProfile, profile: Profile) -> Column:
 
 def to_cells(column: pl.Series) -> Cells:
     dtype = column.dtype
+    if dtype == pl.Float64:  # Even a cast that changes nothing costs a query.
+        return column.to_numpy()
     if dtype == pl.String:
         return _to_coded(column)
     if dtype == pl.List:
