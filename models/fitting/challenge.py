@@ -105,7 +105,7 @@ def _list_folds(
 ) -> Iterator[tuple[Mask, Mask]]:
     """The rows to train on and to test. No row of a tested group, or as late as a tested time, is trained on."""
     table, options = challenger.table, challenger.options.model_copy(update={"folds": "auto"})
-    with start_workers(resources) as workers:
+    with start_workers(replace(resources, spread=None)) as workers:
         deal, validation = deal_rows(table, challenger.model, options, keep, workers)
     tests = [deal.folds == fold for fold in validation.training_folds(np.unique(deal.folds).tolist())]
     if options.time is None:

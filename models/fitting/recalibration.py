@@ -50,7 +50,7 @@ def recalibrate(old: Fit, table: Table, options: Options, resources: Resources) 
         )
     keep = np.zeros(table.rows, dtype=bool)
     keep[whole.positions] = True
-    with start_workers(resources) as workers:
+    with start_workers(replace(resources, spread=None)) as workers:
         deal, validation = deal_rows(table, old.model, options, keep, workers)
         rows = unfold(family, replace(whole, folds=deal.folds[whole.positions]))
         lines, unfit = _find_lines(family, rows)

@@ -12,6 +12,7 @@ import pytest
 from pytest import approx
 
 from tests.e2e.relay import Relay
+from tests.service.jobs.test_retraining import as_file, frame
 from tests.support.calls import API, MODELS, job_of, line, ok, refused, train
 from tests.support.in_process import InProcessServer
 from tests.support.servers import Server, until
@@ -197,3 +198,15 @@ def test_a_cluster_with_no_worker_is_a_clear_error(tmp_path):
         with InProcessServer(tmp_path, **settings) as server:
             reply = server.client.post(f"{MODELS}/m/train?wait=100", json=line(1))
     assert "no worker" in refused(reply, 503, "cluster_unavailable")["detail"]
+
+
+def test_stand_ins_on_the_cluster_give_the_verdict_of_one_machine(spread, server, name):
+    trials = []
+    for client in (spread.client, server):
+        train(client, name, as_file(frame(1, 1500)), target="y", alias="production")
+        for seed, options in ((2, {"like": "1"}), (3, {"recalibrate": "true"})):
+            table = as_file(frame(seed, 1500, slope=seed))
+            trials.append(
+                train(client, name, table, promote_if_better="true", **options)["promotion"]["trial"]
+            )
+    assert [own["difference"] for own in trials[:2]] == approx([own["difference"] for own in trials[2:]])
