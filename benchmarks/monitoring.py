@@ -20,13 +20,13 @@ from service.monitoring.columns import TIME, field_of
 from service.monitoring.log_files import Log, to_microseconds
 from service.registry.home import occupy
 from service.registry.monitors import Monitor, MonitorSettings
-from tests.support.calls import MODELS, ok, train
+from tests.support.calls import MODELS, ok, predict, train
 from tests.support.servers import Server
 from tests.support.simulated_log import Scenario
 
 DAYS = 50
 WIDTH = 10
-RUNS = 400
+RUNS = 100
 SMALL_BUDGET = "1GB"
 PEER = Path(__file__).parent / "peers" / "monitor.py"
 
@@ -68,7 +68,7 @@ def count_false_alarms(scale: float) -> None:
 
 
 def count_detections(scale: float) -> None:
-    runs, sizes = max(1, int(RUNS * scale) // 8), (30, 200, 1000)
+    runs, sizes = max(1, int(RUNS * scale) // 5), (30, 200, 1000)
 
     def share(scenario: Scenario) -> str:
         wanted = ("drift", "x0") if scenario.shift else ("worse_than_validation", None)
@@ -134,12 +134,10 @@ def measure_ours(**settings: str) -> tuple[float, int, dict, float]:
             replies.append(ok(server.client.get(f"{MODELS}/model/monitor", params=query, timeout=None)))
 
         ask(until="2000-01-01")  # Starts the reader.
-        seconds = min(seconds_of(ask) for _ in range(2))
+        seconds = seconds_of(ask)
         (again := threading.Thread(target=ask)).start()
         while again.is_alive():
-            waits.append(
-                seconds_of(lambda: ok(server.client.post(f"{MODELS}/other/predict", json={"x0": 1})))
-            )
+            waits.append(seconds_of(lambda: predict(server.client, "other", [{"x0": 1}])))
             time.sleep(0.005)
     return seconds, max(seen), replies[-1], float(np.quantile(waits, 0.99))
 

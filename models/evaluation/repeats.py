@@ -10,6 +10,8 @@ from models.arrays import Array
 Hashes = NDArray[np.uint64]
 
 SAMPLED_IDS = 4096
+SORTED_AT_ONCE = 32_768
+"""Once the sample is full, few of the next hashes are small enough to need sorting."""
 
 
 @dataclass
@@ -20,6 +22,10 @@ class Repeats:
     rows: Array = field(default_factory=lambda: np.zeros(0))
 
     def add(self, hashes: Hashes) -> None:
+        for start in range(0, len(hashes), SORTED_AT_ONCE):
+            self._add_some(hashes[start : start + SORTED_AT_ONCE])
+
+    def _add_some(self, hashes: Hashes) -> None:
         if len(self.hashes) == SAMPLED_IDS:
             hashes = hashes[hashes <= self.hashes[-1]]
         distinct, rows = np.unique(hashes, return_counts=True)

@@ -318,7 +318,9 @@ def score_range(
 
 def unfold(family: Family, scored: Scored) -> Scored:
     rows = np.arange(scored.rows)
-    own = family.unfold(Block(scored.score, [], scored.y, scored.weights, 0, rows, scored.counts))
+    block = Block(scored.score, [], scored.y, scored.weights, 0, rows, scored.counts)
+    if (own := family.unfold(block)) is block:
+        return scored
     assert own.positions is not None
     return replace(scored.keep(own.positions), y=own.y, weights=own.weights, counts=own.counts)
 
