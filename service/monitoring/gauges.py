@@ -17,7 +17,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from models.monitoring.report import MonitorPart
 from models.notices import ModelWarning
-from service.monitoring.summaries import MonitorQuery, MonitorReport, Summaries
+from service.monitoring.reports import MonitorQuery, MonitorReport
+from service.monitoring.summaries import Summaries
 from service.registry.catalog import Catalog
 from service.registry.monitors import Monitor, Monitors
 

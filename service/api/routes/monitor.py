@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from service.api.parameters import MODEL_PREFIX, Injected, ModelName
-from service.monitoring.summaries import MonitorQuery, MonitorReport
+from service.monitoring.reports import MonitorQuery, MonitorReport
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["monitoring"])
 
