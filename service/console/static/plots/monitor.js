@@ -83,7 +83,8 @@ export function driftCard(report, signal) {
 }
 
 export function rowsCard(report, signal) {
-  const bars = (key) => ({ type: "bar", x: starts(report), y: report.periods.map((own) => own[key]), width: 0.4 * lengthOf(report), name: titled(key), hoverinfo: "name+y" });
-  const describe = () => ({ traces: [bars("predictions"), bars("outcomes")], x: timeAxis(report), y: { title: "Rows" }, legend: true });
+  const width = 0.4 * lengthOf(report);
+  const bars = (key, offset) => ({ type: "bar", x: starts(report), y: report.periods.map((own) => own[key]), width, offset, name: titled(key), hoverinfo: "name+y" });
+  const describe = () => ({ traces: [bars("predictions", -width), bars("outcomes", 0)], x: timeAxis(report), y: { title: "Rows" }, legend: true });
   return card("Rows over time", plot("Rows over time", describe, signal).element);
 }
