@@ -147,7 +147,7 @@ class Log:
         """A row for each of `ids`."""
         if not sources:
             return ids.select(pl.repeat(None, ids.height, dtype=TIME).alias("outcome_time"))
-        found = _by_shape(sources).join(ids.lazy(), on="id", how="semi").collect(engine="streaming")
+        found = _by_shape(sources).filter(may_be_among(ids)).collect(engine="streaming")
         latest = found.sort("time").unique("id", keep="last").rename({"time": "outcome_time"})
         return ids.join(latest, on="id", how="left", maintain_order="left").drop("id")
 
@@ -169,6 +169,11 @@ def read_ids(segments: Sequence[Segment], since: int = 0) -> pl.LazyFrame:
         return pl.LazyFrame(schema={"id": pl.String()})
     scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore")
     return (scan.filter(pl.col("time").to_physical() >= since) if since else scan).select("id")
+
+
+def may_be_among(ids: pl.DataFrame) -> pl.Expr:
+    """By hashes, which is twice as quick as a join of texts. A join of what is left then makes sure."""
+    return pl.col("id").hash().is_in(ids["id"].hash().implode())
 
 
 def in_groups(segments: Sequence[Segment], most_rows: int) -> Iterator[list[Segment]]:

@@ -18,7 +18,7 @@ from service.monitoring.buffer import LogWarning
 from service.monitoring.columns import TIME, to_columns
 from service.monitoring.flushing import flush_all
 from service.monitoring.ids import OWN_ID, spell_id
-from service.monitoring.log_files import PIECE_CELLS, Log, read_ids, to_microseconds
+from service.monitoring.log_files import PIECE_CELLS, Log, may_be_among, read_ids, to_microseconds
 from service.registry.log_folder import Kind
 from service.registry.schema import now
 from service.tables import StoredTable, TableView
@@ -96,7 +96,8 @@ def _find_id(table: StoredTable, log: Log) -> int:
 def _count(log: Log, kind: Kind, outcomes: pl.DataFrame) -> pl.DataFrame:
     """How many rows each of those ids has, if any."""
     found = read_ids(log.folder.segments(kind), log.expiry())
-    return found.join(outcomes.lazy(), on="id", how="semi").group_by("id").len().collect(engine="streaming")
+    counts = found.filter(may_be_among(outcomes)).group_by("id").len().collect(engine="streaming")
+    return counts.join(outcomes, on="id", how="semi")
 
 
 def _warn(repeated: int, is_flushed: bool) -> Iterator[Notice]:

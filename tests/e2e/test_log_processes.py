@@ -12,7 +12,9 @@ from tests.support.servers import Server
 
 def predict_each(url, ids):
     def send(who):
-        with httpx.Client(base_url=url, trust_env=False) as client:  # A new connection may reach either process.
+        with httpx.Client(
+            base_url=url, trust_env=False
+        ) as client:  # A new connection may reach either process.
             predict(client, "m", [{"x": who, "who": who}])
 
     with ThreadPoolExecutor(4) as threads:
@@ -25,7 +27,9 @@ def test_outcomes_and_erasures_reach_the_buffers_of_every_process(tmp_path):
         set_log(other.client, "m", id="who")
         with Server(tmp_path, workers=2, train_workers=0) as server:
             predict_each(server.url, range(20))
-            assert send_outcomes(other.client, "m", [{"who": who, "y": 1} for who in range(20)])["matched"] == 20
+            assert (
+                send_outcomes(other.client, "m", [{"who": who, "y": 1} for who in range(20)])["matched"] == 20
+            )
             predict_each(server.url, range(20, 40))
             erasure = ok(other.client.post(f"{MODELS}/m/log/erase", json={"ids": list(range(10, 40))}))
             assert (erasure["predictions"], erasure["outcomes"]) == (30, 10)
