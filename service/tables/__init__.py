@@ -2,6 +2,7 @@
 
 from service.tables.errors import ReadError, ReadLimitError, StoredTableError
 from service.tables.formats.limits import ReadLimits
+from service.tables.formats.upload import Upload
 from service.tables.json_cells import convert_cell, markers_of, warn_of_numerals
 from service.tables.notices import TableWarning
 from service.tables.options import CELL_OPTIONS, ReadOptions
@@ -38,6 +39,7 @@ __all__ = [
     "TableView",
     "TableWarning",
     "TypedTable",
+    "Upload",
     "append_columns",
     "convert_cell",
     "find_disagreements",

@@ -7,6 +7,7 @@ from models.notices import WarningCode
 
 class TableWarning(WarningCode):
     LINES_LEFT_OUT = auto()
+    KEYS_LEFT_OUT = auto()
     EMPTY_ROWS_KEPT = auto()
     NO_HEADER = auto()
     HEADER_ASSUMED = auto()

@@ -12,6 +12,7 @@ from pydantic_core import from_json, to_json
 from service.api.fields import Fields
 from service.errors import InvalidRequestError, MalformedBodyError
 from service.settings import MOST_JSON_DEPTH
+from service.tables import ReadOptions
 from service.tables.errors import NestedTooDeepError
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{])")
@@ -19,8 +20,9 @@ _GZIP = b"\x1f\x8b"
 
 
 def names_a_file(query: Fields) -> bool:
-    """Whether the query says that the body is a file that can't be a JSON request."""
-    return query.get("format", ["json"]) != ["json"] or "encoding" in query
+    """Whether the query says that the body can't be a JSON request as it stands."""
+    read = ReadOptions.parse({name: query.get(name) for name in ("format", "encoding")})
+    return read.format not in (None, "json") or "encoding" in read.model_fields_set
 
 
 def may_be_json(head: bytes, content_type: str) -> bool:

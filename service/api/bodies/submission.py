@@ -18,6 +18,7 @@ from models.errors import InvalidOptionError
 from models.names import quote, quote_all
 from service.api.bodies.json_body import may_be_json, names_a_file, open_envelope, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
+from service.api.bodies.packed_json import unpack_request
 from service.api.fields import Fields, expand_names, only_value
 from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.api.services import Services
@@ -177,8 +178,18 @@ async def save_body(request: Request, path: Path) -> Form | None:
     return form
 
 
+def _unpack_in_place(submission: Submission, content_type: str, most_bytes: int) -> None:
+    read, plain = take_read_options(dict(submission.fields)), submission.path.with_name("plain")
+    with plain.open("wb") as file:
+        is_request = unpack_request(submission.path, content_type, read, most_bytes, file)
+    if is_request:
+        plain.replace(submission.path)
+        submission.fields.pop("encoding", None)
+
+
 def _open_raw(submission: Submission, content_type: str, services: Services, needs_options: bool) -> None:
     path, limit = submission.path, services.settings.max_json_size
+    _unpack_in_place(submission, content_type, limit)
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
@@ -196,6 +207,8 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
         refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
         submission.absent_keys, submission.is_json = envelope.absent_keys, True
+        if "encoding" in envelope.values:  # It can't apply: the body has been decoded to find it.
+            ReadOptions.parse({"encoding": envelope.values.pop("encoding")})
     elif size and not names_a_file(submission.fields) and b"\n" not in head:
         with path.open("rb") as file:
             refuse_joined_lines(file.readline(LONGEST_HEADER_BYTES), content_type)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from models.fitted.model import Model
 from service.api.bodies.json_body import may_be_json, names_a_file, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
+from service.api.bodies.packed_json import unpack_request
 from service.api.bodies.submission import add_fields
 from service.api.fields import Fields
 from service.api.middleware.metrics import count_predictions
@@ -112,7 +113,11 @@ class PredictShortcut:
 
 async def _predict(name: str, scope: Scope, receive: Receive, services: Services) -> tuple[bytes, Headers]:
     headers = dict(scope["headers"])
-    query, body, is_json = await _receive(scope, receive, headers.get(b"content-type", b"").decode("latin-1"))
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
+    query, body, is_json = await _receive(scope, receive, content_type)
+    if not (is_json or is_multipart(content_type)):
+        most_bytes = services.settings.max_predict_size
+        query, body, is_json = await to_thread.run_sync(_unpack, query, body, content_type, most_bytes)
     served = await services.cache.get(name, query.ref)
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
@@ -141,6 +146,16 @@ async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[P
     if body and not is_json and not query.names_a_file and b"\n" not in body:
         refuse_joined_lines(body, content_type)
     return query, body, is_json
+
+
+def _unpack(
+    query: PredictQuery, body: bytes, content_type: str, most_bytes: int
+) -> tuple[PredictQuery, bytes, bool]:
+    """As `_receive`, once a JSON request is out of its gzip or encoding."""
+    if not unpack_request(body, content_type, query.read, most_bytes, plain := io.BytesIO()):
+        return query, body, False
+    read = query.read.model_dump(exclude_unset=True, exclude={"encoding"}) | {"format": "json"}
+    return replace(query, read=ReadOptions.parse(read)), plain.getvalue(), True
 
 
 async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:

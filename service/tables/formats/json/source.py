@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from models.names import caseless, quote
+from models.names import caseless, quote, quote_all
+from models.notices import Notice
 from service.tables.errors import RaggedRowError, TableShapeError
 from service.tables.formats.json.stream import JsonStream
 from service.tables.formats.layout import Record, find_layout
 from service.tables.formats.limits import check_unpacked, check_width
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
+from service.tables.notices import TableWarning
 from service.tables.types.batch import BATCH_CELLS, Batch, batch_values
 from service.tables.types.lists import value_text
 
@@ -83,15 +85,25 @@ class JsonSource:
                 members[key] = stream.value(1)
                 if not streamed:
                     check_unpacked(stream.consumed, self._limits.whole_bytes, "JSON that is not in rows")
-        if streamed:
-            return
-        if stream.peek():
+        if not streamed and stream.peek():
             self.findings.options["format"] = "jsonl"
             yield line, members
             yield from _read_lines(stream)
-        else:
+            return
+        if not streamed:
             found, names = _find_rows(members)
             yield from self._name_arrays(((None, row) for row in found), names)
+        has_rows = streamed or found is members.get("rows")
+        if has_rows and (beside := [key for key in members if key not in ("rows", "columns")]):
+            self._warn_of_keys(beside)
+
+    def _warn_of_keys(self, keys: list[str]) -> None:
+        message = (
+            f"Only the file's rows were read, so {quote_all(keys)} had no effect. "
+            "Give a file's options in the query or the form."
+        )
+        if (notice := Notice(code=TableWarning.KEYS_LEFT_OUT, message=message)) not in self.findings.notices:
+            self.findings.notices.append(notice)
 
     def _name_arrays(self, rows: _Rows, names: Any = None) -> _Rows:
         """Passes the rows on; if they are arrays, first sets the names, from the top row if need be."""
