@@ -221,6 +221,10 @@ class Client:
             ["events"], model=model, since=since and str(since), until=until and str(until), **filters
         )
 
+    def whoami(self) -> Json:
+        """The key's `role`, and its name as `actor`."""
+        return cast(Json, self._call("GET", ["whoami"]))
+
     def export(
         self,
         name: str,

@@ -36,6 +36,7 @@ from service.api.routes import (
     predict,
     presets,
     protocols,
+    whoami,
 )
 from service.api.services import Services
 from service.console import pages
@@ -72,7 +73,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
-    for resource in (*native, monitor, protocols, health, metrics, pages):
+    for resource in (*native, monitor, whoami, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app

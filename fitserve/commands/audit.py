@@ -1,4 +1,4 @@
-"""The command that reads the audit trail."""
+"""The commands that say who does what."""
 
 from itertools import islice
 from typing import Annotated, Any
@@ -46,6 +46,17 @@ def events(
         show_table(["when (UTC)", "who", "what", "of", "note"], map(_describe, found))
     else:
         print("There are no such events.")
+
+
+@app.command()
+def whoami(url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
+    """Show the key's name and role."""
+    with calling(url, key, as_json) as client:
+        caller = client.whoami()
+    if as_json:
+        print_json(caller)
+    else:
+        print(f"{caller['actor'] or 'Anyone'} has the role {caller['role']}.")
 
 
 def _describe(event: Any) -> list[Any]:

@@ -22,9 +22,12 @@ class Role(IntEnum):
     ADMIN = 3
 
 
+_ROLE = "fitserve.role"
+
 # Whatever is not listed needs an admin key, so a new route can't be left open.
 _RULES = [
     (Role.PREDICT, re.compile("POST /api/v1/models/[^/]+/predict|GET /api/v1/models/[^/]+/schema")),
+    (Role.PREDICT, re.compile("GET /api/v1/whoami")),
     (Role.PREDICT, re.compile("POST /v1/models/[^/]+:predict|POST /v2/models/[^/]+(/versions/[^/]+)?/infer")),
     (
         Role.PREDICT,
@@ -47,6 +50,11 @@ def role_needed(method: str, path: str) -> Role:
     return Role.ADMIN
 
 
+def role_of(scope: Scope) -> Role:
+    """Of a request to a route that needs a key. A server with no keys lets everyone do everything."""
+    return Role(scope.get(_ROLE, Role.ADMIN))
+
+
 class RequireKey:
     def __init__(self, app: ASGIApp, keys: Iterable[Key]) -> None:
         self._app = app
@@ -56,10 +64,10 @@ class RequireKey:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         actor.set(None)  # A request may inherit the context of the one before it on its connection.
         if scope["type"] == "http" and (needed := role_needed(scope["method"], scope["path"])):
-            self._check(dict(scope["headers"]).get(b"authorization", b""), needed)
+            scope[_ROLE] = self._check(dict(scope["headers"]).get(b"authorization", b""), needed)
         await self._app(scope, receive, send)
 
-    def _check(self, authorization: bytes, needed: Role) -> None:
+    def _check(self, authorization: bytes, needed: Role) -> Role:
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise UnauthorizedError(
@@ -75,6 +83,7 @@ class RequireKey:
                 f"A {role.name.lower()} key can't do this. Use one of FITSERVE_{needed.name}_KEYS, "
                 f"or a named key with the role {needed.name.lower()}."
             )
+        return role
 
 
 def _digest(key: bytes) -> bytes:

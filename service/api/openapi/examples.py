@@ -196,6 +196,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         ],
         "automatic": None,
     },
+    "Caller": {"actor": "alice", "role": "read"},
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "catalog": True, "home": True},
     "ServerMetadata": {"name": "fitserve", "version": "0.1.0", "extensions": ["binary_tensor_data"]},

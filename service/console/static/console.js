@@ -2,6 +2,7 @@
 
 import { fill, h } from "./core/dom.js";
 import { askForKey, currentKey } from "./core/key.js";
+import { isAdmin, learnRole } from "./core/role.js";
 import { comparePage } from "./pages/compare.js";
 import { datasetPage } from "./pages/dataset.js";
 import { eventsPage } from "./pages/events.js";
@@ -12,13 +13,15 @@ import { monitorPage } from "./pages/monitor.js";
 import { startPage } from "./pages/start.js";
 import { versionPage } from "./pages/version.js";
 import { problemBox, takeCarriedWarnings } from "./widgets/messages.js";
-import { pageHead, spinner } from "./widgets/parts.js";
+import { needsAdmin, pageHead, spinner } from "./widgets/parts.js";
+
+const forAdmins = (title, page) => (...given) => (isAdmin() ? page(...given) : [pageHead(title), needsAdmin()]);
 
 // A page is an async function of {query, signal, refresh} and the captured parts. `signal` aborts on leaving.
 const ROUTES = [
-  [/^\/?$/, startPage],
-  [/^\/datasets$/, datasetsPage],
-  [/^\/datasets\/([\w-]+)$/, datasetPage],
+  [/^\/?$/, (context) => (isAdmin() ? startPage : modelsPage)(context)],
+  [/^\/datasets$/, forAdmins("Datasets", datasetsPage)],
+  [/^\/datasets\/([\w-]+)$/, forAdmins("Dataset", datasetPage)],
   [/^\/events$/, eventsPage],
   [/^\/jobs$/, jobsPage],
   [/^\/jobs\/([\w-]+)$/, jobPage],
@@ -37,6 +40,9 @@ async function build(path, context) {
   const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(path)) ?? [];
   if (!page) return pageHead("No such page", "Check the address, or choose a page from the menu.");
   try {
+    const role = await learnRole(context.signal);
+    for (const link of document.querySelectorAll("[data-admin]")) link.hidden = !isAdmin();
+    keyButton.textContent = isAdmin() ? "Change key" : `Change ${role} key`;
     return await page(context, ...pattern.exec(path).slice(1));
   } catch (error) {
     const retry = h("button", { type: "button", onclick: context.refresh }, "Try again");

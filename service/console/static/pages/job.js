@@ -3,6 +3,7 @@
 import { Problem, get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, titled, when } from "../core/format.js";
+import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
 import { actionButton, outlet } from "../widgets/actions.js";
 import { problemBox, warningList } from "../widgets/messages.js";
@@ -16,6 +17,7 @@ const isActive = (job) => job.status === "queued" || job.status === "running";
 
 function scored(dataset, signal) {
   if (!dataset?.columns) return hint("The scored table has been deleted.");
+  if (!isAdmin()) return [warningList(dataset.warnings), card(`Scored ${count(dataset.rows, "row")}`, hint("Only an admin key can read the rows."))];
   const output = outlet();
   return [
     warningList(dataset.warnings),
@@ -24,9 +26,9 @@ function scored(dataset, signal) {
 }
 
 function outcome(job, signal) {
-  const back = job.kind === "train"
+  const back = isAdmin() && (job.kind === "train"
     ? link(`#/datasets/${job.dataset}`, "Back to the table and its options")
-    : link(`${versionLink(job.model, job.version)}/score`, "Score another file");
+    : link(`${versionLink(job.model, job.version)}/score`, "Score another file"));
   if (job.status === "failed") return [problemBox(new Problem(job.error)), row(back)];
   if (job.status === "cancelled") return [h("p", { class: "message" }, "The job was cancelled, and stored nothing."), row(back)];
   if (job.kind !== "train") return [scored(job.result, signal), row(back)];
@@ -42,7 +44,7 @@ export async function jobPage({ signal, refresh }, id) {
   const stage = h("p");
   const output = outlet();
   const cancel = actionButton("Cancel the job", output, async () => void (await post(`jobs/${id}/cancel`)));
-  const place = h("div", { class: "stack loose" }, card("Progress", stage, bar, hint("The job goes on if you leave this page."), row(cancel), output));
+  const place = h("div", { class: "stack loose" }, card("Progress", stage, bar, hint("The job goes on if you leave this page."), isAdmin() && row(cancel), output));
 
   async function follow() {
     for (;;) {

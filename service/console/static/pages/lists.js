@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { listed, shorten, when } from "../core/format.js";
+import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
 import { listing } from "../widgets/listing.js";
 import { link, pageHead, statusBadge } from "../widgets/parts.js";
@@ -37,7 +38,7 @@ const JOB_COLUMNS = [
 
 const listPage = (title, about, columns, textOf) => async ({ signal }) => {
   const path = title.toLowerCase();
-  const empty = h("p", { class: "empty" }, `No ${path} yet. `, link("#/", "Start with a table or an example."));
+  const empty = h("p", { class: "empty" }, `No ${path} yet. `, isAdmin() && link("#/", "Start with a table or an example."));
   return [pageHead(title, about), h("div", { class: "card" }, await listing(path, { label: title, columns, textOf, empty, signal }))];
 };
 

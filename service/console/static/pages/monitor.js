@@ -4,6 +4,7 @@ import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, number, titled } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
+import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
 import { dayOf, driftCard, metricCard, rowsCard } from "../plots/monitor.js";
 import { metricsSideBySide } from "../widgets/comparison.js";
@@ -95,7 +96,7 @@ export async function monitorPage({ query, signal, refresh }, model) {
   return [
     pageHead(`${model} monitoring`, ["How ", link(`#/models/${model}`, model), " is doing on the rows that it is asked about."], hasLog || asked.since || asked.until ? rangeForm(model, asked) : null),
     place,
-    settingsCard(report, refresh),
-    hasLog && [outcomesCard(model, load, signal), h("div", { class: "plots" }, logDatasetCard(model, asked), eraseCard(model, load))],
+    isAdmin() && settingsCard(report, refresh),
+    isAdmin() && hasLog && [outcomesCard(model, load, signal), h("div", { class: "plots" }, logDatasetCard(model, asked), eraseCard(model, load))],
   ];
 }

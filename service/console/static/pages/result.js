@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { count, listed, number, plain, shorten } from "../core/format.js";
+import { isAdmin } from "../core/role.js";
 import { plotCards } from "../plots/choose.js";
 import { coefficientsCard } from "../widgets/coefficients.js";
 import { effectsCard } from "../widgets/effects.js";
@@ -24,7 +25,7 @@ function trainingCard({ solver, request, options, effects, dataset, description,
       ["Alpha", options.alpha != null && number(options.alpha)],
       ["Solver", effects ? `${solver.name}, ${solver.converged ? "converged" : "not converged"}` : `${solver.name}, ${end}`],
       ["Solving time", `${number(solver.seconds, 2)} s`],
-      ["Dataset", dataset && link(`#/datasets/${dataset}`, dataset)],
+      ["Dataset", dataset && isAdmin() ? link(`#/datasets/${dataset}`, dataset) : dataset],
       ["Data fingerprint", fingerprint],
       ["By", actor],
       ["Note", note],

@@ -3,11 +3,12 @@
 import { Problem, download, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, listed, quoted, shorten, titled, when } from "../core/format.js";
+import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
 import { actionButton, outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
 import { deleteButton } from "../widgets/deleting.js";
-import { aliasBadges, link, pageHead } from "../widgets/parts.js";
+import { aliasBadges, link, needsAdmin, pageHead } from "../widgets/parts.js";
 import { presetTraining, savedTraining } from "../widgets/train-form.js";
 import { evaluateTab } from "./evaluate.js";
 import { exportTab } from "./export.js";
@@ -16,12 +17,13 @@ import { resultTab } from "./result.js";
 import { retrainTab } from "./retrain.js";
 import { scoreTab } from "./score.js";
 
+// [path, title, content, whether it is of use only to an admin key]
 const TABS = [
   ["", "Result", resultTab],
   ["predict", "Predict", predictTab],
-  ["score", "Score a file", scoreTab],
+  ["score", "Score a file", scoreTab, true],
   ["evaluate", "Evaluate", evaluateTab],
-  ["retrain", "Retrain", retrainTab],
+  ["retrain", "Retrain", retrainTab, true],
   ["export", "Export", exportTab],
 ];
 
@@ -59,7 +61,8 @@ export async function versionPage({ signal, refresh }, name, ref, tab = "") {
     consequence: () => afterDeleting(name, number),
     then: model.version_count > 1 ? `#/models/${name}` : "#/models",
   };
-  const tabs = TABS.map(([path, title]) =>
+  const offered = TABS.filter(([, , , forAdmins]) => isAdmin() || !forAdmins);
+  const tabs = offered.map(([path, title]) =>
     h("a", { href: versionLink(name, number) + (path && `/${path}`), "aria-current": path === tab && "page" }, title),
   );
   return [
@@ -67,12 +70,12 @@ export async function versionPage({ signal, refresh }, name, ref, tab = "") {
       [link(`#/models/${name}`, name), ` version ${number}`],
       about,
       model.aliases.production !== number && promoteButton(model, number, output, refresh, "primary"),
-      version.dataset && trainAgainLink(version),
+      isAdmin() && version.dataset && trainAgainLink(version),
       actionButton("Download report", output, () => download(`models/${name}/versions/${number}/export`, { format: "html" }, `${name}-${number}.html`)),
       deleteButton(removal, output),
     ),
     output,
     h("nav", { class: "tabs", "aria-label": "Version" }, tabs),
-    TABS.find(([path]) => path === tab)[2](version, signal),
+    (offered.find(([path]) => path === tab)?.[2] ?? needsAdmin)(version, signal),
   ];
 }

@@ -3,6 +3,7 @@
 import { call, get, post } from "../core/api.js";
 import { ask, confirmed } from "../core/dialog.js";
 import { h } from "../core/dom.js";
+import { isAdmin } from "../core/role.js";
 import { actionButton } from "./actions.js";
 import { deleteButton } from "./deleting.js";
 import { field, noteField, textInput } from "./fields.js";
@@ -43,7 +44,7 @@ async function promote(model, version, refresh) {
 
 export function promoteButton(model, version, output, refresh, kind = "") {
   const attributes = { class: kind, "aria-label": `Promote version ${version}` };
-  return actionButton("Promote", output, () => promote(model, version, refresh), attributes);
+  return isAdmin() && actionButton("Promote", output, () => promote(model, version, refresh), attributes);
 }
 
 export function rollBackButton({ model, alias, version }, output, refresh) {
@@ -55,7 +56,7 @@ export function rollBackButton({ model, alias, version }, output, refresh) {
     warnOnNextPage(moved.warnings);
     refresh();
   }
-  return actionButton("Roll back", output, rollBack, { class: "small", "aria-label": `Roll back ${alias}` });
+  return isAdmin() && actionButton("Roll back", output, rollBack, { class: "small", "aria-label": `Roll back ${alias}` });
 }
 
 export function deleteAliasButton({ model, alias }, output, refresh) {

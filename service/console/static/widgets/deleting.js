@@ -3,6 +3,7 @@
 import { remove } from "../core/api.js";
 import { confirmed } from "../core/dialog.js";
 import { h } from "../core/dom.js";
+import { isAdmin } from "../core/role.js";
 import { actionButton } from "./actions.js";
 import { noteField } from "./fields.js";
 import { warnOnNextPage } from "./messages.js";
@@ -17,5 +18,5 @@ export function deleteButton({ what, path, consequence, then }, output, kind = "
     if (typeof then === "function") then();
     else location.replace(then);
   }
-  return actionButton("Delete", output, confirmAndDelete, { class: kind, "aria-label": `Delete ${what}` });
+  return isAdmin() && actionButton("Delete", output, confirmAndDelete, { class: kind, "aria-label": `Delete ${what}` });
 }

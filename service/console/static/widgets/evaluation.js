@@ -3,6 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { count, number, percent, plain, titled } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
+import { isAdmin } from "../core/role.js";
 import { action, outlet } from "./actions.js";
 import { intervalAndThreshold } from "./answer-options.js";
 import { metricsSideBySide } from "./comparison.js";
@@ -80,6 +81,7 @@ export function evaluationResult(result, validation) {
 
 /** Options: `second`, a version to compare with, and `onKept`, which is called after each evaluation. */
 export function evaluationCard(version, signal, { second, onKept } = {}) {
+  if (!isAdmin()) return null;
   const output = outlet();
   const upload = tableUpload({ onChoose: () => fill(output) });
   const by = textInput("", { suggestions: version.features.filter((own) => own.levels).map((own) => own.name) });

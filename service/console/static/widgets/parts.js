@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 export const link = (href, ...text) => h("a", { href }, text);
 export const hint = (...text) => h("p", { class: "hint" }, text);
 export const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
+export const needsAdmin = () => h("p", { class: "message" }, "This needs an admin key. If you have one, change the key at the top of the page.");
 export const spinner = (text) => h("p", { class: "busy", role: "status" }, text);
 export const row = (...children) => h("div", { class: "row" }, children);
 export const disclosure = (title, ...body) => h("details", {}, h("summary", {}, title), h("div", { class: "stack" }, body));
