@@ -276,6 +276,11 @@ def _recognise(error: BaseException) -> FitserveError | None:
         return HomeUnavailableError(
             f"The server can't use its files: {os.strerror(number or 0)}. Try again; its log has the path."
         )
+    if getattr(getattr(error, "orig", None), "sqlstate", None) == "22P05":
+        return InvalidRequestError(
+            "The catalog's database has an encoding that lacks a character of this request. "
+            "Leave it out, or move the catalog to a database made with ENCODING 'UTF8'."
+        )
     if is_catalog_fault(error):
         return CatalogUnavailableError(
             "The catalog is not answering. Try again; the server's log has the cause."

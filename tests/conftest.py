@@ -44,9 +44,10 @@ def new_database():
     server = os.environ.get("TEST_POSTGRES_URL") or lacking("TEST_POSTGRES_URL is not set.")
     names = []
 
-    def make():
+    def make(encoding=None):
         names.append(f"fitserve_test_{secrets.token_hex(6)}")
-        connection.execute(f"CREATE DATABASE {names[-1]}")
+        options = f"TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'" if encoding else ""
+        connection.execute(f"CREATE DATABASE {names[-1]} {options}")
         return make_url(server).set(database=names[-1]).render_as_string(hide_password=False)
 
     with psycopg.connect(server, autocommit=True) as connection:

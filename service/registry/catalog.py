@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, update
+from sqlalchemy import URL, Connection, create_engine, event, func, select, update
 
 from service.registry.home import Home
+from service.registry.postgres import create_postgres_engine
 from service.registry.schema import state
 from service.runtime.signals import Signals
 from service.settings import Settings
@@ -16,15 +17,6 @@ BUSY_SECONDS = 30
 STALL_SECONDS = 10
 """After which PostgreSQL ends the transaction of a process that has stalled, and so frees the lock."""
 
-# A database that goes silent must fail a request, not hang it. The URL may set other values.
-_POSTGRES_DEFAULTS = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": "10000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "3",
-    "application_name": "fitserve",
-}
 # For each transaction rather than each connection, which a pooler may share.
 _POSTGRES_TIMEOUTS = select(
     func.set_config("lock_timeout", f"{BUSY_SECONDS}s", True),
@@ -54,17 +46,12 @@ class Catalog:
     def __init__(self, settings: Settings, home: Home, signals: Signals) -> None:
         self.home = home
         self.signals = signals
-        url = URL.create("sqlite", database=str(home.catalog))
+        # The pool of threads is the limit on connections.
+        options = {"max_overflow": -1, "hide_parameters": True}
         if settings.database_url:
-            url = make_url(settings.database_url.get_secret_value())
-            url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
-        self.engine = create_engine(
-            url,
-            max_overflow=-1,  # The pool of threads is the limit.
-            pool_pre_ping=bool(settings.database_url),
-            hide_parameters=True,
-        )
-        if self.engine.dialect.name == "sqlite":
+            self.engine = create_postgres_engine(settings.database_url.get_secret_value(), **options)
+        else:
+            self.engine = create_engine(URL.create("sqlite", database=str(home.catalog)), **options)
             event.listen(self.engine, "connect", _configure_sqlite)
 
     def close(self) -> None:
