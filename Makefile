@@ -2,10 +2,17 @@
 
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# The last Python 3 that every pin of constraints.txt has a wheel for. A later one is a last resort, and gets no pins.
+LAST_PINNED := 14
+NAMES := python3 python3.14 python3.13 python3.12 python3.11 python
+# The first of the programs $(1) that is Python 3.11 to 3.$(2).
+find_python = $(shell for name in $(1); do \
+	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, $(2)))' 2>/dev/null && echo $$name && break; done)
+PYTHON ?= $(or $(call find_python,$(NAMES),$(LAST_PINNED)),$(call find_python,$(NAMES),99))
 NEW_VENV = $(or $(PYTHON),$(error fitserve needs Python 3.11 or later. Name one with PYTHON=/path/to/python)) -m venv
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PINS = $(if $(call find_python,$(BIN)/python,$(LAST_PINNED)),--constraint constraints.txt,$(warning \
+	The pinned versions have no wheels for this Python, so the newest are installed))
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
 
 # Without cached bytecode, every process of a test would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -40,7 +47,7 @@ format: $(VENV)/installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-# Pins the newest versions. Run it with Python 3.11, since what installs there also installs on later ones.
+# Pins the newest versions. Run it with Python 3.11, the oldest that they must suit, and then check LAST_PINNED.
 constraints:
 	$(NEW_VENV) --clear .venv-pins
 	.venv-pins/bin/python -m pip install --quiet --editable '.[dev]'

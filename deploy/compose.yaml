@@ -75,7 +75,14 @@ services:
   dask-worker:
     <<: *container
     entrypoint: [dask]
-    command: [worker, "tcp://dask-scheduler:8786", --nthreads, "2", --local-directory, /var/tmp, --no-dashboard]
+    command:
+      - worker
+      - tcp://dask-scheduler:8786
+      - --nthreads=2
+      # Below the container's limit. By default it would be that limit, times the threads' share of the host's cores.
+      - --memory-limit=3.5GiB
+      - --local-directory=/var/tmp
+      - --no-dashboard
     networks: [dask]
     init: true
     volumes: ["home:/data:ro", /var/tmp]

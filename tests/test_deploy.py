@@ -1,6 +1,8 @@
 """The files of deploy/ fit their schemas, and ask of fitserve only what it has."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +10,12 @@ from pathlib import Path
 import pytest
 import typer.main
 import yaml
+from dask.utils import parse_bytes
 from kubernetes_validate import validate
 
 from fitserve.cli import app
-from service.jobs import memory
+from service.errors import StartupError
+from service.registry.startup import reporting
 from service.settings import Settings
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
@@ -55,10 +59,43 @@ def test_every_setting_and_command_exists():
         ] in (0, 1)
 
 
-@pytest.mark.parametrize("limit", ["1000000000", "max"])
-def test_memory_defaults_follow_a_containers_limit(tmp_path, monkeypatch, limit):
-    (tmp_path / "memory.max").write_text(f"{limit}\n")
-    monkeypatch.setattr(memory, "CONTAINER_MEMORY", [tmp_path / "memory.max", tmp_path / "absent"])
-    settings = Settings(train_workers=2, train_memory=None, max_job_memory=None)
-    found = memory.memory_budget(settings), memory.memory_limit(settings)
-    assert (found == (250_000_000, 750_000_000)) == (limit != "max")
+def test_a_dask_worker_plans_for_most_of_its_container_and_no_more():
+    [container] = [
+        pod["containers"][0] for pod in PODS if "worker" in pod["containers"][0].get("command", ())
+    ]
+    service = SERVICES["dask-worker"]
+    for command, limit in [
+        (container["command"], container["resources"]["limits"]["memory"]),
+        (
+            service["command"],
+            service["deploy"]["resources"]["limits"]["memory"] + "i",
+        ),  # Compose counts by 1024.
+    ]:
+        [given] = [word.split("=")[1] for word in command if word.startswith("--memory-limit=")]
+        assert 0.75 < parse_bytes(given) / parse_bytes(limit) < 0.95
+
+
+def test_a_volume_that_cannot_be_written_names_the_user_who_needs_it():
+    with pytest.raises(StartupError, match=f"/data.*User {os.getuid()}"), reporting("Can't open the home"):
+        raise PermissionError(13, "Permission denied", "/data")
+
+
+@pytest.mark.parametrize(
+    ("minors", "chosen", "is_pinned"),
+    [
+        ({"python3": 15, "python3.12": 12}, "python3.12", True),
+        ({"python3": 10, "python3.14": 14}, "python3.14", True),
+        ({"python3": 11, "python3.13": 13}, "python3", True),
+        ({"python3": 15}, "python3", False),
+    ],
+)
+def test_make_prefers_a_python_that_the_pins_have_wheels_for(tmp_path, minors, chosen, is_pinned):
+    for name, minor in minors.items():
+        pretending = f"import sys; sys.version_info = (3, {minor}, 0); exec(sys.argv[2])"
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec {sys.executable} -S -c "{pretending}" "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "python").symlink_to(tmp_path / chosen)
+    command = [shutil.which("make"), "--dry-run", "--directory", DEPLOY.parent, "run", f"VENV={tmp_path}"]
+    plan = subprocess.run(command, env={"PATH": tmp_path}, capture_output=True, text=True, check=True).stdout
+    assert f"\n{chosen} -m venv" in plan and ("constraints.txt" in plan) == is_pinned

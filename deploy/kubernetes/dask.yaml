@@ -70,7 +70,8 @@ spec:
       containers:
         - name: main
           image: fitserve
-          command: [dask, worker, "tcp://dask-scheduler:8786", --no-dashboard]
+          # Below the container's limit, so that Dask restarts its worker before Linux ends the container.
+          command: [dask, worker, "tcp://dask-scheduler:8786", --memory-limit=7GiB, --no-dashboard]
           resources:
             requests: {cpu: "2", memory: 8Gi}
             limits: {cpu: "2", memory: 8Gi}

@@ -1,14 +1,9 @@
 """What one job may use, from the settings and the size of the machine or container."""
 
-from contextlib import suppress
-from pathlib import Path
-
 import psutil
 
+from service.runtime.cgroups import list_memory_limits
 from service.settings import Settings
-
-CONTAINER_MEMORY = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-"""Of cgroups v2 and v1."""
 
 
 def memory_limit(settings: Settings) -> int:
@@ -23,8 +18,4 @@ def memory_budget(settings: Settings) -> int:
 
 
 def _total_memory() -> int:
-    limits = [psutil.virtual_memory().total]
-    for path in CONTAINER_MEMORY:
-        with suppress(OSError, ValueError):
-            limits.append(int(path.read_text()))
-    return min(limits)
+    return min([psutil.virtual_memory().total, *(limit.size_bytes for limit in list_memory_limits())])

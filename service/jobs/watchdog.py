@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import JobMemoryExceededError, JobTimedOutError
 from service.jobs import leases
+from service.jobs.container import Container
 from service.jobs.leases import Verdict
 from service.jobs.memory import memory_limit
 from service.registry.catalog import Catalog
@@ -24,12 +25,19 @@ class Watchdog:
     """Kills a worker whose job passes a limit, or is cancelled and goes on. `verdict` then says why."""
 
     def __init__(
-        self, settings: Settings, catalog: Catalog, worker: str, pid: int, job_number: ctypes.c_int64
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        container: Container,
+        worker: str,
+        pid: int,
+        job_number: ctypes.c_int64,
     ) -> None:
         """`job_number` is shared memory in which the worker keeps the number of its job, or 0."""
         self.verdict: Verdict | None = None
         self._settings = settings
         self._catalog = catalog
+        self._container = container
         self._worker = worker
         self._process = psutil.Process(pid)
         self._job_number = job_number
@@ -41,7 +49,10 @@ class Watchdog:
             while self.verdict is None and self._process.is_running():
                 time.sleep(WATCH_SECONDS)
                 if number := self._job_number.value:
-                    self.verdict = self._follow(number)
+                    try:
+                        self.verdict = self._follow(number)
+                    finally:
+                        self._container.forget(self._worker)
             self._process.kill()
 
     def _follow(self, number: int) -> Verdict | None:
@@ -52,8 +63,10 @@ class Watchdog:
             now = time.monotonic()
             if now - started > self._settings.max_job_seconds:
                 return Verdict(number, self._timed_out())
-            if self._memory_bytes() > self._memory_limit:
+            if (size_bytes := self._memory_bytes()) > self._memory_limit:
                 return Verdict(number, self._too_large())
+            if self._container.must_end(self._worker, size_bytes):
+                return Verdict(number, _crowded_out(size_bytes))
             with suppress(SQLAlchemyError):
                 if leases.is_held(self._catalog, self._worker, number):
                     held = now
@@ -87,3 +100,10 @@ class Watchdog:
             f"The job passed the limit of {self._memory_limit:,} bytes of memory. "
             "Use fewer terms or classes, or raise FITSERVE_MAX_JOB_MEMORY."
         )
+
+
+def _crowded_out(size_bytes: int) -> JobMemoryExceededError:
+    return JobMemoryExceededError(
+        f"The server's container was nearly out of memory, and this job, at {size_bytes:,} bytes, was the largest. "
+        "Use fewer terms or classes, run fewer jobs at once, or raise the container's limit."
+    )

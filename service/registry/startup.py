@@ -1,5 +1,6 @@
 """Making a home ready to serve: migrating its catalog, and clearing what a crash left behind."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -41,7 +42,10 @@ def reporting(failure: str, ending: str = "") -> Iterator[None]:
     try:
         yield
     except (OSError, SQLAlchemyError, ImportError) as error:
-        raise StartupError(f"{failure}: {getattr(error, 'orig', error)}{ending}") from None
+        cause = str(getattr(error, "orig", error))
+        if isinstance(error, PermissionError):
+            cause += f". User {os.getuid()}, of group {os.getgid()}, needs access to it"
+        raise StartupError(f"{failure}: {cause}{ending}") from None
 
 
 def read_revision(catalog: Catalog) -> str | None:

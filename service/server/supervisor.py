@@ -21,6 +21,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.jobs import leases
+from service.jobs.container import Container
 from service.jobs.watchdog import Watchdog
 from service.registry.catalog import Catalog
 from service.registry.home import Home, occupy, remove
@@ -107,6 +108,7 @@ class Supervisor:
         self._settings = settings
         self._catalog = catalog
         self._listener = listener
+        self._container = Container()
         self._children: list[Child] = []
         self._numbers = count(1)
         self._ready = Bell()
@@ -150,7 +152,9 @@ class Supervisor:
         if is_worker and process.pid:
             with suppress(ProcessLookupError):
                 lower_priority(process.pid)
-            watchdog = Watchdog(self._settings, self._catalog, home.run, process.pid, job_number)
+            watchdog = Watchdog(
+                self._settings, self._catalog, self._container, home.run, process.pid, job_number
+            )
         self._children.append(Child(process, home, bell, watchdog))
 
     def _restart(self, child: Child) -> None:

@@ -136,7 +136,12 @@ def test_the_first_host_that_answers_is_used(tmp_path, new_database, closed_port
 def test_a_host_that_takes_no_writes_is_passed_over(tmp_path, new_database, pool):
     url = make_url(new_database())
     standby = with_defaults(new_database(), {"default_transaction_read_only": "on"})
-    hosts = {"host": ("127.0.0.1:" + str(make_url(pool(standby, url.database)).port), f"{url.host}:{url.port or 5432}")}
+    hosts = {
+        "host": (
+            "127.0.0.1:" + str(make_url(pool(standby, url.database)).port),
+            f"{url.host}:{url.port or 5432}",
+        )
+    }
     both = url._replace(host=None, port=None).set(query=hosts).render_as_string(hide_password=False)
     with InProcessServer(tmp_path, database_url=both, train_workers=0) as server:
         assert ok(server.client.get(MODELS))["items"] == []
