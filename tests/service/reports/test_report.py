@@ -116,7 +116,17 @@ def test_versions_of_the_first_release_and_imported_ones(tmp_path):
 
 
 def test_a_recalibrated_version_and_its_contest(server, name):
-    train(server, name, rows=rows(0), target="flag", features=["x"], alias="production")
+    train(server, name, rows=rows(0), target="flag", features=["x"], promote_if_better=True)
+    first = set(Page(server, name).texts)
+    assert {"Promotion", "First", "Yes"} <= first and not {"Recalibration", "Against", "Difference"} & first
     version = train(server, name, rows=rows(1), like="1", recalibrate=True, promote_if_better=True)
     texts = Page(server, name, 2).texts
     assert {version["promotion"]["reason"], f"{version['calibration_lines'][0]['slope']:.4g}"} <= set(texts)
+    assert {"Recalibration", "Promotion", "Version 1"} <= set(texts)
+    shown = [text for text in texts[texts.index("Promotion") :] if text]
+    figures = shown[shown.index("Log loss") + 1 :][:5]
+    trial, names = (
+        version["promotion"]["trial"],
+        ["challenger_loss", "incumbent_loss", "difference", "lower", "upper"],
+    )
+    assert list(map(float, figures)) == approx([trial[own] for own in names], rel=1e-3)
