@@ -8,8 +8,10 @@ It stays in the centred basis, because the powers of raw values cancel. NaN stan
 would refuse the row, so that a refusal spreads to the score by arithmetic alone.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from math import isfinite
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from models.export.errors import CannotExportError
 from models.export.folding import fold
 from models.export.grids import Grid, Ruler, lay_grids
 from models.fitted.model import Model
-from models.names import quote_all
+from models.names import number_text, quote_all
 from models.table import ColumnReading
 from models.terms.design import Design
 from models.terms.inputs import Input
@@ -85,6 +87,8 @@ class CategoryCodes:
     """Of the other spellings of text, once they are trimmed, spaced singly and folded."""
     keep_case: bool
     unseen: int
+    numbers: dict[float, int] = field(default_factory=dict)
+    """Of the numbers that the server, once it has spelt them, takes for a level of text or for missing."""
 
     @property
     def missing(self) -> int:
@@ -171,7 +175,18 @@ def _code_category(
     codes = {text: level for text in known if (level := levels.find(text)) >= 0}
     codes |= dict.fromkeys(["", *rules.missing_texts], len(levels) + 1)
     folded = {fold(str(key), levels.keep_case): level for key, level in levels.loose.items()}
-    return CategoryCodes(feature, codes, folded, levels.keep_case, len(levels))
+    spelt = {number: number_text(number) for number in _list_numbers([*known, *folded, *rules.missing_texts])}
+    numbers = {
+        number: code for number, text in spelt.items() if (code := codes.get(text, levels.find(text))) >= 0
+    }
+    return CategoryCodes(feature, codes, folded, levels.keep_case, len(levels), numbers)
+
+
+def _list_numbers(texts: Iterable[str]) -> Iterator[float]:
+    """What each numeral is, and what it becomes by way of 32 bits."""
+    for text in texts:
+        with suppress(ValueError):
+            yield from filter(isfinite, (float(text), float(np.float32(text))))
 
 
 def _with_refusals(design: Design, lookup: Lookup) -> Lookup:

@@ -1,6 +1,7 @@
 """The first steps of a query: the cells, as the version reads them, and the codes of text."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from models.export.folding import WHITESPACE, is_whole, list_folds
 from models.export.formula import CategoryCodes, CellRules, Formula
@@ -13,19 +14,18 @@ CALLS_A_STEP = 12
 
 def list_cell_steps(sql: SqlDialect, formula: Formula, features: Sequence[Input]) -> Iterator[Step]:
     """They end with `x<feature>`: a double, a vector, or for text its code."""
-    yield {f"x{f}": _read(sql, feature, formula.rules[f]) for f, feature in enumerate(features)}
+    texts = {f: own for f, own in formula.categories.items() if own.feature.type == "text"}
+    yield {f"x{f}": _read(sql, feature, formula.rules[f]) for f, feature in enumerate(features)} | {
+        f"n{f}": sql.read_fraction(_cell(sql, own.feature)) for f, own in texts.items()
+    }
     kept = {f"x{f}": f"x{f}" for f in range(len(features))}
     step = {
         f"x{f}": f"CASE WHEN x{f} NOT IN ({', '.join(map(sql.number, own.missing_numbers))}) THEN x{f} END"
         for f, own in enumerate(formula.rules)
         if own.missing_numbers
     }
-    texts = {f: own for f, own in formula.categories.items() if own.feature.type == "text"}
     for f, own in texts.items():
-        step |= {
-            f"x{f}": _match(sql, f"x{f}", {str(key): code for key, code in own.codes.items()}),
-            f"t{f}": f"x{f}",
-        }
+        step |= {f"x{f}": _code_exactly(sql, f"x{f}", f"n{f}", own), f"t{f}": f"x{f}"}
     if step:
         yield kept | step
     if not texts:
@@ -38,9 +38,13 @@ def list_cell_steps(sql: SqlDialect, formula: Formula, features: Sequence[Input]
     yield kept | {f"x{f}": _code(sql, f"x{f}", f"t{f}", own) for f, own in texts.items()}
 
 
-def _read(sql: SqlDialect, feature: Input, rules: CellRules) -> str:
+def _cell(sql: SqlDialect, feature: Input) -> str:
     # SQLite would take a bare quoted name that is no column for text.
-    cell = f"{ROW}.{sql.name(feature.name)}"
+    return f"{ROW}.{sql.name(feature.name)}"
+
+
+def _read(sql: SqlDialect, feature: Input, rules: CellRules) -> str:
+    cell = _cell(sql, feature)
     if feature.type == "text":
         return sql.read_text(cell)
     if feature.type == "vector":
@@ -81,8 +85,20 @@ def _apply(calls: Sequence[tuple[str, str]], text: str) -> str:
     return text
 
 
+def _code_exactly(sql: SqlDialect, text: str, number: str, category: CategoryCodes) -> str:
+    """-1 for text that is yet to be folded. Each engine spells a number its own way, so that goes by its value."""
+    by_text = _match(sql, text, {str(key): code for key, code in category.codes.items()})
+    keys = {sql.number(key): code for key, code in category.numbers.items()}
+    by_value = sql.match(number, keys, category.unseen) if keys else category.unseen
+    # An engine that has NaN puts it above infinity.
+    return (
+        f"CASE WHEN {number} IS NULL THEN {by_text} WHEN abs({number}) < {sql.number(inf)} THEN {by_value} "
+        f"WHEN {number} > {sql.number(inf)} THEN {category.missing} END"
+    )
+
+
 def _code(sql: SqlDialect, exact: str, folded: str, category: CategoryCodes) -> str:
-    code = f"WHEN {exact} >= 0 THEN {exact}"
+    code = f"WHEN {exact} >= 0 OR {exact} IS NULL THEN {exact}"
     if wholes := {f"{key}.": own for key, own in category.folded.items() if is_whole(key)}:
         unpadded = f"rtrim({folded}, '0')"
         is_padded = f"{folded} LIKE '%0' AND {_match(sql, unpadded, wholes)} >= 0"

@@ -21,6 +21,8 @@ Step = dict[str, str]
 ROW = "fitserve_row"
 """The alias of the user's table."""
 MOST_OPERANDS = 30
+EXACT_WHOLE = 2**53
+"""From here on a double can't tell whole numbers apart, so the server reads a decimal by its digits."""
 DAY_MICROSECONDS = 86_400e6
 TRUE_TEXTS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_TEXTS = ("false", "f", "no", "n", "0", "0.0")
@@ -100,7 +102,7 @@ class SqlDialect(ABC):
         return f"coalesce(trim(CAST({cell} AS text), {self._spaces()}), '')"
 
     def read_boolean(self, cell: str) -> str:
-        """By its text, which suits a column of booleans, of numbers or of words."""
+        """By its value or else its text, which suits a column of booleans, of numbers or of words."""
         word = f"lower({self.read_text(cell)})"
         meanings = {
             **dict.fromkeys(self._missing_words(), "NULL"),
@@ -108,7 +110,8 @@ class SqlDialect(ABC):
             **dict.fromkeys(FALSE_TEXTS, self.number(0)),
         }
         cases = " ".join(f"WHEN {self.text(text)} THEN {meaning}" for text, meaning in meanings.items())
-        return f"CASE {word} {cases} ELSE {self._infinity} END"
+        by_value = " ".join(f"WHEN {value} THEN {value}" for value in map(self.number, (0, 1)))
+        return f"CASE {self.read_fraction(cell)} {by_value} ELSE CASE {word} {cases} ELSE {self._infinity} END END"
 
     def own_markers(self, markers: Iterable[str]) -> list[str]:
         """Those that training added to the usual ones, and that a cell can hold."""
@@ -142,6 +145,10 @@ class SqlDialect(ABC):
 
     @abstractmethod
     def read_number(self, cell: str) -> str: ...
+
+    @abstractmethod
+    def read_fraction(self, cell: str) -> str:
+        """The double of a float or a decimal, NaN included. NULL for a cell of any other type."""
 
     @abstractmethod
     def read_date(self, cell: str) -> str:
@@ -198,6 +205,9 @@ class Sqlite(SqlDialect):
             f"CASE WHEN CAST({cell} AS REAL) = {cell} OR typeof({cell}) = 'integer' THEN CAST({cell} AS REAL) "
             f"{self._else_unless_missing(cell)} END"
         )
+
+    def read_fraction(self, cell: str) -> str:
+        return f"CASE WHEN typeof({cell}) = 'real' THEN {cell} END"
 
     def read_date(self, cell: str) -> str:
         # SQLite keeps only milliseconds, so the fraction of a second is read apart.
@@ -313,6 +323,16 @@ class Postgresql(SqlDialect):
     def read_number(self, cell: str) -> str:
         return f"nullif(CAST({cell} AS float8), 'NaN')"
 
+    def read_fraction(self, cell: str) -> str:
+        # By way of text, to which any type can be cast. `coalesce` gives a domain's base type.
+        kind, text = f"pg_typeof(coalesce({cell}, NULL))", f"CAST({cell} AS text)"
+        # The planner works out the cast of a view's constant even in a branch that is never taken.
+        decimal = f"CAST(CASE WHEN {kind} = 'numeric'::regtype THEN {text} END AS numeric)"
+        return (
+            f"CAST(CASE WHEN {kind} IN ('float4'::regtype, 'float8'::regtype) OR abs({decimal}) < {EXACT_WHOLE} "
+            f"OR {decimal} = 'NaN' THEN {text} END AS float8)"
+        )
+
     def read_date(self, cell: str) -> str:
         return (
             f"round(CAST(extract(epoch FROM {cell}) * 1000000 AS float8)) / {self.number(DAY_MICROSECONDS)}"
@@ -363,6 +383,11 @@ class Duckdb(SqlDialect):
 
     def read_number(self, cell: str) -> str:
         return f"nullif(CAST({cell} AS DOUBLE), 'NaN'::DOUBLE)"
+
+    def read_fraction(self, cell: str) -> str:
+        value = f"TRY_CAST(CAST({cell} AS text) AS DOUBLE)"
+        is_decimal = f"typeof({cell}) LIKE 'DECIMAL%' AND abs({value}) < {EXACT_WHOLE}"
+        return f"CASE WHEN typeof({cell}) IN ('FLOAT', 'DOUBLE') OR {is_decimal} THEN {value} END"
 
     def read_date(self, cell: str) -> str:
         return (

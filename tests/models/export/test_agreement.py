@@ -7,6 +7,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from models.export.sql.query import write_sql
+from service.registry.exporting import CONVENTIONS
 from tests.models.export.cases import (
     CASES,
     assert_agrees,
@@ -171,6 +173,64 @@ def test_a_level_matches_in_any_letter_case_spacing_and_unicode_form(engine, kee
     average = (2**11 - 1) / 11
     expected = [2**k for k in same.values()] + [average if keep_case else 2**k for k in cased.values()]
     assert found == pytest.approx(expected + [average] * len(others))
+
+
+NUMERALS = ["2", "3.0", "2.5", "4.10", "0.1", "0", "1e-07", "1e+20", "100000000000000", "0.30000000000000004"]
+NUMERALS += ["9007199254740993", "9007199254740992", "true", "a"]
+
+
+@cache
+def numeral_levels():
+    """It predicts a level's place in the list, 7.5 for an unseen one, and nothing for a missing one."""
+    columns = {"x": NUMERALS * 2, "y": [*range(1, 15)] * 2}
+    return train(
+        columns, read={"missing_values": ["-1"], "types": {"x": "text"}}, type="linear", missing="error"
+    ).model
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells"),
+    [
+        ("bigint", {2: 1, 3: 2, 0: 6, 10**14: 9, 2**53 + 1: 11, 20: 7.5, -1: None, None: None}),
+        ("float8", {2.0: 1, 3.0: 2, 2.5: 3, 4.1: 7.5, 0.1: 5, -0.0: 6, 1e-7: 7, 1e20: 8, 1e14: 9, 20.0: 7.5}),
+        (
+            "float8",
+            {0.1 + 0.2: 10, 0.3: 7.5, float(np.float32(0.1)): 5, -1.0: None, np.nan: None, None: None},
+        ),
+        ("float4", {2.0: 1, 2.5: 3, 0.1: 5, -1.0: None}),
+        ("decimal(30, 8)", {2: 1, 2.5: 3, 4.1: 7.5, 0.1: 5, 1e-7: 7, -1: None, 2**53 + 1: 11, None: None}),
+        ("decimal(2, 2)", {0.1: 5, 0: 6}),
+        ("text", {"2.0": 1, "3": 2, "2.50": 7.5, "4.10": 4, "-1": None, "-1.0": 7.5, "TRUE": 13}),
+    ],
+)
+def test_a_text_feature_may_be_held_in_a_column_of_any_type(database, kind, cells):
+    found = check(database, numeral_levels(), {"x": list(cells)}, {"x": kind})
+    assert found == pytest.approx(list(cells.values()))
+
+
+def test_a_text_feature_may_be_held_as_booleans_but_not_as_infinity(database):
+    # SQLite's booleans are the integers 1 and 0.
+    expected = [7.5, 6] if database.name == "sqlite" else [13, 7.5]
+    found = database.run(numeral_levels(), {"x": [True, False]}, {"x": "boolean"})
+    assert found["prediction"] == pytest.approx(expected)
+    found = database.run(numeral_levels(), {"x": [np.inf, -np.inf, 2.0]}, {"x": "float8"})
+    assert found["prediction"] == [None, None, pytest.approx(1)]
+
+
+def test_postgresql_reads_a_text_feature_from_a_domain_an_enum_or_a_constant(postgresql):
+    run = postgresql.connection.execute
+    run("CREATE DOMAIN amount AS numeric(5, 2); CREATE TYPE letter AS ENUM ('a')")
+    assert check(postgresql, numeral_levels(), {"x": [2.5]}, {"x": "amount"}) == pytest.approx([3])
+    assert check(postgresql, numeral_levels(), {"x": ["a"]}, {"x": "letter"}) == pytest.approx([14])
+    run("CREATE VIEW constant AS SELECT 'a'::text AS x")
+    query = write_sql(numeral_levels(), CONVENTIONS, "postgresql", ["constant"])
+    assert run(query).fetchall() == [("a", pytest.approx(14))]
+
+
+def test_a_boolean_feature_may_be_held_as_decimals(database):
+    model = train({"x": [True, False] * 3, "y": [5, 2] * 3}, type="linear").model
+    found = database.run(model, {"x": [1, 0, 0.5]}, {"x": "decimal(5, 2)"})
+    assert found["prediction"] == [pytest.approx(5), pytest.approx(2), None]
 
 
 def test_a_marker_is_missing_and_a_kept_na_is_a_level(engine):
