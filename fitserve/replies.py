@@ -8,6 +8,7 @@ Label = bool | int | float | str
 
 class Notice(TypedDict):
     code: str
+    severity: NotRequired[Literal["warning", "note"]]  # A server of release 0.1.0 gives none.
     message: str
     column: str | None
     columns: list[str]

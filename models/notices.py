@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from models.arrays import Mask
 
@@ -53,17 +54,57 @@ class ModelWarning(WarningCode):
     WEIGHTS_ABSENT = auto()
 
 
+Severity = Literal["warning", "note"]
+
+# Codes of every package, as text, since a stored warning has nothing else to go by.
+NOTES = frozenset(
+    {
+        "lines_left_out",
+        "column_renamed",
+        "other_sheets",
+        "marker_read_as_missing",
+        "unit_removed",
+        "row_names",
+        "empty_rows_kept",
+        "column_left_out",
+        "rows_dropped",
+        "missing_filled",
+        "spellings_merged",
+        "rare_levels",
+        "repeated_rows",
+        "ordered_classes",
+        "missing_outcome",
+    }
+)
+
+
+def severity_of(code: str) -> Severity:
+    """A code is a real warning until it is listed as routine."""
+    return "note" if code in NOTES else "warning"
+
+
 class Notice(BaseModel):
     """Something that the caller should know about a result."""
 
     model_config = ConfigDict(frozen=True, title="Warning")
 
     code: str = Field(description="Stable, for programs.")
+    severity: Severity = Field(
+        "warning",
+        validate_default=True,
+        description="Set by `code`. A `note` tells of routine handling; a `warning` needs a look.",
+    )
     message: str = Field(description="The cause and what to do about it.")
     column: str | None = Field(None, description="The column at fault, or the first of several.")
     columns: list[str] = Field([], description="Every column at fault, where there can be several.")
     count: int | None = Field(None, description="How many rows, cells or levels it concerns.")
     rows: list[int] = Field([], description=f"The first {MOST_ROWS} rows that it concerns, from 0.")
+
+    @field_validator("severity")
+    @classmethod
+    def _follow_code(cls, _: Severity, info: ValidationInfo) -> Severity:
+        """Whatever was stored, so that every version is judged by the same table."""
+        return severity_of(info.data.get("code", ""))
 
 
 def warn(code: WarningCode, message: str, columns: Iterable[str] = (), count: int | None = None) -> Notice:

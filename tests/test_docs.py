@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import service.app  # noqa: F401  Defines every code.
-from models.notices import WarningCode
+from models.notices import NOTES, Notice, WarningCode
 from service.api.problems import error_classes, status_of
 from service.jobs.options import TrainOptions
 
@@ -25,6 +25,15 @@ def first_cells(text):
 def test_every_warning_is_listed_and_no_other():
     listed = first_cells(read("codes.md").partition("## Errors")[0])
     assert listed == sorted(code for group in WarningCode.__subclasses__() for code in group)
+
+
+def test_every_warning_has_the_severity_that_is_listed():
+    listed = dict(
+        re.findall(r"^\| `(\w+)` \| (\w+) \|", read("codes.md").partition("## Errors")[0], re.MULTILINE)
+    )
+    codes = [code for group in WarningCode.__subclasses__() for code in group]
+    assert listed == {code: Notice(code=code, message="").severity for code in codes}
+    assert set(codes) >= NOTES
 
 
 def test_every_error_is_listed_with_its_status_and_no_other():

@@ -67,22 +67,24 @@ def evaluations(
 
 
 def _summarise(item: Evaluation) -> list[object]:
+    from fitserve.commands.showing import real_codes
+
     return [
         item["created_at"][:19].replace("T", " "),
         item["actor"],
         item["table_name"] or item["dataset"],
         item["rows"],
         *map((item["metrics"] or {}).get, HEADLINES),
-        list(dict.fromkeys(warning["code"] for warning in item["warnings"])) or None,
+        real_codes(item["warnings"]) or None,
     ]
 
 
 def _show(result: Evaluation) -> None:
-    from fitserve.commands.showing import describe_warning, show_table
+    from fitserve.commands.showing import fold_warnings, show_table
 
     print(f"{result['model']} version {result['version']}, on {result['rows']:,} rows\n")
-    for warning in result["warnings"]:
-        print(describe_warning(warning), end="\n\n")
+    for text in fold_warnings(result["warnings"]):
+        print(text, end="\n\n")
     metrics, against = result["metrics"] or {}, result["against"] or {}
     if names := [name for name, value in metrics.items() if isinstance(value, float)]:
         show_table(

@@ -170,7 +170,7 @@ def writing(path: Path | None) -> Iterator[BinaryIO]:
 
 def _score(client: "Client", name: str, path: Path, written: BinaryIO, options: dict[str, Any]) -> None:
     """Leaves neither the table nor its scored copy on the server."""
-    from fitserve.commands.showing import describe_warning, following
+    from fitserve.commands.showing import following, show_warnings
     from fitserve.replies import Job
 
     stored: set[str] = set()
@@ -189,5 +189,4 @@ def _score(client: "Client", name: str, path: Path, written: BinaryIO, options: 
         for dataset_id in stored:
             with suppress(FitserveError):
                 client.delete_dataset(dataset_id)
-    for warning in scored["warnings"]:
-        print(describe_warning(warning), file=sys.stderr)
+    show_warnings(scored["warnings"])

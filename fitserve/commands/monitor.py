@@ -39,13 +39,13 @@ def monitor(
 
 
 def _show(report: MonitorReport) -> None:
-    from fitserve.commands.showing import describe_warning, show_table
+    from fitserve.commands.showing import fold_warnings, show_table
 
     print(
         f"{report['model']}: {report['predictions']:,} predictions, {report['outcomes']:,} with outcomes, "
         f"{report['dropped']:,} dropped"
     )
-    for text in [*map(printable, report["notes"]), *map(describe_warning, report["warnings"])]:
+    for text in [*map(printable, report["notes"]), *fold_warnings(report["warnings"])]:
         print(f"\n{text}")
     if not report["predictions"]:
         return

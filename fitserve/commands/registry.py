@@ -189,7 +189,7 @@ def _describe_version(version: Any, aliases: dict[str, int]) -> list[Any]:
         version.get("actor"),
         version["rows_used"],
         *map((version["validation"] or {}).get, HEADLINES),
-        version["warning_codes"],
+        [code for code in version["warning_codes"] if code not in version.get("note_codes", ())],
     ]
 
 

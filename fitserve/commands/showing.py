@@ -17,6 +17,7 @@ from fitserve.errors import FitserveError
 from fitserve.replies import Effect, Job, Json, Notice, Version
 
 MOST_COEFFICIENTS = 60
+MOST_NAMED = 3
 SHOWN_OPTIONS = (
     "smooth",
     "degree",
@@ -94,8 +95,8 @@ def show_version(version: Version) -> None:
     if lines := version.get("calibration_lines"):
         _show_some({name: name for name in ("class", "quantile", "intercept", "slope")}, lines)
         print()
-    for warning in version["warnings"]:
-        print(describe_warning(warning), end="\n\n")
+    for text in fold_warnings(version["warnings"]):
+        print(text, end="\n\n")
     metrics = [version["metrics"][part] or {} for part in ("validation", "train", "baseline")]
     names = [name for name, value in metrics[1].items() if isinstance(value, float)]
     show_table(
@@ -158,12 +159,39 @@ def _show_some(titles: dict[str, str], rows: Sequence[Json]) -> None:
 
 
 def show_warnings(warnings: Iterable[Notice]) -> None:
-    for warning in warnings:
-        print(describe_warning(warning), file=sys.stderr)
+    """Each in full, for a command that can't be asked for them again."""
+    for warning in sorted(warnings, key=_is_note):
+        print(_describe_warning(warning), file=sys.stderr)
 
 
-def describe_warning(warning: Notice) -> str:
-    return f"Warning ({warning['code']}): {printable(warning['message'])}"
+def fold_warnings(warnings: Sequence[Notice]) -> Iterator[str]:
+    """A paragraph for each real warning, and then one for all the notes."""
+    yield from (_describe_warning(warning) for warning in warnings if not _is_note(warning))
+    columns: dict[str, list[str]] = {}
+    for note in filter(_is_note, warnings):
+        columns.setdefault(note["code"], []).extend(note["columns"] or filter(None, [note["column"]]))
+    if columns:
+        notes = (f"{code} ({_name_some(names)})" if names else code for code, names in columns.items())
+        yield f"Notes: {', '.join(notes)}. --json gives them in full."
+
+
+def real_codes(warnings: Iterable[Notice]) -> list[str]:
+    return list(dict.fromkeys(warning["code"] for warning in warnings if not _is_note(warning)))
+
+
+def _is_note(warning: Notice) -> bool:
+    return warning.get("severity") == "note"
+
+
+def _name_some(names: Sequence[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return printable(", ".join(names[:MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
+
+
+def _describe_warning(warning: Notice) -> str:
+    return (
+        f"{'Note' if _is_note(warning) else 'Warning'} ({warning['code']}): {printable(warning['message'])}"
+    )
 
 
 @contextmanager

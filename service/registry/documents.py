@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from models.evaluation.metrics import single_numbers
 from models.fitted.report import Report, Trial
+from models.notices import severity_of
 from models.shapes import Label, only_where_it_applies
 from models.spec.presets import ModelType
 from service.registry.events import ACTOR
@@ -48,6 +49,11 @@ class VersionSummary(VersionHead):
     rows_used: int
     validation: dict[str, float] | None = Field(description="The held-out metrics that are single numbers.")
     warning_codes: list[str]
+
+    @computed_field(description="Those of `warning_codes` whose severity is `note`.")  # type: ignore[prop-decorator]
+    @property
+    def note_codes(self) -> list[str]:
+        return [code for code in self.warning_codes if severity_of(code) == "note"]
 
 
 class Version(Report, VersionHead):

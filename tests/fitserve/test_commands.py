@@ -52,7 +52,7 @@ def test_train_shows_warnings_metrics_and_coefficients(run, name, tmp_path):
         "x;[red]z\x1b[2J;k;y\n0;1;7;1\n1;0;7;2\n2;5;7;2\n3;1;7;5\n4;2;7;5\n"
     )
     shown = run("train", file, "--target", "y", "--name", name, "--exclude", "[red]z\x1b[2J").stdout
-    assert "Warning (column_left_out)" in shown and re.search(r"^rmse +\d", shown, re.MULTILINE)
+    assert "Notes: column_left_out (" in shown and re.search(r"^rmse +\d", shown, re.MULTILINE)
     # Sxy / Sxx = 11 / 10, and the standard error is the root of (14 - 12.1) / 3 / 10.
     assert re.search(r"^x +1\.1 +0\.2517 ", shown, re.MULTILINE)
     shown = run("train", file, "--target", "y", "--name", name, "--set", "folds=0").stdout

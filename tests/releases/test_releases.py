@@ -60,3 +60,13 @@ def test_a_version_of_the_first_release_is_repeated_from_its_job_and_recalibrate
         ok(client.post(f"{MODELS}/copy/import", content=(RELEASES[0] / "logistic.json").read_bytes()), 201)
         frozen = train(client, "copy", like=1, rows=rows)
         assert (type(frozen["request"]["threshold"]), "request_not_kept" in codes(frozen)) == (float, True)
+
+
+def test_warnings_that_the_first_release_stored_have_a_severity(tmp_path):
+    home = shutil.copytree(RELEASES[0] / "home", tmp_path / "home")
+    with InProcessServer(tmp_path, home=home, train_workers=0) as server:
+        version = ok(server.client.get(f"{MODELS}/linear/versions/1"))
+        [summary] = ok(server.client.get(f"{MODELS}/linear/versions"))["items"]
+    severities = {warning["code"]: warning["severity"] for warning in version["warnings"]}
+    assert severities["missing_filled"] == "note"
+    assert summary["note_codes"] == [code for code, own in severities.items() if own == "note"]

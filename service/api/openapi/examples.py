@@ -137,7 +137,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Job": _JOB,
     "Page_DatasetSummary_": {"items": [{**_DATASET_HEAD, "column_count": 2}], "next": None},
     "Page_VersionSummary_": {
-        "items": [{**_VERSION_HEAD, "validation": None, "warning_codes": []}],
+        "items": [{**_VERSION_HEAD, "validation": None, "warning_codes": [], "note_codes": []}],
         "next": None,
     },
     "Page_ModelSummary_": {"items": [_MODEL], "next": None},

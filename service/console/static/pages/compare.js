@@ -8,6 +8,7 @@ import { outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
 import { metricsSideBySide } from "../widgets/comparison.js";
 import { evaluationCard } from "../widgets/evaluation.js";
+import { warningBadges } from "../widgets/messages.js";
 import { aliasBadges, badge, card, disclosure, hint, link, pageHead, row } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 
@@ -15,13 +16,13 @@ const titleOf = ({ version }) => `Version ${version}`;
 const same = (versions, read) => JSON.stringify(read(versions[0])) === JSON.stringify(read(versions[1]));
 
 function summary(model, version, output, refresh) {
-  const codes = [...new Set(version.warnings.map(({ code }) => code))];
+  const warnings = warningBadges(version.warnings);
   return h(
     "section",
     { class: "card" },
     h("h2", {}, link(versionLink(model.name, version.version), titleOf(version)), " ", aliasBadges(model, version.version)),
     hint(`${titled(version.type)} model of ${shorten(listed(version.target), 120)}, on ${number(version.rows_used)} rows`),
-    row(codes.length ? codes.map((code) => badge(titled(code), "warn")) : badge("No warnings")),
+    row(warnings.length ? warnings : badge("No warnings")),
     model.aliases.production !== version.version && row(promoteButton(model, version.version, output, refresh)),
   );
 }

@@ -2,11 +2,12 @@
 
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { titled, when } from "../core/format.js";
+import { when } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
 import { actionButton, awaited, outlet } from "../widgets/actions.js";
 import { evaluationCard, evaluationResult } from "../widgets/evaluation.js";
-import { badge, card, facts, hint, row } from "../widgets/parts.js";
+import { warningBadges } from "../widgets/messages.js";
+import { card, facts, hint, row } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 
 const HEADLINES = 3;
@@ -29,7 +30,7 @@ async function keptEvaluations(version, signal) {
     items.some((own) => own.actor) && textColumn("By", (own) => own.actor),
     numberColumn("Rows", (own) => own.rows),
     ...metricsIn(version.metrics.train).slice(0, HEADLINES).map(({ key, name }) => numberColumn(name, (own) => own.metrics?.[key])),
-    { title: "Warnings", cell: (own) => row([...new Set(own.warnings.map(({ code }) => code))].map((code) => badge(titled(code), "warn"))) },
+    { title: "Warnings", cell: (own) => row(warningBadges(own.warnings)) },
     { title: "Result", cell: (own) => actionButton("Show", output, () => details(own), { class: "small" }) },
   ];
   return [table("Kept evaluations", columns.filter(Boolean), items, { pageSize: 10, textOf: nameOf }), output];

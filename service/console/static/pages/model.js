@@ -22,7 +22,10 @@ function versionColumns(model, versions, output, refresh) {
     h("div", { class: "row tight" }, link(versionLink(model.name, version.version), `Version ${version.version}`), aliasBadges(model, version.version)),
     version.description && hint(shorten(version.description, 120)),
   ];
-  const warnings = ({ warning_codes: codes }) => codes.length === 0 ? "–" : h("span", { title: codes.map(titled).join(", ") }, badge(codes.length, "warn"));
+  const warnings = ({ warning_codes: all, note_codes: notes }) => {
+    const codes = all.filter((code) => !notes.includes(code));
+    return codes.length === 0 ? "–" : h("span", { title: codes.map(titled).join(", ") }, badge(codes.length, "warn"));
+  };
   const severalTargets = new Set(versions.map(({ target }) => listed(target))).size > 1;
   return [
     { title: "Version", class: "name", cell: name, sortBy: (version) => version.version },

@@ -2,7 +2,7 @@
 
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { count, number, titled } from "../core/format.js";
+import { count, number } from "../core/format.js";
 import { metricsIn } from "../core/metrics.js";
 import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
@@ -11,7 +11,7 @@ import { metricsSideBySide } from "../widgets/comparison.js";
 import { driftTable, verdict } from "../widgets/evaluation.js";
 import { field, select } from "../widgets/fields.js";
 import { eraseCard, logDatasetCard, outcomesCard, settingsCard } from "../widgets/log-controls.js";
-import { prose, warningList } from "../widgets/messages.js";
+import { prose, warningBadges, warningList } from "../widgets/messages.js";
 import { badge, card, disclosure, facts, hint, link, pageHead } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 
@@ -37,7 +37,7 @@ function partsTable(label, model, parts, ...first) {
     ...metricsIn(...parts.map((own) => own.metrics))
       .slice(0, MOST_METRICS)
       .map(({ key, name }) => numberColumn(name, (own) => own.metrics?.[key])),
-    { title: "Warnings", cell: ({ warnings }) => h("div", { class: "row tight" }, [...new Set(warnings.map(({ code }) => code))].map((code) => badge(titled(code), "warn"))) },
+    { title: "Warnings", cell: ({ warnings }) => h("div", { class: "row tight" }, warningBadges(warnings)) },
   ];
   return table(label, columns, parts, { pageSize: 10 });
 }

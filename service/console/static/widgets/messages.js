@@ -4,9 +4,9 @@ import { Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, titled } from "../core/format.js";
 import { askForKey } from "../core/key.js";
-import { disclosure } from "./parts.js";
+import { badge, disclosure } from "./parts.js";
 
-const WARNINGS_IN_VIEW = 6;
+const WARNINGS_IN_VIEW = 3;
 const PLACES_IN_VIEW = 10;
 
 /** The server writes an option's name between backticks. */
@@ -36,23 +36,33 @@ export function problemBox(error) {
   );
 }
 
-function warningBox({ code, message, count: amount }) {
+export const isNote = ({ severity }) => severity === "note";
+const codesOf = (warnings) => [...new Set(warnings.map(({ code }) => code))];
+
+/** A badge for each kind of real warning. */
+export const warningBadges = (warnings) => codesOf(warnings.filter((own) => !isNote(own))).map((code) => badge(titled(code), "warn"));
+
+function warningBox(warning) {
+  const { code, message, count: amount } = warning;
   const tally = amount > 1 && h("span", { class: "hint" }, ` × ${amount.toLocaleString("en-US")}`);
-  return h("div", { class: "message warn" }, h("strong", {}, titled(code), tally), h("p", {}, prose(message)));
+  return h("div", { class: isNote(warning) ? "message" : "message warn" }, h("strong", {}, titled(code), tally), h("p", {}, prose(message)));
 }
 
+/** The real warnings, and then the notes, folded. */
 export function warningList(warnings) {
   if (!warnings.length) return null;
+  const [notes, real] = [warnings.filter(isNote), warnings.filter((own) => !isNote(own))];
   // One of each kind comes first, so that a hundred of one kind can't bury another.
-  const seen = new Set();
-  const firsts = new Set(warnings.filter(({ code }) => !seen.has(code) && seen.add(code)));
-  const ordered = [...firsts, ...warnings.filter((warning) => !firsts.has(warning))];
-  const rest = ordered.splice(Math.max(WARNINGS_IN_VIEW, firsts.size));
+  const firsts = codesOf(real).map((code) => real.find((own) => own.code === code));
+  const ordered = [...firsts, ...real.filter((own) => !firsts.includes(own))];
+  const rest = ordered.splice(Math.max(WARNINGS_IN_VIEW, firsts.length));
+  const kinds = codesOf(notes).map((code) => code.replaceAll("_", " "));
   return h(
     "section",
     { class: "stack tight", "aria-label": "Warnings" },
     ordered.map(warningBox),
     rest.length > 0 && disclosure(count(rest.length, "more warning"), rest.map(warningBox)),
+    notes.length > 0 && disclosure(`${count(notes.length, "note")}: ${kinds.join(", ")}`, notes.map(warningBox)),
   );
 }
 
