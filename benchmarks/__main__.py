@@ -16,6 +16,7 @@ BENCHMARKS = (
     "first_prediction",
     "serving",
     "beyond_memory",
+    "large_models",
     "reading",
     "monitoring",
     "cluster",

@@ -17,6 +17,7 @@ from models.families.quantile_fit import QuantileFit
 from models.inference.covariance import NO_FREEDOM, NOT_CONVERGED, Covariance
 from models.inference.estimate import Estimate
 from models.solvers.curvature import MOST_DENSE_TERMS, Cholesky
+from models.solvers.dual import narrow
 from models.solvers.least_squares import COLLINEAR_IN_GRAM
 from models.solvers.rank import independent_terms
 
@@ -25,7 +26,7 @@ LEAST_RISE = 1e-7
 
 
 def of_quantiles(estimate: Estimate, levels: tuple[float, ...], size: float) -> Covariance | str:
-    objective, count, factor = estimate.objective, len(levels), estimate.factor
+    objective, count, factor = narrow(estimate.objective), len(levels), estimate.factor
     basis, rows = objective.basis, objective.outcome.observations
     if not estimate.solution.converged:
         return NOT_CONVERGED

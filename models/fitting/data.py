@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from models.compute.block import split_rows
-from models.compute.workers import Workers
+from models.compute.workers import Threads, Workers
 from models.families.family import Family
 from models.fitting.estimator import Estimator
 from models.fitting.features import check_survey, check_vocabularies, describe_design, learn_design
-from models.fitting.loading import Loader, load_engine
+from models.fitting.footprint import Footprint
+from models.fitting.loading import Loader, count_rows, load_engine
 from models.fitting.survey import list_features, survey_table
 from models.selection.folds import assign_folds
 from models.spec.spec import Spec
@@ -21,8 +22,6 @@ from models.terms.vocabulary import TEXT_CELLS
 BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
 OTHER_MEMORY_BYTES = 2**30
-BYTES_A_SCORE = 600
-"""Metrics take several working copies of the scores, and get only a part of the budget."""
 
 
 class TrainingData:
@@ -63,6 +62,10 @@ class TrainingData:
         design = replace(learn_design(spec, self.features, self.survey, degree), shapes=shapes)
         complete = not any(self.survey.missing[own.name] for own in self.features if own.levels is None)
         loader = Loader(self.table, spec.columns, design, family, spec.weighing, complete)
-        room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES))
-        engine = load_engine(loader, self.deal, self._workers, room)
-        return Estimator(engine, design, family, spec, most_scores=max(100_000, memory // BYTES_A_SCORE))
+        fold_rows = count_rows(self.deal.folds)
+        footprint = Footprint(design, family, spec, sum(fold_rows.values()), len(fold_rows), memory)
+        room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES - 2 * footprint.most_bytes))
+        workers = self._workers
+        if isinstance(workers, Threads):  # A cluster's threads have memory of their own.
+            workers = replace(workers, threads=min(workers.threads, footprint.count_threads(loader.cells_a_row)))
+        return Estimator(load_engine(loader, self.deal, workers, room), design, family, spec, footprint)

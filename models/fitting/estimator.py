@@ -15,6 +15,7 @@ from models.compute.penalty import Penalty
 from models.errors import TooManyTermsError, UnusableColumnError
 from models.evaluation.scored import Scored, collect_scores
 from models.families.family import Family
+from models.fitting.footprint import Footprint
 from models.inference.estimate import Estimate
 from models.inference.separation import Separation
 from models.names import quote
@@ -22,9 +23,9 @@ from models.penalties import choose_penalty
 from models.selection.loss import HeldOutLoss
 from models.selection.search import FoldEstimates
 from models.solvers.curvature import has_long_run
-from models.solvers.dual import restate, suits_dual
+from models.solvers.dual import is_wide, narrow, restate
 from models.solvers.gram_lasso import MOST_GRAM_TERMS, GramLasso
-from models.solvers.least_squares import COLLINEAR, COLLINEAR_IN_GRAM, Factor, Folds, LeastSquares
+from models.solvers.least_squares import COLLINEAR, COLLINEAR_IN_GRAM, Factor, Folds, LeastSquares, can_factor
 from models.solvers.refinement import refine
 from models.solvers.solution import Solution, SolverSettings
 from models.spec.spec import Spec
@@ -33,6 +34,8 @@ from models.terms.levels import find_label
 
 FOLD_TOL = 1e-8
 """Held-out scores need fewer digits than the served coefficients."""
+BYTES_A_SCORE = 600
+"""Metrics take several working copies of the scores, and get only a part of the budget."""
 LOWEST_DIRECT_ALPHA = 1e-12
 LOWEST_ALPHA_TIMES_ROWS = 1e-3
 
@@ -50,16 +53,17 @@ class Space:
 
 
 class Estimator:
-    def __init__(self, engine: Engine, design: Design, family: Family, spec: Spec, most_scores: int) -> None:
+    def __init__(self, engine: Engine, design: Design, family: Family, spec: Spec, footprint: Footprint) -> None:
         self.engine, self.design, self.family, self.spec = engine, design, family, spec
         self.training_folds = spec.validation.training_folds(engine.fold_rows)
         weight, sums = engine.reduce(family.outcome.sum, add_each)
-        self._weight, self._most_scores = float(weight[0]), most_scores
+        self._weight, self.footprint = float(weight[0]), footprint
+        self._most_scores = max(100_000, footprint.budget_bytes // BYTES_A_SCORE)
         self._means = sums / self._weight
         observations = engine.reduce(_count_observations) if spec.weighing.frequency else engine.rows
         self.outcome = replace(family.weigh(engine, self._means, design.offset), observations=observations)
         self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
-        self._least_squares = LeastSquares(engine, self._shift)
+        self._least_squares = LeastSquares(engine, self._shift, design.dense_slots)
         self._spaces: dict[tuple[int, bool, bool], Space] = {}
         self._lassos: dict[Folds, GramLasso] = {}
         self.row_losses = HeldOutLoss(
@@ -110,7 +114,7 @@ class Estimator:
 
     def for_family(self, family: Family) -> "Estimator":
         """On the same blocks."""
-        return Estimator(self.engine, self.design, family, self.spec, self._most_scores)
+        return Estimator(self.engine, self.design, family, self.spec, self.footprint)
 
     def settle(self, family: Family, alpha: float) -> "Estimator":
         """For `family`, with its own parameters estimated along with the coefficients at `alpha`."""
@@ -191,10 +195,10 @@ class Estimator:
                 self.spec.solver.name,
             )
             # A rotation keeps a sum of squares, but not one of absolute values.
-            if penalty.identifies and not penalty.selects and solver != "gd" and suits_dual(engine, basis):
+            if penalty.identifies and not penalty.selects and solver != "gd" and is_wide(engine.rows, len(basis)):
                 engine, basis, axes = restate(engine, basis)
-                least_squares = LeastSquares(engine, self._shift)
-            is_direct = self.family.least_squares and solver == "auto" and least_squares.can_factor(basis)
+                least_squares = LeastSquares(engine, self._shift, basis.slots)
+            is_direct = self.family.least_squares and solver == "auto" and can_factor(engine.rows, len(basis))
             # With a penalty and a long category, the iterative solver's Schur complement is much cheaper.
             is_direct &= not (penalty.identifies and has_long_run(basis))
             is_direct &= not penalty.selects or len(basis) <= MOST_GRAM_TERMS
@@ -202,6 +206,7 @@ class Estimator:
         return self._spaces[key]
 
     def _fit_penalised(self, basis: Basis, penalty: Penalty, folds: Folds, start: Array | None) -> Estimate:
+        self.footprint.check(len(basis), penalised=True)
         space = self._space(basis, penalty)
         objective = self._objective(space, penalty, folds)
         if space.is_direct and penalty.selects:
@@ -230,7 +235,7 @@ class Estimator:
             coef, remainder = refined.coef, refined.remainder if space.axes is None else None
             curve = [(refined.squared_error / self._weight + float(objective.ridge @ coef**2)) / 2]
         solution = Solution("qr" if factor.by_qr else "cholesky", coef[None, None], True, curve)
-        return Estimate(basis, objective, solution, space.axes, factor, remainder)
+        return Estimate(basis, objective, solution, space.axes, factor if folds is None else None, remainder)
 
     def _fit_unpenalised(self, penalty: Penalty, folds: Folds) -> Estimate | Separation:
         basis = self.with_baselines
@@ -240,25 +245,29 @@ class Estimator:
             pure := self.family.find_pure_level(objective, self.all_levels)
         ):
             return pure
-        can_factor = space.least_squares.can_factor(basis)
-        if not can_factor and len(basis) > self.engine.rows:
+        is_factored = can_factor(self.engine.rows, len(basis))
+        if not is_factored and len(basis) > self.engine.rows:
             raise TooManyTermsError(
                 f"With {len(basis):,} terms and only {self.engine.rows:,} rows, a fit needs a penalty. "
                 "Set `alpha` to `auto`, or use fewer features."
             )
+        self.footprint.check(len(basis), penalised=False)
         if space.is_direct:
             return self._fit_directly(space, basis, objective, folds)
-        factor, axes = self._factor(space, 0, folds) if can_factor else None, None
+        factor, axes = self._factor(space, 0, folds) if is_factored else None, None
         if factor and len(factor.kept) < len(basis):
             objective = replace(objective, basis=basis.keep(factor.kept))
             axes = sparse.eye_array(len(basis), format="csr")[factor.kept]
-        found = self.family.maximise(objective)
+        solved = narrow(objective)
+        found = self.family.maximise(solved)
         if isinstance(found, Separation):
             return found
         is_default = self.spec.solver == SolverSettings() and self.family.loss != "mse"
         solution = (
-            found.solution if found and is_default else self.family.minimise(objective, self._settings(folds))
+            found.solution if found and is_default else self.family.minimise(solved, self._settings(folds))
         )
+        if folds is not None:  # Only inference needs the matrices, and every fold's estimate is held at once.
+            return Estimate(basis, objective, solution, axes)
         return Estimate(basis, objective, solution, axes, factor, hessians=found.hessians if found else ())
 
     def _factor(self, space: Space, alpha: float, folds: Folds) -> Factor:

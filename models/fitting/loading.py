@@ -46,7 +46,7 @@ class Loader:
         room = np.empty(self.design.dense_slots * np.count_nonzero(folds != DROPPED))
         size = int(np.clip(BLOCK_CELLS // self.cells_a_row, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS))
         blocks = []
-        for fold in _count_rows(folds):
+        for fold in count_rows(folds):
             members = (folds == fold).nonzero()[0]
             # An odd count keeps a block's rows from being a power of two, whose strides collide in the cache.
             for part in np.array_split(members, -(-len(members) // size) | 1):
@@ -94,10 +94,10 @@ def load_engine(loader: Loader, deal: Deal, workers: Workers, memory_bytes: int)
             chunks.append(partial(loader.load, span, folds[own], None))
     row_bytes = 8 * (loader.cells_a_row + 2) * (2 if loader.weighing.trials else 1)
     kept = min(len(chunks), len(chunks) * memory_bytes // (row_bytes * len(folds)))
-    return ChunkEngine(workers.local, workers.hold(chunks, kept), _count_rows(folds))
+    return ChunkEngine(workers.local, workers.hold(chunks, kept), count_rows(folds))
 
 
-def _count_rows(folds: Integers) -> dict[int, int]:
+def count_rows(folds: Integers) -> dict[int, int]:
     """Of each fold that has any."""
     counts = {fold: int(np.count_nonzero(folds == fold)) for fold in np.unique(folds).tolist()}
     return {fold: count for fold, count in counts.items() if fold != DROPPED}

@@ -41,6 +41,7 @@ class SmoothFit:
 def fit_smooth(estimator: Estimator, folds: Folds, start: Beliefs = ()) -> SmoothFit:
     """`start` must not have seen other folds."""
     family, basis, outcome = estimator.family, estimator.all_levels, estimator.outcome
+    estimator.footprint.check(len(basis), penalised=True)
     engine = estimator.engine if folds is None else estimator.engine.select(sorted(folds))
     objective = Objective(engine, basis, family.make_loss(pinned=False), outcome, Smoothness())
     # A class has no dispersion, but the scale of its weights is arbitrary.

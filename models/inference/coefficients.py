@@ -92,8 +92,10 @@ def _without_duplicates(estimate: Estimate, conversion: Sparse, raw: Array) -> A
     factor = estimate.factor
     if factor is None or estimate.alpha > 0 or not raw[factor.dropped].any():
         return raw
-    nothings = conversion @ factor.duplicates
-    moved: Array = raw - nothings @ np.linalg.solve(nothings[factor.dropped], raw[factor.dropped])
+    # Only the factors of kept terms have a share, and in a wide table they are few of the duplicates.
+    shared = abs(conversion[factor.dropped][:, factor.kept]).sum(axis=1).nonzero()[0]
+    nothings, terms = conversion @ factor.duplicates(shared), factor.dropped[shared]
+    moved: Array = raw - nothings @ np.linalg.solve(nothings[terms], raw[terms])
     moved[factor.dropped] = 0
     return moved
 

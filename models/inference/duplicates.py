@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from models.inference.estimate import Estimate
 from models.names import count_of, quote, quote_all
 from models.notices import ModelWarning, Notice, warn
@@ -16,7 +18,8 @@ def describe_duplicates(estimate: Estimate) -> Iterator[Notice]:
     dropped = [parameters[position] for position in factor.dropped]
     # With no more rows than terms, the duplicates say nothing of any one column.
     shown = MOST_WARNINGS if len(factor.kept) < estimate.objective.engine.rows else 0
-    for own, combination in zip(dropped[:shown], factor.duplicates.T, strict=False):
+    combinations = factor.duplicates(np.arange(min(shown, len(dropped))))
+    for own, combination in zip(dropped[:shown], combinations.T, strict=True):
         sizes = abs(combination) * factor.lengths
         used = [parameters[position] for position in (sizes > 1e-6 * sizes.max()).nonzero()[0]]
         names = [other.name for other in used if other.columns and other is not own]

@@ -81,6 +81,9 @@ def close_hessian(objective: Objective, position: int, coef: Array) -> Solve:
 
 def has_close_hessian(objective: Objective) -> bool:
     basis, outputs = objective.basis, objective.loss.outputs
+    problems, rest = len(objective.outcome.problems), len(basis) - _count_apart(basis)
+    if problems > 1 and problems * rest * len(basis) > MOST_DENSE_TERMS**2:  # Each would keep its own.
+        return False
     return _can_split(basis) if outputs == 1 else has_exact_hessian(len(basis), outputs)
 
 
@@ -179,10 +182,16 @@ class SchurGram:
         return solve
 
 
-def _can_split(basis: Basis) -> bool:
-    apart = len(basis.longest_run) if has_long_run(basis) else 0
-    rest = len(basis) - apart
+def can_split(rest: int, apart: int) -> bool:
     return rest <= MOST_DENSE_TERMS and rest * apart <= MOST_CROSS_CELLS
+
+
+def _can_split(basis: Basis) -> bool:
+    return can_split(len(basis) - _count_apart(basis), _count_apart(basis))
+
+
+def _count_apart(basis: Basis) -> int:
+    return len(basis.longest_run) if has_long_run(basis) else 0
 
 
 def _split_gram(engine: Engine, basis: Basis) -> SchurGram:

@@ -63,7 +63,7 @@ def solve_lbfgs(
     objective: Objective, start: Array | None, *, tol: float | None, max_iter: int | None
 ) -> Solution:
     """With no `start`, it begins at the solution for a sample of the rows."""
-    engine = objective.engine.sample(max(FEWEST_SAMPLE_ROWS, SAMPLE_ROWS_A_TERM * len(objective.basis)))
+    engine = objective.engine.sample(count_sample_rows(len(objective.basis)))
     sample, warm = objective, start is not None
     if engine.rows < objective.engine.rows:
         # A sample may be separable, or lack a level, where the whole table is not and does not.
@@ -83,6 +83,10 @@ def solve_lbfgs(
     renewals = [None if price is None else partial(close_hessian, sample, p) for p in range(len(start))]
     directions = [Memory(solve, renew, patience) for solve, renew in zip(first, renewals, strict=True)]
     return descend("lbfgs", objective, start, directions, tol=tol or TOL, max_iter=max_iter or MAX_ITER)
+
+
+def count_sample_rows(terms: int) -> int:
+    return max(FEWEST_SAMPLE_ROWS, SAMPLE_ROWS_A_TERM * terms)
 
 
 def _price_in_passes(objective: Objective, sample: Objective) -> float:

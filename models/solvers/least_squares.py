@@ -30,6 +30,8 @@ WORST_CONDITION_WHEN_CHEAP = 1e5
 CHEAP_QR_WORK = 1e9
 MOST_QR_WORK = 3e11
 MOST_WIDE_CELLS = 50_000_000
+MOST_SLOTS_IN_ONE_PASS = 700
+"""With more dense slots, summing a row costs more than reading it again, so each fold gets a pass of its own."""
 
 Folds = frozenset[int] | None
 """Those whose rows are fitted. None is all of them, for the served model, which gets the most digits."""
@@ -82,8 +84,8 @@ class Factor:
     upper: Array
     coef: Array
     """`[terms]`, with 0 for the duplicates."""
-    duplicates: Array
-    """`[terms, duplicates]`: each column is a combination of terms that comes to nothing."""
+    regressions: Array
+    """`[kept, dropped]`: each duplicate as a combination of the terms that are kept."""
     lengths: Array
     """`[terms]`: the weighted length of each term's column."""
     by_qr: bool
@@ -93,6 +95,13 @@ class Factor:
     @property
     def dropped(self) -> Integers:
         return np.setdiff1d(np.arange(len(self.coef)), self.kept)
+
+    def duplicates(self, chosen: Integers) -> Array:
+        """`[terms, chosen]`: for these of the `dropped`, a combination of terms that comes to nothing."""
+        combinations = np.zeros((len(self.coef), len(chosen)))
+        combinations[self.kept] = -self.regressions[:, chosen]
+        combinations[self.dropped[chosen], np.arange(len(chosen))] = 1
+        return combinations
 
     def solve(self, gradient: Array) -> Array:
         step = np.zeros_like(gradient)
@@ -106,15 +115,15 @@ class Factor:
         return root
 
 
-class LeastSquares:
-    def __init__(self, engine: Engine, shift: float) -> None:
-        """`shift`, about the mean of y, is taken off it to keep the sums small. It needs an intercept."""
-        self._engine, self._shift = engine, shift
-        self._last: tuple[Basis, dict[Folds, tuple[Array, Array]]] | None = None
+def can_factor(rows: int, terms: int) -> bool:
+    return terms <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / terms)
 
-    def can_factor(self, basis: Basis) -> bool:
-        rows = self._engine.rows
-        return len(basis) <= MOST_DENSE_TERMS or rows <= min(MOST_DENSE_TERMS, MOST_WIDE_CELLS / len(basis))
+
+class LeastSquares:
+    def __init__(self, engine: Engine, shift: float, dense_slots: int) -> None:
+        """`shift`, about the mean of y, is taken off it to keep the sums small. It needs an intercept."""
+        self._engine, self._shift, self._dense_slots = engine, shift, dense_slots
+        self._last: tuple[Basis, dict[Folds, tuple[Array, Array]]] | None = None
 
     def factor(self, basis: Basis, alpha: float, folds: Folds, *, least: float = COLLINEAR) -> Factor:
         """Of the rows of `folds`."""
@@ -124,21 +133,25 @@ class LeastSquares:
         if len(basis) > MOST_DENSE_TERMS or (alpha == 0 and rows <= len(basis)):
             return self._factor_root(basis, ridge, folds, least)
         gram, moment = self.normal_equations(basis, folds)
-        gram = gram + np.diag(ridge)
-        lengths = np.sqrt(gram.diagonal())
+        squares = gram.diagonal() + ridge
+        lengths = np.sqrt(squares)
         scale = np.where(lengths > 0, lengths, 1)
-        scaled = gram / scale / scale[:, None]
+        scaled = gram / scale
+        np.fill_diagonal(scaled, squares / scale)
+        scaled /= scale[:, None]
         kept, upper = independent_terms(scaled, COLLINEAR_IN_GRAM)
         work = rows * basis.matrix.shape[0] ** 2
         worst = WORST_CONDITION_WHEN_CHEAP if folds is None and work <= CHEAP_QR_WORK else WORST_CONDITION
         condition = _condition(scaled, upper)
+        del scaled
         if work <= MOST_QR_WORK and (len(kept) < np.count_nonzero(lengths) or condition > worst):
+            del gram, upper
             return self._factor_root(basis, ridge, folds, least)
         dropped = np.setdiff1d(np.arange(len(basis)), kept) if len(kept) < len(basis) else kept[:0]
         sides = np.column_stack([moment[kept], gram[np.ix_(kept, dropped)]])
-        upper = upper * scale[kept]
+        upper *= scale[kept]
         solved = linalg.cho_solve((upper, False), sides, check_finite=False)
-        factor = self._assemble(kept, dropped, upper, solved, lengths, by_qr=False)
+        factor = self._assemble(kept, upper, solved, lengths, by_qr=False)
         if folds is None and work > CHEAP_QR_WORK and condition < BEST_CONDITION:
             total, coef = _add_up(self._products, None).squares, solved[:, 0]
             left = total - float(coef @ (moment[kept] + ridge[kept] * coef))
@@ -156,10 +169,10 @@ class LeastSquares:
         return max(0.0, own.squares - 2 * float(own.moment @ slots) + own.gram.quadratic(slots))
 
     def normal_equations(self, basis: Basis, folds: Folds) -> tuple[Array, Array]:
-        """Remembered, because a search asks for them again at every alpha."""
-        if self._last is None or self._last[0] is not basis or len(basis) > MOST_DENSE_TERMS // 4:
+        """Remembered if small, because a search asks for them again at every alpha."""
+        if self._last is None or self._last[0] is not basis:
             self._last = basis, {}
-        known = self._last[1]
+        known = self._last[1] if len(basis) <= MOST_DENSE_TERMS // 4 else {}
         if folds not in known:
             total = _add_up(self._products, folds)
             known[folds] = basis.restrict(total.gram.to_dense()), basis.from_slots(total.moment[None])[0]
@@ -178,25 +191,30 @@ class LeastSquares:
         solved = linalg.solve_triangular(
             upper, orthogonal.T @ np.column_stack([y, X[:, dropped]]), check_finite=False
         )
-        return self._assemble(kept, dropped, upper, solved, lengths, by_qr=True)
+        return self._assemble(kept, upper, solved, lengths, by_qr=True)
 
     def _assemble(
-        self, kept: Integers, dropped: Integers, upper: Array, solved: Array, lengths: Array, *, by_qr: bool
+        self, kept: Integers, upper: Array, solved: Array, lengths: Array, *, by_qr: bool
     ) -> Factor:
         """`solved` holds the regressions of y, and then of each dropped term, on the kept terms."""
-        coef, duplicates = np.zeros(len(lengths)), np.zeros((len(lengths), len(dropped)))
-        coef[kept], duplicates[kept] = solved[:, 0], -solved[:, 1:]
-        duplicates[dropped, np.arange(len(dropped))] = 1
+        coef = np.zeros(len(lengths))
+        coef[kept] = solved[:, 0]
         coef[:1] += self._shift
-        return Factor(kept, upper, coef, duplicates, lengths, by_qr)
+        return Factor(kept, upper, coef, solved[:, 1:], lengths, by_qr)
 
     @cached_property
     def _products(self) -> dict[int, CrossProducts]:
-        return self._engine.reduce(partial(_summarise, CrossProducts, self._shift), add_by_key)
+        return self._summarise_folds(CrossProducts)
 
     @cached_property
     def _roots(self) -> dict[int, Root]:
-        return self._engine.reduce(partial(_summarise, Root, self._shift), add_by_key)
+        return self._summarise_folds(Root)
+
+    def _summarise_folds(self, kind: type[Summary]) -> dict[int, Summary]:
+        engine, summarise = self._engine, partial(_summarise, kind, self._shift)
+        if self._dense_slots <= MOST_SLOTS_IN_ONE_PASS:
+            return engine.reduce(summarise, add_by_key)
+        return {fold: engine.select([fold]).reduce(summarise, add_by_key)[fold] for fold in engine.fold_rows}
 
     @cached_property
     def fold_weights(self) -> dict[int, float]:

@@ -60,11 +60,13 @@ class Smoothed:
 
 @dataclass(frozen=True, kw_only=True)
 class _WithPrecision(Objective):
+    plain: Objective
+    """It remembers the sums of the rows, which each round would otherwise take again."""
     precision: Sparse
     """Of the mean loss."""
 
     def evaluate(self, coef: Array, positions: Integers | None = None) -> tuple[Array, Array]:
-        values, gradient = super().evaluate(coef, positions)
+        values, gradient = self.plain.evaluate(coef, positions)
         pull = (self.precision @ coef[0].T).T
         return values + np.vdot(pull, coef) / 2, gradient + pull
 
@@ -168,9 +170,7 @@ def _search(
         _Tuner(p, ridge[p.parameters], information.diagonal[:, p.parameters], start.get(p.name))
         for p in priors
     ]
-    penalised = _WithPrecision(
-        **{own.name: getattr(objective, own.name) for own in fields(Objective)}, precision=None
-    )
+    parts = {own.name: getattr(objective, own.name) for own in fields(Objective)}
     rows = objective.engine.reduce(_count_observations) if fixed_dispersion is None else 0
     curve, dispersion, is_last, constrained = list[float](), fixed_dispersion or 1.0, False, 0
     for turn in range(rounds + MOST_CONSTRAINT_ROUNDS):
@@ -179,7 +179,7 @@ def _search(
             information = Information.of(objective, sample, coef, core)
         precision = _assemble(tuners, len(objective.basis))
         posterior = Posterior(information, precision)
-        object.__setattr__(penalised, "precision", precision / weight)
+        penalised = _WithPrecision(**parts, plain=objective, precision=precision / weight)
         direction = Memory(lambda gradient, own=posterior: weight * own.solve(gradient), None, 1)  # type: ignore[misc]
         tol, steps = (TOL, 200) if is_last else (ROUND_TOL, 8)
         solution = descend("reml", penalised, coef, [direction], tol=tol, max_iter=steps)
