@@ -81,13 +81,15 @@ def measure(name: str, scale: float) -> list[str]:
             seconds, size = perf_counter() - start, len(reply.content) / 1e6
             return f"{seconds:.2f} s, {size:.1f} MB" if reply.is_success else reply.json()["code"]
 
-        upload = server.client.post(f"{API}/datasets", content=Path("table.parquet").read_bytes(), timeout=None)
+        upload = server.client.post(
+            f"{API}/datasets", content=Path("table.parquet").read_bytes(), timeout=None
+        )
         dataset = {"dataset": ok(upload, 201)["id"]}
         with watching_memory(server) as seen:
             trained = call("POST", "train?wait=3600", json={**dataset, "target": "y", **case.options})
         return [
             name,
-            f"{table.height:,} × {table.width - 1:,}",
+            f"{table.height:,} x {table.width - 1:,}",
             trained.partition(",")[0],
             f"{max(seen) / 1e6:,.0f} MB",
             call("GET", "versions/1"),

@@ -34,8 +34,8 @@ from models.inference.intervals import FamilySpread, Spread
 from models.inference.separation import Maximum, Separation, find_pure_level, maximise_likelihood
 from models.names import quote
 from models.notices import Notice
-from models.solvers.dual import narrow
 from models.solvers.curvature import exact_hessian
+from models.solvers.dual import narrow
 from models.table import Cells, as_array, refuse_rows
 from models.terms.levels import Counts
 
@@ -120,7 +120,10 @@ class LogLinkFamily(ValueFamily):
     def covariance(self, estimate: Estimate) -> Covariance | str:
         """As R's `glm`: from the expected information, and Pearson's dispersion unless that is fixed."""
         objective, freedom = estimate.objective, estimate.degrees_of_freedom
-        expected, coef = replace(objective, loss=_ExpectedCurvature(objective.loss)), estimate.solution.coef[0]
+        expected, coef = (
+            replace(objective, loss=_ExpectedCurvature(objective.loss)),
+            estimate.solution.coef[0],
+        )
         hessians = [exact_hessian(narrow(expected), 0, coef)] if estimate.hessians else None
         if isinstance(found := of_likelihood(estimate, hessians), str):
             return found

@@ -64,8 +64,12 @@ class TrainingData:
         loader = Loader(self.table, spec.columns, design, family, spec.weighing, complete)
         fold_rows = count_rows(self.deal.folds)
         footprint = Footprint(design, family, spec, sum(fold_rows.values()), len(fold_rows), memory)
-        room = int(max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES - 2 * footprint.most_bytes))
+        room = int(
+            max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES - 2 * footprint.most_bytes)
+        )
         workers = self._workers
         if isinstance(workers, Threads):  # A cluster's threads have memory of their own.
-            workers = replace(workers, threads=min(workers.threads, footprint.count_threads(loader.cells_a_row)))
+            workers = replace(
+                workers, threads=min(workers.threads, footprint.count_threads(loader.cells_a_row))
+            )
         return Estimator(load_engine(loader, self.deal, workers, room), design, family, spec, footprint)

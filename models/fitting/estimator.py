@@ -53,7 +53,9 @@ class Space:
 
 
 class Estimator:
-    def __init__(self, engine: Engine, design: Design, family: Family, spec: Spec, footprint: Footprint) -> None:
+    def __init__(
+        self, engine: Engine, design: Design, family: Family, spec: Spec, footprint: Footprint
+    ) -> None:
         self.engine, self.design, self.family, self.spec = engine, design, family, spec
         self.training_folds = spec.validation.training_folds(engine.fold_rows)
         weight, sums = engine.reduce(family.outcome.sum, add_each)
@@ -195,7 +197,12 @@ class Estimator:
                 self.spec.solver.name,
             )
             # A rotation keeps a sum of squares, but not one of absolute values.
-            if penalty.identifies and not penalty.selects and solver != "gd" and is_wide(engine.rows, len(basis)):
+            if (
+                penalty.identifies
+                and not penalty.selects
+                and solver != "gd"
+                and is_wide(engine.rows, len(basis))
+            ):
                 engine, basis, axes = restate(engine, basis)
                 least_squares = LeastSquares(engine, self._shift, basis.slots)
             is_direct = self.family.least_squares and solver == "auto" and can_factor(engine.rows, len(basis))

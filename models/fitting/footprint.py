@@ -141,7 +141,9 @@ class Footprint:
         side = self._side(terms)
         # Neither levels nor cut points have a Gram matrix for each pair, so only their total is limited.
         is_exact = has_exact_hessian(side, 1) and (
-            self.family.shares_slopes or self.family.quantile_levels or has_exact_hessian(terms, self._outputs)
+            self.family.shares_slopes
+            or self.family.quantile_levels
+            or has_exact_hessian(terms, self._outputs)
         )
         if self.family.least_squares or not is_exact:
             return Need()

@@ -37,7 +37,9 @@ def test_a_wide_fit_gives_its_coefficients_to_the_first_terms():
     random = np.random.default_rng(1)
     X, y = random.normal(3, 1, size=(12, 300)), random.normal(size=12)
     expected = np.linalg.solve(np.column_stack([np.ones(12), X[:, :11]]), y)
-    assert_allclose(estimates(train(columns_of(X, y=y), type="linear"))[0], np.pad(expected, (0, 289)), rtol=1e-7)
+    assert_allclose(
+        estimates(train(columns_of(X, y=y), type="linear"))[0], np.pad(expected, (0, 289)), rtol=1e-7
+    )
 
 
 def many_levels(count, rows=9000):
@@ -51,7 +53,9 @@ def test_a_fit_past_the_budget_is_refused_and_a_penalty_mends_it(kind):
 
     with pytest.raises(TooManyTermsError, match=r"3,000 terms.*budget is 250 MB\. Add a penalty"):
         train(data, type=kind, features=["shop"], resources=SMALL)
-    assert "shop=s2999" in by_term(train(data, type=kind, features=["shop"], alpha=0.1, folds=0, resources=SMALL))
+    assert "shop=s2999" in by_term(
+        train(data, type=kind, features=["shop"], alpha=0.1, folds=0, resources=SMALL)
+    )
 
 
 def test_a_fit_that_takes_the_stand_in_penalty_is_judged_by_that_fit():
