@@ -66,6 +66,10 @@ class Client:
         """Store a table. The reply can stand for it in `train`, `score` and `evaluate`."""
         return cast(Dataset, self._send_table(["datasets"], table, options))
 
+    def sheets(self, table: Table) -> list[str]:
+        """The names of a workbook's sheets. Nothing is stored."""
+        return cast(list[str], self._send_table(["sheets"], table, {})["sheets"])
+
     def train(
         self,
         name: str,

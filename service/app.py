@@ -36,6 +36,7 @@ from service.api.routes import (
     predict,
     presets,
     protocols,
+    sheets,
     whoami,
 )
 from service.api.services import Services
@@ -73,7 +74,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
-    for resource in (*native, monitor, whoami, protocols, health, metrics, pages):
+    for resource in (*native, monitor, sheets, whoami, protocols, health, metrics, pages):
         app.include_router(resource.router)
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app

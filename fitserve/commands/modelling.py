@@ -18,6 +18,7 @@ from fitserve.commands.calling import (
     calling,
     gather_options,
     print_json,
+    printable,
 )
 from fitserve.errors import ApiError, FitserveError
 
@@ -190,3 +191,14 @@ def _score(client: "Client", name: str, path: Path, written: BinaryIO, options: 
             with suppress(FitserveError):
                 client.delete_dataset(dataset_id)
     show_warnings(scored["warnings"])
+
+
+@app.command()
+def sheets(file: File, url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
+    """Name a workbook's sheets, for --set sheet=NAME."""
+    with calling(url, key, as_json) as client:
+        names = client.sheets(file)
+    if as_json:
+        print_json(names)
+    else:
+        print("\n".join(map(printable, names)) or "The file is not a workbook.")

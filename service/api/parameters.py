@@ -37,6 +37,16 @@ class Paged(Parameters):
         return Paging(self.limit, self.cursor or None)
 
 
+class Searched(Paged):
+    search: str = Field(
+        default="", max_length=200, description="Only the items that hold each of these words, in any case."
+    )
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(self.limit, self.cursor or None, self.search)
+
+
 class Waited(Parameters):
     wait: float = Field(
         default=0, ge=0, le=MOST_WAIT_SECONDS, description="Seconds to wait for the job to end."

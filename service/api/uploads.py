@@ -19,7 +19,7 @@ from service.serving.feature_table import TableRange
 from service.serving.options import EvaluateOptions, ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
-from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, store_table
+from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, list_sheets, store_table
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,9 @@ class Uploads:
 
     def store(self, upload: UploadedFile) -> Dataset:
         return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))
+
+    def list_sheets(self, upload: UploadedFile) -> list[str]:
+        return self._pool.run(upload.path, partial(list_sheets, limits=self.limits))
 
     def store_made(self, make: Callable[[Path, ReadLimits], Profile], name: str) -> Dataset:
         """A table that `make` writes into a folder."""

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, insert, select
 
 from models.names import quote
+from models.shapes import only_where_it_applies
 from service.errors import (
     IdempotencyMismatchError,
     JobFinishedError,
@@ -58,6 +59,9 @@ class Job(BaseModel):
     )
     error: Failure | None
     actor: str | None = Field(None, description=ACTOR)
+    request: dict[str, Any] | None = only_where_it_applies(
+        "The options of a `train` job, as they were given. Only `GET /jobs/{id}` is sure to have it."
+    )
 
     @property
     def has_ended(self) -> bool:
@@ -136,7 +140,9 @@ class Queue:
     def page(self, paging: Paging, **filters: str | None) -> Page[Job]:
         query = select(jobs).filter_by(**{name: value for name, value in filters.items() if value})
         with self._catalog.read() as db:
-            return paging.fetch(db, query, jobs.c.number, _in_brief)
+            return paging.fetch(
+                db, query, jobs.c.number, _in_brief, lambda row: [row.id, row.kind, row.model, row.status]
+            )
 
     def cancel(self, job_id: str) -> Job:
         with self._catalog.write() as transaction:
@@ -185,6 +191,7 @@ def _in_brief(row: AnyRow) -> Job:
 
 def _in_full(db: Connection, row: AnyRow) -> Job:
     job = _in_brief(row)
+    job.request = row.options if job.kind == "train" else None
     with suppress(NotFoundError):
         if isinstance(job.result, VersionSummary):
             job.result = read_version(db, job.model, job.result.version)

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select
 
 from models.names import quote
+from models.shapes import only_where_it_applies
 from service.errors import DatasetNotFoundError, InUseError
 from service.registry.catalog import Catalog, Transaction
 from service.registry.events import record_event
@@ -18,7 +19,7 @@ from service.registry.home import checksum_folder, place, remove, sync
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
 from service.registry.schema import datasets, job_is_active, jobs, now
-from service.tables import Profile, StoredTable
+from service.tables import READ_AS_GIVEN, Profile, StoredTable
 
 
 class DatasetHead(BaseModel):
@@ -30,13 +31,15 @@ class DatasetHead(BaseModel):
 class DatasetSummary(DatasetHead):
     rows: int
     column_count: int
+    sheet: str | None = only_where_it_applies("The sheet of a workbook that was read.")
+    read_as_given: dict[str, Any] | None = only_where_it_applies(READ_AS_GIVEN)
 
 
 class Dataset(Profile, DatasetHead):
     """A stored table, and how it was read."""
 
     def summary(self) -> DatasetSummary:
-        return DatasetSummary(**dict(self), column_count=len(self.columns))
+        return DatasetSummary(**dict(self), column_count=len(self.columns), sheet=self.read.sheet)
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,13 @@ class Datasets:
     def page(self, paging: Paging) -> Page[DatasetSummary]:
         query = select(datasets.c.number, datasets.c.summary)
         with self._catalog.read() as db:
-            return paging.fetch(db, query, datasets.c.number, lambda row: DatasetSummary(**row.summary))
+            return paging.fetch(
+                db,
+                query,
+                datasets.c.number,
+                lambda row: DatasetSummary(**row.summary),
+                lambda row: [row.summary.get(key) for key in ("id", "name", "sheet")],
+            )
 
     def delete(self, dataset_id: str, note: str | None = None) -> None:
         with self._catalog.write() as transaction:

@@ -91,7 +91,13 @@ def page_events(
         query = query.where(events.c.created_at >= since)
     if until:
         query = query.where(events.c.created_at < until)
-    return paging.fetch(db, query, events.c.number, lambda row: Event(**row._asdict()))
+    return paging.fetch(
+        db,
+        query,
+        events.c.number,
+        lambda row: Event(**row._asdict()),
+        lambda row: [row.kind, row.actor, row.model, row.version, row.alias, row.dataset, row.note],
+    )
 
 
 def find_lost_events(db: Connection) -> list[str]:

@@ -70,7 +70,13 @@ class Versions:
         query = select(versions.c.version, versions.c.summary, _FINGERPRINT).filter_by(model=model)
         with self._catalog.read() as db:
             latest_version(db, model)
-            return paging.fetch(db, query, versions.c.version, lambda row: VersionSummary(**_whole(*row[1:])))
+            return paging.fetch(
+                db,
+                query,
+                versions.c.version,
+                lambda row: VersionSummary(**_whole(*row[1:])),
+                _searched_in_version,
+            )
 
     def delete(self, model: str, ref: str, note: str | None = None) -> list[Notice]:
         """Warns if it was the version that served."""
@@ -95,7 +101,13 @@ class Versions:
 
     def page_models(self, paging: Paging) -> Page[ModelSummary]:
         with self._catalog.read() as db:
-            return paging.fetch(db, _MODELS, _SPANS.c.model, partial(_summarise, db))
+            return paging.fetch(
+                db,
+                _MODELS,
+                _SPANS.c.model,
+                partial(_summarise, db),
+                lambda row: [row.model, row.summary["type"], *_targets(row)],
+            )
 
     def delete_model(self, model: str, note: str | None = None) -> None:
         with self._catalog.write() as transaction:
@@ -201,3 +213,12 @@ def _summarise(db: Connection, row: AnyRow) -> ModelSummary:
         "aliases": aliases_of(db, row.model),
     }
     return ModelSummary.model_validate({**row.summary, **row._asdict(), **named})
+
+
+def _targets(row: AnyRow) -> list[str]:
+    target = row.summary["target"]
+    return [target] if isinstance(target, str) else list(target)
+
+
+def _searched_in_version(row: AnyRow) -> list[object]:
+    return [f"version {row.version}", row.summary["type"], row.summary["description"], *_targets(row)]

@@ -6,11 +6,11 @@ from service.tables.formats.upload import Upload
 from service.tables.json_cells import convert_cell, markers_of, warn_of_numerals
 from service.tables.notices import TableWarning
 from service.tables.options import CELL_OPTIONS, ReadOptions
-from service.tables.reader import read_table, store_table
+from service.tables.reader import list_sheets, read_table, store_table
 from service.tables.store.append import NewColumns, append_columns
 from service.tables.store.files import inherit_readings, naming_disk_faults
 from service.tables.store.naming import free_names
-from service.tables.store.profile import ColumnProfile, Profile
+from service.tables.store.profile import READ_AS_GIVEN, ColumnProfile, Profile
 from service.tables.store.stack import Part, find_disagreements, stack_tables
 from service.tables.store.table import MemoryTable, StoredTable, TypedTable, to_cells
 from service.tables.store.views import TableView, spell_categories
@@ -23,6 +23,7 @@ __all__ = [
     "CELL_OPTIONS",
     "DAY",
     "MARKERS",
+    "READ_AS_GIVEN",
     "SPACES",
     "ColumnProfile",
     "ContentFormat",
@@ -45,6 +46,7 @@ __all__ = [
     "find_disagreements",
     "free_names",
     "inherit_readings",
+    "list_sheets",
     "markers_of",
     "naming_disk_faults",
     "read_table",

@@ -22,7 +22,7 @@ from service.tables.errors import (
     TooManyRowsError,
     reason_of,
 )
-from service.tables.formats.detection import open_source
+from service.tables.formats.detection import find_sheets, open_source
 from service.tables.formats.limits import ReadLimits
 from service.tables.formats.upload import Upload
 from service.tables.options import ReadOptions
@@ -85,6 +85,12 @@ def read_table(
     reader = _Reader(source, options, limits, expected, remembered)
     profile, writer = reader.read(needs_rows=expected is None)
     return MemoryTable(profile, writer.parts, reader.raw)
+
+
+def list_sheets(source: Path, limits: ReadLimits) -> list[str]:
+    """None, unless the file is a workbook."""
+    with _blaming_the_file():
+        return find_sheets(Upload(source, limits, None, "utf-8", None, None, None, False))
 
 
 @contextmanager
@@ -307,7 +313,12 @@ class _Reader:
         }
         read = self._options.model_copy(update=in_force)
         return Profile(
-            rows=self._tally.rows, columns=columns, read=read, warnings=notices, fingerprint=fingerprint
+            rows=self._tally.rows,
+            columns=columns,
+            read=read,
+            read_as_given=self._options.model_dump(mode="json", exclude_defaults=True) or None,
+            warnings=notices,
+            fingerprint=fingerprint,
         )
 
     def _annotate(

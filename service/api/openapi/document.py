@@ -31,6 +31,13 @@ def json_request(body: type[BaseModel], *, required: bool = True) -> Json:
     return {"requestBody": {"required": required, "content": {"application/json": {"schema": _schema(body)}}}}
 
 
+def file_request() -> Json:
+    """A route that takes a file in a form, or alone, and no options."""
+    form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+    content = {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": _FILE}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
 def table_request(body: type[BaseModel], *queries: type[BaseModel]) -> Json:
     """A route that takes `body` as JSON, or a file in a form, or a file alone."""
     operation = json_request(body)

@@ -196,6 +196,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         ],
         "automatic": None,
     },
+    "Sheets": {"sheets": ["Notes", "Sales"]},
     "Caller": {"actor": "alice", "role": "read"},
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "catalog": True, "home": True},

@@ -11,7 +11,7 @@ from service.api.bodies.submission import receive_table
 from service.api.deletions import DeletionNote
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import DatasetRequest
-from service.api.parameters import NO_QUERY, PREFIX, Injected, Paged, Parameters
+from service.api.parameters import NO_QUERY, PREFIX, Injected, Parameters, Searched
 from service.registry.datasets import Dataset, DatasetSummary
 from service.registry.paging import Page
 from service.tables import ContentFormat, stream_table
@@ -47,7 +47,7 @@ async def create_dataset(request: Request, response: Response, services: Injecte
 
 
 @router.get("")
-def list_datasets(query: Annotated[Paged, Query()], services: Injected) -> Page[DatasetSummary]:
+def list_datasets(query: Annotated[Searched, Query()], services: Injected) -> Page[DatasetSummary]:
     """Newest first."""
     return services.datasets.page(query.paging)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, Field
 
-from service.api.parameters import PREFIX, Injected, Paged
+from service.api.parameters import PREFIX, Injected, Searched
 from service.keys import KEY_NAME_PATTERN
 from service.registry.events import Event, EventKind, page_events
 from service.registry.names import ID_PATTERN, NAME_PATTERN
@@ -26,7 +26,7 @@ def _in_utc(moment: datetime) -> datetime:
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
-class EventsQuery(Paged):
+class EventsQuery(Searched):
     model: str | None = Field(default=None, pattern=NAME_PATTERN, description="It need not exist any more.")
     version: int | None = Field(default=None, ge=1, lt=2**31, description="A number.")
     alias: str | None = Field(default=None, pattern=NAME_PATTERN)
@@ -41,4 +41,4 @@ class EventsQuery(Paged):
 def list_events(query: Annotated[EventsQuery, Query()], services: Injected) -> Page[Event]:
     """Who changed what, newest first. Nothing changes or deletes an event."""
     with services.catalog.read() as db:
-        return page_events(db, query.paging, **query.model_dump(exclude=set(Paged.model_fields)))
+        return page_events(db, query.paging, **query.model_dump(exclude=set(Searched.model_fields)))

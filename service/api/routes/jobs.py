@@ -11,7 +11,7 @@ from service.api.bodies.submission import receive_table
 from service.api.fields import training_values
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest, TrainRequest
-from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged, Versioned, Waited
+from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Searched, Versioned, Waited
 from service.api.problems import problem_reply
 from service.api.services import Services
 from service.api.training import Order
@@ -41,7 +41,7 @@ STARTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-class JobsQuery(Paged):
+class JobsQuery(Searched):
     model: str | None = Field(default=None, pattern=NAME_PATTERN)
     status: JobStatus | None = None
     kind: JobKind | None = None

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from service.api.deletions import WARNED, DeletionNote, deleted
-from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Paged
+from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Searched
 from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.names import REF_PATTERN
 from service.registry.paging import Page
@@ -23,7 +23,7 @@ Ref = Annotated[
 
 
 @router.get("")
-def list_models(query: Annotated[Paged, Query()], services: Injected) -> Page[ModelSummary]:
+def list_models(query: Annotated[Searched, Query()], services: Injected) -> Page[ModelSummary]:
     """In order of name."""
     return services.versions.page_models(query.paging)
 
@@ -42,7 +42,7 @@ def delete_model(name: ModelName, note: DeletionNote, services: Injected) -> Non
 
 @router.get("/{name}/versions")
 def list_versions(
-    name: ModelName, query: Annotated[Paged, Query()], services: Injected
+    name: ModelName, query: Annotated[Searched, Query()], services: Injected
 ) -> Page[VersionSummary]:
     """Newest first."""
     return services.versions.page(name, query.paging)

@@ -10,7 +10,7 @@ from service.tables.formats.csv.source import CsvSource
 from service.tables.formats.json.source import JSON_START, JsonLinesSource, JsonSource
 from service.tables.formats.source import Source
 from service.tables.formats.upload import Upload
-from service.tables.formats.workbook.source import WorkbookSource
+from service.tables.formats.workbook.source import WorkbookSource, read_sheet_names
 
 
 class Format(NamedTuple):
@@ -21,12 +21,17 @@ class Format(NamedTuple):
     """The first bytes of a binary format. A format without them is text, and may be gzipped."""
     start: re.Pattern[str] | None = None
     """How a text format begins."""
+    name_sheets: Callable[[Upload], list[str]] = lambda _: []
 
 
 FORMATS = {
     "csv": Format("CSV", CsvSource, ("tsv", "txt")),
     "excel": Format(
-        "Excel", WorkbookSource, ("xlsx", "xlsm", "xlsb", "xls", "ods"), (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+        "Excel",
+        WorkbookSource,
+        ("xlsx", "xlsm", "xlsb", "xls", "ods"),
+        (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+        name_sheets=read_sheet_names,
     ),
     "parquet": Format("Parquet", open_parquet, magic=(b"PAR1\x15", b"PAR1\x19")),
     "arrow": Format("Arrow", open_arrow, ("feather", "ipc"), (b"ARROW1\0", b"\xff\xff\xff\xff")),
@@ -57,7 +62,7 @@ def open_source(upload: Upload, name: str | None) -> Source:
     head = next(upload.unpack(_HEAD_BYTES), b"")
     if not head:
         raise EmptyTableError("The file is empty. Send a table with a header and some rows.")
-    name = name or next((key for key, format in FORMATS.items() if head.startswith(format.magic)), None)
+    name = name or _binary_format(head)
     if name is None or not FORMATS[name].magic:
         text = _check_text(upload, head)
         matches = (key for key, format in FORMATS.items() if format.start and format.start.match(text))
@@ -67,6 +72,15 @@ def open_source(upload: Upload, name: str | None) -> Source:
     source = FORMATS[name].open(upload)
     source.findings.options["format"] = name
     return source
+
+
+def find_sheets(upload: Upload) -> list[str]:
+    name = None if upload.is_gzipped() else _binary_format(next(upload.unpack(_HEAD_BYTES), b""))
+    return FORMATS[name].name_sheets(upload) if name else []
+
+
+def _binary_format(head: bytes) -> str | None:
+    return next((key for key, format in FORMATS.items() if head.startswith(format.magic)), None)
 
 
 def _check_text(upload: Upload, head: bytes) -> str:

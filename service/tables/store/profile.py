@@ -1,11 +1,16 @@
 """What is known of a table once it is read: the body of a dataset's reply."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.errors import Fault
 from models.notices import Notice
+from models.shapes import only_where_it_applies
 from models.table import Column, ColumnReading, ColumnType
 from service.tables.options import ReadOptions
+
+READ_AS_GIVEN = "The read options that came with the file, if any did."
 
 
 class ValueCount(BaseModel):
@@ -65,5 +70,6 @@ class Profile(BaseModel):
     rows: int
     columns: list[ColumnProfile]
     read: ReadOptions = Field(description="The read options in force, given or told from the content.")
+    read_as_given: dict[str, Any] | None = only_where_it_applies(READ_AS_GIVEN)
     warnings: list[Notice]
     fingerprint: str = Field(description="The same for two uploads of the same content.")

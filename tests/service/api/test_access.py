@@ -20,6 +20,7 @@ OPEN = {
 PREDICT = {
     f"POST {MODELS}/x/predict",
     f"GET {MODELS}/x/schema",
+    f"GET {API}/whoami",
     "GET /v2",
     "GET /v2/",
     "GET /v1/models/x",

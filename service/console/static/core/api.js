@@ -26,6 +26,20 @@ export async function call(method, path, options = {}) {
 export const get = (path, options) => call("GET", path, options);
 export const post = (path, options) => call("POST", path, options);
 
+/** Resolves to null for what has been deleted, or never was. */
+export const find = (path, options) => get(path, options).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+/** Every item of a paged list. */
+export async function getAll(path, { query, signal }) {
+  const items = [];
+  for (let cursor = ""; cursor !== null; ) {
+    const page = await get(path, { query: { ...query, cursor, limit: 1000 }, signal });
+    items.push(...page.items);
+    cursor = page.next;
+  }
+  return items;
+}
+
 /** Resolves to the deletion's warnings, which come in a header since the reply has no body. */
 export async function remove(path, note) {
   const reply = await fetchReply("DELETE", path, { json: note && { note } });

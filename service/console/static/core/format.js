@@ -5,12 +5,12 @@ const formats = new Map();
 
 function significant(value, digits) {
   if (!formats.has(digits)) {
-    formats.set(digits, new Intl.NumberFormat("en-US", { maximumSignificantDigits: digits }));
+    formats.set(digits, new Intl.NumberFormat("en-US", { maximumSignificantDigits: digits, useGrouping: "min2" }));
   }
   return formats.get(digits).format(value);
 }
 
-/** To `digits` significant digits, but never rounding the whole part, nor rounding a share up to 1. */
+/** To `digits` significant digits, but never rounding the whole part, nor rounding a share up to 1. Four digits get no comma: they may be a year. */
 export function number(value, digits = 4) {
   if (value == null) return NONE;
   const size = Math.abs(value);

@@ -2,17 +2,18 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { earlierTraining } from "../core/earlier.js";
 import { count, listed, number, shorten, when } from "../core/format.js";
 import { outlet } from "../widgets/actions.js";
 import { deleteButton } from "../widgets/deleting.js";
 import { intakeForm } from "../widgets/intake.js";
 import { warningList } from "../widgets/messages.js";
+import { pointAtFields } from "../widgets/option-names.js";
 import { badge, card, disclosure, facts, hint, pageHead } from "../widgets/parts.js";
+import { DELIMITERS, readingOf } from "../widgets/read-options.js";
 import { downloadButtons, firstRows } from "../widgets/rows.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 import { trainForm } from "../widgets/train-form.js";
-
-const DELIMITERS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Pipe", " ": "Spaces" };
 
 function values({ type, min, max, mean, commonest, size }) {
   if (commonest) return commonest.map(({ value, count: amount }) => [h("span", { class: "chip" }, shorten(value, 40), h("span", { class: "hint" }, ` ${number(amount)}`)), " "]);
@@ -44,22 +45,27 @@ function howRead({ format, delimiter, decimal, encoding, header, sheet, day_firs
   ]);
 }
 
-export async function datasetPage({ signal }, id) {
+export async function datasetPage({ query, signal }, id) {
   const dataset = await get(`datasets/${id}`, { signal });
   const output = outlet();
-  const about = `${count(dataset.rows, "row")} · ${count(dataset.columns.length, "column")} · ${when(dataset.created_at)}`;
+  const reading = readingOf({ ...dataset, sheet: dataset.read.sheet });
+  const about = [reading, count(dataset.rows, "row"), count(dataset.columns.length, "column"), when(dataset.created_at)].filter(Boolean).join(" · ");
+  const warnings = warningList(dataset.warnings);
+  const again = intakeForm(signal, { dataset });
+  const training = await trainForm(dataset, await earlierTraining(query, signal), signal);
+  if (warnings) pointAtFields(warnings, again);
   const removal = { what: "this dataset", path: `datasets/${id}`, consequence: "Its models go on working, without the plots that need rows.", then: "#/datasets" };
   return [
     pageHead(dataset.name ?? id, about, downloadButtons(dataset, output), deleteButton(removal, output)),
     output,
-    warningList(dataset.warnings),
+    warnings,
     card("Columns", table("Columns", COLUMNS, dataset.columns, { pageSize: 12, textOf: (column) => column.name })),
-    card("Train a model", await trainForm(dataset, signal)),
+    card("Train a model", training),
     card(
       "How it was read",
       howRead(dataset.read),
       firstRows(dataset, signal),
-      disclosure("Read it another way", hint("This stores the file again as a new dataset."), intakeForm(signal, id)),
+      disclosure("Read it another way", hint("This stores the file again as a new dataset."), again),
     ),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { Problem, get, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { trainAgainAddress } from "../core/earlier.js";
 import { count, titled, when } from "../core/format.js";
 import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
@@ -25,10 +26,15 @@ function scored(dataset, signal) {
   ];
 }
 
-function outcome(job, signal) {
-  const back = isAdmin() && (job.kind === "train"
-    ? link(`#/datasets/${job.dataset}`, "Back to the table and its options")
-    : link(`${versionLink(job.model, job.version)}/score`, "Score another file"));
+async function wayBack(job, signal) {
+  if (job.kind !== "train") return link(`${versionLink(job.model, job.version)}/score`, "Score another file");
+  if (job.request.recalibrate) return link(`${versionLink(job.model, job.version)}/retrain`, "Back to retraining");
+  return link(await trainAgainAddress(job.dataset, { job: job.id }, signal), "Change the options and train again");
+}
+
+async function outcome(job, signal) {
+  const back = isAdmin() && (await wayBack(job, signal));
+  signal.throwIfAborted();
   if (job.status === "failed") return [problemBox(new Problem(job.error)), row(back)];
   if (job.status === "cancelled") return [h("p", { class: "message" }, "The job was cancelled, and stored nothing."), row(back)];
   if (job.kind !== "train") return [scored(job.result, signal), row(back)];
@@ -49,7 +55,7 @@ export async function jobPage({ signal, refresh }, id) {
   async function follow() {
     for (;;) {
       if (status.textContent !== job.status) fill(status, statusBadge(job.status));
-      if (!isActive(job)) return fill(place, outcome(job, signal));
+      if (!isActive(job)) return fill(place, await outcome(job, signal));
       const { stage: name, fraction } = job.progress;
       bar.value = fraction;
       fill(stage, job.status === "queued" ? "Waiting for a worker…" : `${titled(name)}: ${Math.floor(fraction * 100)}%`);

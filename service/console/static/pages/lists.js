@@ -6,6 +6,7 @@ import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
 import { listing } from "../widgets/listing.js";
 import { link, pageHead, statusBadge } from "../widgets/parts.js";
+import { readingOf } from "../widgets/read-options.js";
 import { numberColumn, textColumn } from "../widgets/table.js";
 
 export const timeColumn = (title, key) => ({ title, class: "nowrap", cell: (row) => when(row[key]), sortBy: (row) => Date.parse(row[key]) });
@@ -21,12 +22,13 @@ export const MODEL_COLUMNS = [
 
 const nameOf = (dataset) => dataset.name ?? dataset.id;
 
-const DATASET_COLUMNS = [
+const datasetColumns = (datasets) => [
   { ...textColumn("Name", nameOf), cell: (dataset) => link(`#/datasets/${dataset.id}`, nameOf(dataset)) },
+  datasets.some(readingOf) && textColumn("Read with", readingOf),
   numberColumn("Rows", (dataset) => dataset.rows),
   numberColumn("Columns", (dataset) => dataset.column_count),
   timeColumn("Stored", "created_at"),
-];
+].filter(Boolean);
 
 export const jobTitle = (job) => (job.kind === "train" ? `Training ${job.model}` : `Scoring with ${job.model}`);
 
@@ -36,12 +38,12 @@ const JOB_COLUMNS = [
   timeColumn("Created", "created_at"),
 ];
 
-const listPage = (title, about, columns, textOf) => async ({ signal }) => {
+const listPage = (title, about, columns, options) => async ({ signal }) => {
   const path = title.toLowerCase();
   const empty = h("p", { class: "empty" }, `No ${path} yet. `, isAdmin() && link("#/", "Start with a table or an example."));
-  return [pageHead(title, about), h("div", { class: "card" }, await listing(path, { label: title, columns, textOf, empty, signal }))];
+  return [pageHead(title, about), h("div", { class: "card" }, await listing(path, { label: title, columns, empty, signal, ...options }))];
 };
 
-export const modelsPage = listPage("Models", "Each name has numbered versions, one of which serves.", MODEL_COLUMNS, (model) => model.name);
-export const datasetsPage = listPage("Datasets", "Tables that were uploaded or scored.", DATASET_COLUMNS, nameOf);
-export const jobsPage = listPage("Jobs", "Training and scoring, newest first.", JOB_COLUMNS, (job) => `${jobTitle(job)} ${job.status}`);
+export const modelsPage = listPage("Models", "Each name has numbered versions, one of which serves.", MODEL_COLUMNS, { searches: "Name, type or target" });
+export const datasetsPage = listPage("Datasets", "Tables that were uploaded or scored.", datasetColumns, { searches: "Name or sheet" });
+export const jobsPage = listPage("Jobs", "Training and scoring, newest first.", JOB_COLUMNS, { searches: "Model or status", live: true });

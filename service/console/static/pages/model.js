@@ -77,9 +77,8 @@ export async function modelPage({ signal, refresh }, name) {
     fill(compare, items.length > 1 && compareForm(model, items));
     return versionColumns(model, items, output, refresh);
   };
-  const textOf = (version) => `${version.version} ${version.type} ${version.description ?? ""}`;
   const [versions, history, ...aliases] = await Promise.all([
-    listing(`models/${name}/versions`, { label: "Versions", columns, textOf, signal }),
+    listing(`models/${name}/versions`, { label: "Versions", columns, searches: "Number, type or description", signal }),
     eventList("History", { model: name }, signal),
     ...Object.keys(model.aliases).map((alias) => get(`models/${name}/aliases/${alias}`, { signal })),
   ]);

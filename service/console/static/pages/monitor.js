@@ -11,7 +11,8 @@ import { metricsSideBySide } from "../widgets/comparison.js";
 import { driftTable, verdict } from "../widgets/evaluation.js";
 import { field, select } from "../widgets/fields.js";
 import { eraseCard, logDatasetCard, outcomesCard, settingsCard } from "../widgets/log-controls.js";
-import { prose, warningBadges, warningList } from "../widgets/messages.js";
+import { warningBadges, warningList } from "../widgets/messages.js";
+import { prose } from "../widgets/option-names.js";
 import { badge, card, disclosure, facts, hint, link, pageHead } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 

@@ -1,6 +1,7 @@
 // What training found: warnings, then metrics, effects, coefficients and plots.
 
-import { h } from "../core/dom.js";
+import { find } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
 import { count, listed, number, plain, shorten } from "../core/format.js";
 import { isAdmin } from "../core/role.js";
 import { plotCards } from "../plots/choose.js";
@@ -12,7 +13,15 @@ import { metricsCard, perClassCard, perQuantileCard, periodsCard } from "../widg
 import { card, disclosure, facts, link } from "../widgets/parts.js";
 import { promotionCard, recalibrationCard } from "../widgets/retraining.js";
 
-function trainingCard({ solver, request, options, effects, dataset, description, tags, actor, note, table_fingerprint: fingerprint, rows_used: used, rows_dropped: dropped }) {
+/** A link once the dataset is known to be there. */
+function datasetLink(id, signal) {
+  const place = h("span", {}, id);
+  const show = (dataset) => fill(place, dataset ? link(`#/datasets/${id}`, dataset.name ?? id) : `${id} (deleted)`);
+  if (isAdmin()) find(`datasets/${id}`, { signal }).then(show, () => {});
+  return place;
+}
+
+function trainingCard({ solver, request, options, effects, dataset, description, tags, actor, note, table_fingerprint: fingerprint, rows_used: used, rows_dropped: dropped }, signal) {
   const end = solver.iterations ? `${count(solver.iterations, "iteration")}, ${solver.converged ? "converged" : "not converged"}` : "no iterations";
   const tagTexts = Array.isArray(tags) ? tags : Object.entries(tags).map((pair) => pair.join(": "));
   const set = Object.entries(options).filter(([, value]) => value !== null && !["[]", "{}", ""].includes(plain(value)));
@@ -25,7 +34,7 @@ function trainingCard({ solver, request, options, effects, dataset, description,
       ["Alpha", options.alpha != null && number(options.alpha)],
       ["Solver", effects ? `${solver.name}, ${solver.converged ? "converged" : "not converged"}` : `${solver.name}, ${end}`],
       ["Solving time", `${number(solver.seconds, 2)} s`],
-      ["Dataset", dataset && isAdmin() ? link(`#/datasets/${dataset}`, dataset) : dataset],
+      ["Dataset", dataset && datasetLink(dataset, signal)],
       ["Data fingerprint", fingerprint],
       ["By", actor],
       ["Note", note],
@@ -49,6 +58,6 @@ export function resultTab(version, signal) {
     coefficientsCard(version),
     inferenceCard(version),
     plotCards(version, signal),
-    trainingCard(version),
+    trainingCard(version, signal),
   ];
 }

@@ -1,19 +1,22 @@
 // Starting a job that repeats a version's request on new rows, or recalibrates it.
 
-import { Problem, get, post } from "../core/api.js";
+import { Problem, get, getAll, post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, plain, shorten, when } from "../core/format.js";
 import { action, awaited, outlet } from "../widgets/actions.js";
 import { checkbox, field, picker, radios, select, textInput } from "../widgets/fields.js";
+import { standsFor } from "../widgets/option-names.js";
 import { card, disclosure, facts, hint, row } from "../widgets/parts.js";
+import { readingOf } from "../widgets/read-options.js";
 import { tableUpload } from "../widgets/upload.js";
 
-const MOST_DATASETS = 1000;
 const NOT_REPEATED = ["alias", "promote_if_better", "recalibrate", "description", "note", "tags", "like", "unset", "datasets", "logged", "logged_since"];
 const WAYS = [
   ["", "Train again", "Fits every term afresh, with the same request."],
   ["true", "Recalibrate", "Keeps the terms. Fits a fresh level, slope, threshold and intervals."],
 ];
+
+const titleOf = (own) => [shorten(own.name ?? "Unnamed", 40), readingOf(own), count(own.rows, "row"), when(own.created_at), own.id].filter(Boolean).join(" · ");
 
 /** Lines of `name=value`, as the command line's `--set` takes them. */
 function parseChanges(text) {
@@ -26,9 +29,9 @@ function parseChanges(text) {
 }
 
 async function retrainForm(version, signal) {
-  const [model, stored] = await Promise.all([get(`models/${version.model}`, { signal }), get("datasets", { query: { limit: MOST_DATASETS }, signal })]);
+  const [model, stored] = await Promise.all([get(`models/${version.model}`, { signal }), getAll("datasets", { signal })]);
   const repeated = Object.entries(version.request ?? {}).filter(([name]) => !NOT_REPEATED.includes(name));
-  const titles = new Map(stored.items.map((own) => [`${shorten(own.name ?? "Unnamed", 40)} · ${count(own.rows, "row")} · ${when(own.created_at)} · ${own.id}`, own.id]));
+  const titles = new Map(stored.map((own) => [titleOf(own), own.id]));
   const way = radios("How", WAYS, "");
   const upload = tableUpload();
   const datasets = picker("Stored datasets", [...titles.keys()], [], "None");
@@ -73,12 +76,12 @@ async function retrainForm(version, signal) {
     h(
       "div",
       { class: "fields" },
-      datasets.element,
-      sinceField,
+      standsFor("datasets", datasets.element),
+      standsFor("logged_since", sinceField),
       field("Promote if better", contested, aliases.includes("production") ? "It moves only on a win, on rows that neither version was trained on." : noAlias),
       field("Note", note),
     ),
-    disclosure("Change the request", h("div", { class: "fields" }, unset.element, field("Options to set", changes, "One name=value a line."))),
+    disclosure("Change the request", h("div", { class: "fields" }, standsFor("unset", unset.element), field("Options to set", changes, "One name=value a line."))),
     output,
     row(h("button", { class: "primary" }, "Retrain")),
   );

@@ -2,9 +2,10 @@
 
 import { Problem, get, post } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { earlierTraining } from "../core/earlier.js";
 import { action, awaited, outlet } from "../widgets/actions.js";
 import { intakeForm } from "../widgets/intake.js";
-import { card, link, pageHead } from "../widgets/parts.js";
+import { card, hint, link, pageHead } from "../widgets/parts.js";
 import { table } from "../widgets/table.js";
 import { presetTraining } from "../widgets/train-form.js";
 import { MODEL_COLUMNS } from "./lists.js";
@@ -31,7 +32,8 @@ function modelsCard({ items, next }) {
   return items.length > 0 && card("Models", table("Models", MODEL_COLUMNS, items), next && link("#/models", "All models"));
 }
 
-export async function startPage({ signal }) {
+export async function startPage({ query, signal }) {
+  const earlier = await earlierTraining(query, signal);
   const output = outlet();
   const examples = EXAMPLES.map(([name, title, about, type, preset]) =>
     h(
@@ -44,7 +46,11 @@ export async function startPage({ signal }) {
   );
   return [
     pageHead("Train a model", "Bring a table, choose the column to predict, and get a model that answers over HTTP."),
-    card("Your table", intakeForm(signal)),
+    card(
+      "Your table",
+      earlier && hint(`The table of ${earlier.title} is no longer stored. Choose a file, and the same options will be filled in.`),
+      intakeForm(signal, { given: earlier?.request, query }),
+    ),
     card("Or an example", h("div", { class: "examples" }, examples), output),
     awaited(get("models", { query: { limit: MODELS_SHOWN }, signal }).then(modelsCard)),
   ];

@@ -2,6 +2,7 @@
 
 import { Problem, download, get } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { trainAgainAddress } from "../core/earlier.js";
 import { count, listed, quoted, shorten, titled, when } from "../core/format.js";
 import { isAdmin } from "../core/role.js";
 import { versionLink } from "../core/versions.js";
@@ -9,7 +10,6 @@ import { actionButton, outlet } from "../widgets/actions.js";
 import { promoteButton } from "../widgets/aliases.js";
 import { deleteButton } from "../widgets/deleting.js";
 import { aliasBadges, link, needsAdmin, pageHead } from "../widgets/parts.js";
-import { presetTraining, savedTraining } from "../widgets/train-form.js";
 import { evaluateTab } from "./evaluate.js";
 import { exportTab } from "./export.js";
 import { predictTab } from "./predict.js";
@@ -26,15 +26,6 @@ const TABS = [
   ["retrain", "Retrain", retrainTab, true],
   ["export", "Export", exportTab],
 ];
-
-function trainAgainLink({ model, dataset, target, type, options }) {
-  const [first, ...more] = [target].flat();
-  const preset = () => {
-    if (savedTraining(dataset)?.name === model) return;
-    presetTraining(dataset, { name: model, goal: options.smooth === "auto" ? "auto" : "", target: first, more_targets: more, type, separator: options.separator });
-  };
-  return h("a", { class: "button", href: `#/datasets/${dataset}`, onclick: preset }, "Train another");
-}
 
 /** Asked afresh, since the page may have been open for long. */
 async function afterDeleting(name, number) {
@@ -70,7 +61,7 @@ export async function versionPage({ signal, refresh }, name, ref, tab = "") {
       [link(`#/models/${name}`, name), ` version ${number}`],
       about,
       model.aliases.production !== number && promoteButton(model, number, output, refresh, "primary"),
-      isAdmin() && version.dataset && trainAgainLink(version),
+      isAdmin() && h("a", { class: "button", href: await trainAgainAddress(version.dataset, { like: `${name}/${number}` }, signal) }, "Train another"),
       actionButton("Download report", output, () => download(`models/${name}/versions/${number}/export`, { format: "html" }, `${name}-${number}.html`)),
       deleteButton(removal, output),
     ),

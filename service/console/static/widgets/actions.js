@@ -2,6 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { problemBox } from "./messages.js";
+import { pointAtFields } from "./option-names.js";
 import { spinner } from "./parts.js";
 
 export const outlet = () => h("div", { class: "stack outlet", "aria-live": "polite" });
@@ -23,6 +24,7 @@ export function action(output, work) {
       fill(output, problemBox(error));
       if (event) output.scrollIntoView({ block: "nearest" });
     } finally {
+      pointAtFields(output, output.closest("form"));
       running = false;
       control?.removeAttribute("aria-busy");
     }

@@ -7,7 +7,8 @@ import { isAdmin } from "../core/role.js";
 import { actionButton } from "./actions.js";
 import { deleteButton } from "./deleting.js";
 import { field, noteField, textInput } from "./fields.js";
-import { prose, warnOnNextPage } from "./messages.js";
+import { warnOnNextPage } from "./messages.js";
+import { prose } from "./option-names.js";
 
 const UNSAFE = ["new_inputs", "new_outputs"];
 

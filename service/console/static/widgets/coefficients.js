@@ -3,7 +3,7 @@
 import { h, styled } from "../core/dom.js";
 import { count, number, pValue, plain, quoted, shorten } from "../core/format.js";
 import { hasLabels, hasOrder, hasPositive, hasQuantiles, hasRatios, isByClass, isRegression } from "../core/versions.js";
-import { prose } from "./messages.js";
+import { prose } from "./option-names.js";
 import { card, disclosure, hint } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { count, listed, shorten, titled, when } from "../core/format.js";
 import { listing } from "./listing.js";
-import { prose } from "./messages.js";
+import { prose } from "./option-names.js";
 import { hint, link } from "./parts.js";
 
 const from = ({ previous_version: previous }) => (previous ? ` from version ${previous}` : "");
@@ -44,6 +44,5 @@ export function eventList(label, query, signal) {
     { title: "What", class: "words", cell: what },
     { title: "Note", class: "words", cell: ({ note }) => note ?? "–" },
   ].filter(Boolean);
-  const textOf = (event) => [event.actor, event.model, sentence(event), event.note].join(" ");
-  return listing("events", { label, query, columns, textOf, empty: h("p", { class: "empty" }, "There are no such events."), signal });
+  return listing("events", { label, query, columns, searches: "Name, model, alias or note", empty: h("p", { class: "empty" }, "There are no such events."), signal });
 }

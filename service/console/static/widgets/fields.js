@@ -62,6 +62,7 @@ export function radios(label, choices, value) {
 /** Ticks among any number of names. `value` is the list of those ticked. */
 export function picker(label, names, value, whenEmpty) {
   const chosen = new Set((value ?? []).filter((name) => names.includes(name)));
+  let spared = [];
   const summary = h("span");
   const list = h("div", { class: "ticks" });
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": `Filter: ${label}`, oninput: draw });
@@ -84,7 +85,7 @@ export function picker(label, names, value, whenEmpty) {
   }
 
   const setAll = (verb) => () => {
-    for (const name of matching()) chosen[verb](name);
+    for (const name of matching()) if (verb === "delete" || !spared.includes(name)) chosen[verb](name);
     draw();
     describe();
     list.dispatchEvent(new Event("input", { bubbles: true }));
@@ -102,6 +103,14 @@ export function picker(label, names, value, whenEmpty) {
     element: h("div", { class: "field", role: "group", "aria-label": label }, h("span", { class: "label" }, label), details),
     get value() {
       return names.filter((name) => chosen.has(name));
+    },
+    /** Names that "All" passes over. With `untick`, one that is new among them loses its tick. */
+    spare(others, untick) {
+      const lost = others.filter((name) => untick && !spared.includes(name) && chosen.delete(name));
+      spared = others;
+      if (!lost.length) return;
+      draw();
+      describe();
     },
   };
 }

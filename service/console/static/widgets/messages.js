@@ -4,13 +4,11 @@ import { Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, titled } from "../core/format.js";
 import { askForKey } from "../core/key.js";
+import { prose } from "./option-names.js";
 import { badge, disclosure } from "./parts.js";
 
 const WARNINGS_IN_VIEW = 3;
 const PLACES_IN_VIEW = 10;
-
-/** The server writes an option's name between backticks. */
-export const prose = (text) => text.split(/`([a-z_][a-z0-9_]*)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 function place({ line, row, column, message }) {
   const where = [line != null ? `Line ${line}` : row != null && `Row ${row + 1}`, column].filter(Boolean);

@@ -25,8 +25,8 @@ function sorted(rows, value, direction) {
   return keyed.map(([, row]) => row);
 }
 
-/** `textOf(row)` is what the filter searches. */
-export function table(label, columns, rows, { pageSize = 20, textOf } = {}) {
+/** `textOf(row)` is what the filter searches. A table that is given another's `view` opens at its page and order. */
+export function table(label, columns, rows, { pageSize = 20, textOf, view = {} } = {}) {
   let ordered = rows;
   let found = rows;
   let page = 0;
@@ -40,7 +40,7 @@ export function table(label, columns, rows, { pageSize = 20, textOf } = {}) {
 
   function turnTo(wanted) {
     const last = Math.max(0, Math.ceil(found.length / pageSize) - 1);
-    page = Math.max(0, Math.min(wanted, last));
+    view.page = page = Math.max(0, Math.min(wanted, last));
     const start = page * pageSize;
     const shown = found.slice(start, start + pageSize);
     fill(body, shown.map((row) => h("tr", {}, columns.map((column) => h("td", { class: classOf(column) }, column.cell(row))))));
@@ -55,20 +55,24 @@ export function table(label, columns, rows, { pageSize = 20, textOf } = {}) {
     turnTo(0);
   }
 
+  function sortBy(place, order) {
+    Object.assign(view, { sortedBy: columns[place].title, order });
+    headings.forEach((cell, own) => (cell.ariaSort = own === place ? order : null));
+    ordered = sorted(rows, columns[place].sortBy, order === "ascending" ? 1 : -1);
+    refilter();
+  }
+
   function heading(column) {
     const cell = h("th", { scope: "col", class: classOf(column) });
-    const sort = () => {
-      const order = cell.ariaSort === "ascending" ? "descending" : "ascending";
-      for (const other of headings) other.ariaSort = other === cell ? order : null;
-      ordered = sorted(rows, column.sortBy, order === "ascending" ? 1 : -1);
-      refilter();
-    };
+    const sort = () => sortBy(columns.indexOf(column), cell.ariaSort === "ascending" ? "descending" : "ascending");
     const sorts = column.sortBy && rows.length > 8;
     return fill(cell, sorts ? h("button", { type: "button", class: "sort", onclick: sort }, column.title) : column.title);
   }
 
   const headings = columns.map(heading);
-  turnTo(0);
+  const [firstPage, firstSort] = [view.page ?? 0, columns.findIndex(({ title, sortBy: value }) => value && title === view.sortedBy)];
+  if (firstSort >= 0) sortBy(firstSort, view.order);
+  turnTo(firstPage);
   return h(
     "div",
     { class: "stack tight" },

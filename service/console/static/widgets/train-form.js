@@ -1,38 +1,35 @@
 // The form that starts a training job on a dataset.
 
-import { get, post } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { Problem, get, post } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { listed, shorten } from "../core/format.js";
 import { recall, remember } from "../core/memory.js";
 import { action, outlet } from "./actions.js";
-import { field, radios, select, textInput } from "./fields.js";
-import { disclosure, row } from "./parts.js";
-import { ADVANCED, COMMON, GOALS, NOT_WITH_SMOOTHING, SMOOTHING } from "./train-options.js";
-
-function nameFrom(dataset) {
-  const stem = (dataset.name ?? "").toLowerCase().replace(/\..*/s, "");
-  return stem.replace(/[^a-z0-9_-]+/g, "-").replace(/^[^a-z]+|-+$/g, "").slice(0, 63) || "model";
-}
+import { field, radios, select } from "./fields.js";
+import { problemBox } from "./messages.js";
+import { modelNameField } from "./model-name.js";
+import { pointAtFields, standsFor } from "./option-names.js";
+import { disclosure, hint, row } from "./parts.js";
+import { ADVANCED, COMMON, FEATURE_LISTS, GOALS, NOT_WITH_SMOOTHING, ROLES, SMOOTHING, savedFromRequest } from "./train-options.js";
 
 const draftName = (datasetId) => `training ${datasetId}`;
 
 /** Fills the form of a dataset ahead of opening it. Keys are `name` and the options. */
 export const presetTraining = (datasetId, values) => remember(draftName(datasetId), values);
-export const savedTraining = (datasetId) => recall(draftName(datasetId));
 
-export async function trainForm(dataset, signal) {
+/** With an `earlier` training, the form opens with its options, and not with what was last typed. */
+export async function trainForm(dataset, earlier, signal) {
   const presets = (await get("presets", { signal })).items;
-  const saved = savedTraining(dataset.id) ?? {};
   const { columns } = dataset;
+  const repeated = earlier && savedFromRequest(earlier.request, columns);
+  const saved = earlier ? { ...repeated.saved, name: earlier.model, meant: earlier.model, sent: repeated.saved } : (recall(draftName(dataset.id)) ?? {});
   const goal = radios("Goal", GOALS, saved.goal ?? "");
   const target = select([["", "Choose a column"], ...columns.map((own) => own.name)], saved.target, { required: true });
   const type = select([["auto", "Automatic"], ...presets.map((own) => [own.type, own.title])], saved.type);
-  const name = textInput(saved.name ?? nameFrom(dataset), {
-    required: true,
-    pattern: "[a-z][a-z0-9_\\-]{0,62}",
-    title: "Lower-case letters, digits, _ and -, starting with a letter.",
-  });
+  const name = await modelNameField(dataset, saved, signal);
   const options = [...COMMON, ...ADVANCED];
   const controls = new Map(options.map(([option, make]) => [option, make(saved[option], columns)]));
+  for (const [option, { element }] of controls) standsFor(option, element);
   const elementsOf = (some) => some.map(([option]) => controls.get(option).element);
   const advanced = disclosure("More options", h("div", { class: "fields" }, elementsOf(ADVANCED)));
   advanced.open = ADVANCED.some(([option]) => controls.get(option).value.length > 0);
@@ -56,7 +53,7 @@ export async function trainForm(dataset, signal) {
 
   const chosenGoal = () => (!goal.element.hidden && goal.value) || undefined;
 
-  function showWhatApplies() {
+  function showWhatApplies({ untick = false } = {}) {
     const [chosen, likely] = [type.value, automatic.type].map((name) => presets.find((own) => own.type === name));
     const state = { target: columns.find((own) => own.name === target.value), chosen, preset: chosen ?? likely };
     const takes = (option) => (state.preset ? [state.preset] : presets).every((own) => own.options.includes(option));
@@ -67,13 +64,22 @@ export async function trainForm(dataset, signal) {
     if (state.goal || SMOOTHING.some(isSet) || controls.get("interactions").value.trim() === "auto") {
       for (const option of NOT_WITH_SMOOTHING) controls.get(option).element.hidden = true;
     }
+    // What an earlier training took applies, whatever the rules above expect.
+    if (saved.sent?.target === target.value && (saved.sent.type ?? "auto") === type.value && saved.sent.goal === goal.value) {
+      for (const [option, control] of controls) if (option in saved.sent && control.value.length > 0) control.element.hidden = false;
+    }
+    const valuesOf = (some) => some.filter(isSet).flatMap((option) => controls.get(option).value);
+    controls.get("more_targets").spare([target.value], untick);
+    for (const option of FEATURE_LISTS) controls.get(option).spare([target.value, ...valuesOf(["more_targets", ...ROLES])], untick);
     if (!chosen) askAutomatic();
   }
 
   function save() {
     const values = Object.fromEntries([...controls].map(([option, control]) => [option, control.value]));
-    presetTraining(dataset.id, { ...values, goal: goal.value, target: target.value, type: type.value, name: name.value });
-    showWhatApplies();
+    presetTraining(dataset.id, { ...values, goal: goal.value, target: target.value, type: type.value, name: name.value, meant: name.meant, sent: saved.sent });
+    // From here on, a reload or Back is to find what was typed.
+    if (earlier) history.replaceState(null, "", location.href.replace(/(#[^?]*)\?.*/, "$1"));
+    showWhatApplies({ untick: true });
   }
 
   async function train() {
@@ -81,26 +87,32 @@ export async function trainForm(dataset, signal) {
     const { more_targets: more, ...given } = Object.fromEntries(shown.map(([option, control]) => [option, control.read()]));
     const targets = more ? [...new Set([target.value, ...more])] : target.value;
     const json = { smooth: chosenGoal(), ...given, dataset: dataset.id, target: targets, type: type.value };
+    if (!(await name.confirm())) return;
+    save();
     const job = await post(`models/${name.value}/train`, { json, signal });
     location.hash = `#/jobs/${job.id}`;
   }
 
   const output = outlet();
   showWhatApplies();
-  return h(
+  const form = h(
     "form",
     { class: "stack", oninput: save, onsubmit: action(output, train) },
+    earlier && hint(`Filled in with the options of ${earlier.title}.`, earlier.isResolved && " It has no record of its request, so what it chose for itself is fixed here."),
+    repeated?.absent.length > 0 && h("p", { class: "message warn" }, `This table lacks ${shorten(listed(repeated.absent), 200)}, which those options named.`),
     goal.element,
     h(
       "div",
       { class: "fields" },
-      field("Target", target, "The column to predict."),
-      field("Type", type, "Automatic goes by the target."),
-      field("Model name", name, "A name in use gets its next version."),
+      standsFor("target", field("Target", target, "The column to predict.")),
+      standsFor("type", field("Type", type, "Automatic goes by the target.")),
+      name.element,
       elementsOf(COMMON),
     ),
     advanced,
     output,
     row(h("button", { class: "primary" }, "Train")),
   );
+  if (earlier?.error) pointAtFields(fill(output, problemBox(new Problem(earlier.error))), form);
+  return form;
 }

@@ -2,10 +2,11 @@
 
 import { Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { quoted, typedNumber } from "../core/format.js";
+import { plain, quoted, typedNumber } from "../core/format.js";
 import { field, picker, select, textInput } from "./fields.js";
 
 // Each maker takes (saved value, columns) and gives {element, value, read}: `value` is saved, `read()` is sent.
+// A maker's `fromRequest` turns what was once sent back into a saved value; without one, that is its text.
 function single(label, control, help, read = (text) => text) {
   return {
     element: field(label, control, help),
@@ -29,12 +30,20 @@ const value = (label, help, placeholder, suggestions) => (saved) =>
   single(label, textInput(saved, { placeholder, suggestions }), help, parsed);
 const choice = (label, choices, help) => (saved) => single(label, select(choices, saved), help, parsed);
 const namesOf = (columns, ...types) => columns.filter((own) => !types[0] || types.includes(own.type)).map(({ name }) => name);
-const column = (label, help, type) => (saved, columns) => single(label, select([["", "None"], ...namesOf(columns, type)], saved), help);
 
-const several = (label, whenEmpty, ...types) => (saved, columns) => {
-  const control = picker(label, namesOf(columns, ...types), saved, whenEmpty);
-  return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
-};
+function column(label, help, type) {
+  const make = (saved, columns) => single(label, select([["", "None"], ...namesOf(columns, type)], saved), help);
+  return Object.assign(make, { fromRequest: (name, spell) => spell(name) });
+}
+
+function several(label, whenEmpty, ...types) {
+  function make(saved, columns) {
+    const offered = new Set([...namesOf(columns, ...types), ...(saved ?? [])]);
+    const control = picker(label, namesOf(columns).filter((name) => offered.has(name)), saved, whenEmpty);
+    return Object.assign(control, { read: () => (control.value.length ? control.value : undefined) });
+  }
+  return Object.assign(make, { fromRequest: (names, spell) => [names].flat().map(spell) });
+}
 
 const MEASURES = ["number", "date"];
 
@@ -55,6 +64,8 @@ function monotone(saved, columns) {
     },
   };
 }
+
+monotone.fromRequest = (directions, spell) => Object.entries(directions).map(([name, direction]) => [spell(name), direction]);
 
 export const GOALS = [
   ["", "Simplest", "One slope for each number, with tests and bounds."],
@@ -98,6 +109,13 @@ function threshold(saved) {
     },
   };
 }
+
+threshold.fromRequest = (sent) => {
+  if (sent === "f1") return ["f1", ""];
+  if (typeof sent.cost === "object") return ["cost", String(sent.cost.false_negative / sent.cost.false_positive)];
+  const [goal, ...others] = Object.keys(sent);
+  return ["precision", "recall"].includes(goal) && !others.length ? [goal, String(sent[goal])] : ["", plain(sent)];
+};
 
 /**
  * [option, maker, applies({columns, target, goal, chosen, preset, takes})]. Without `applies`, a field shows if the preset takes it.
@@ -160,4 +178,29 @@ export const ADVANCED = [
   ["note", text("Note", "Why it is trained, for the history.")],
   ["tags", value("Tags", '["a", "b"] or {"team": "x"}.')],
   ["alias", text("Alias", "Moves to the new version on success.", { suggestions: ["production"] })],
+  ["promote_if_better", choice("Move the alias", [["", "Always"], ["true", "Only if better"]], "Judged on rows that neither was trained on.")],
 ];
+
+/** The columns that these name have a part of their own, so "All" leaves them out of the lists below. */
+export const ROLES = ["weights", "frequency", "trials", "exposure", "offset", "group"];
+export const FEATURE_LISTS = ["features", "exclude", "text", "smooth", "calendar"];
+
+/** The form's saved values for a request, and the columns that it names but the table lacks. */
+export function savedFromRequest({ target, type, smooth, ...request }, columns) {
+  const names = new Set(namesOf(columns));
+  const loosely = (name) => name.normalize("NFKC").trim().toLowerCase();
+  const byLooseName = new Map([...names].map((name) => [loosely(name), name]));
+  const absent = new Set();
+  function spell(name) {
+    const own = names.has(name) ? name : byLooseName.get(loosely(name));
+    if (own == null) absent.add(name);
+    return own;
+  }
+  const [first, ...more] = [target].flat();
+  const sent = { ...request, more_targets: more, smooth: smooth === "auto" ? null : smooth };
+  const saved = { target: spell(first), type, goal: smooth === "auto" ? "auto" : "" };
+  for (const [option, make] of [...COMMON, ...ADVANCED]) {
+    if (sent[option] != null && !["[]", "{}"].includes(plain(sent[option]))) saved[option] = (make.fromRequest ?? plain)(sent[option], spell);
+  }
+  return { saved, absent: [...absent] };
+}

@@ -2,27 +2,18 @@
 
 import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { field, select, textInput } from "./fields.js";
+import { plain } from "../core/format.js";
 import { disclosure } from "./parts.js";
+import { readOptionFields } from "./read-options.js";
 
-const DETECT = ["", "Detect"];
+/** By its first bytes, those of a ZIP archive or of an .xls file, so that no large table is sent for nothing. */
+const mayBeWorkbook = async (file) => ["80,75", "208,207"].includes(String(new Uint8Array(await file.slice(0, 2).arrayBuffer())));
 
-function readOptions() {
-  return [
-    ["format", "Format", select([DETECT, "csv", "excel", "parquet", "arrow", "json", "jsonl"])],
-    ["delimiter", "Delimiter", textInput("", { placeholder: "Detect", suggestions: ["comma", "semicolon", "tab", "pipe", "space"] })],
-    ["decimal", "Decimal mark", select([DETECT, [".", "Point: 1.5"], [",", "Comma: 1,5"]])],
-    ["encoding", "Encoding", textInput("", { placeholder: "utf-8", suggestions: ["cp1252", "utf-16"] })],
-    ["header", "Header line", textInput("", { placeholder: "Detect" }), "A line number, or false for none."],
-    ["sheet", "Sheet", textInput("", { placeholder: "Detect" }), "A name, or a number from 1."],
-    ["day_first", "01/02/2024 is", select([DETECT, ["true", "1 February"], ["false", "January 2"]])],
-    ["missing_values", "Missing values", textInput(""), 'Such as -999, or ["NA", "-999"].'],
-    ["types", "Column types", textInput(""), 'Such as zip:text, or {"zip": "text", "day": "date"}.'],
-  ];
-}
-
-/** `onChoose` is called when a file is picked or dropped. */
-export function tableUpload({ file = null, onChoose, openOptions = false } = {}) {
+/** `onChoose` is called when a file is picked or dropped. `given` are read options to start with, and `columns` the names to offer. */
+export function tableUpload({ file = null, onChoose, openOptions = false, given, columns } = {}) {
+  let sending = null;
+  let firstOptions = given;
+  let sheetsOf = null;
   const name = h("strong", {}, file?.name ?? "Drop a file here, or choose one");
   const input = h("input", { type: "file", class: "unseen", "aria-label": "Table file", onchange: () => choose(input.files[0]) });
   const highlight = (on) => () => zone.classList.toggle("over", on);
@@ -37,19 +28,46 @@ export function tableUpload({ file = null, onChoose, openOptions = false } = {})
     name,
     h("span", { class: "hint" }, "CSV, Excel, Parquet, Arrow, JSON or JSON Lines"),
   );
-  const controls = readOptions();
-  const options = disclosure("Read options", h("div", { class: "fields" }, controls.map(([, ...own]) => field(...own))));
+  let fields = readOptionFields(given, columns);
+  const place = h("div", {}, fields.element);
+  new ResizeObserver(offerSheets).observe(place); // It gets a size when it is unfolded.
+  const options = disclosure("Read options", place);
   options.open = openOptions;
   const bar = h("progress", { "aria-label": "Upload" });
   const stage = h("span", { class: "hint" });
   const progress = h("div", { class: "stack tight", hidden: true }, bar, stage);
 
+  /** Only once the list is in view, since it sends the whole file. If that fails, so will the reading, and say why. */
+  async function offerSheets() {
+    if (!file || sheetsOf === file || !place.checkVisibility()) return;
+    const asked = (sheetsOf = file);
+    const form = new FormData();
+    form.append("file", file);
+    const reply = await mayBeWorkbook(file).then((may) => (may ? post("sheets", { form }) : { sheets: [] })).catch(() => null);
+    if (asked !== file) return;
+    if (reply) fields.offerSheets(reply.sheets);
+    else sheetsOf = null;
+  }
+
+  function readIfSound() {
+    try {
+      return fields.read();
+    } catch {
+      return given; // Sending will say what is wrong.
+    }
+  }
+
   function choose(chosen) {
     if (!chosen) return;
+    sending?.abort();
+    // What was set for one file says nothing of another, so the options go back to what they were before it.
+    if (!file) firstOptions = readIfSound();
+    else if (chosen.name !== file.name) fill(place, (fields = readOptionFields(firstOptions)).element);
     file = chosen;
     input.value = ""; // Lets the same file be chosen again once it has been mended.
     fill(name, file.name);
-    onChoose?.();
+    offerSheets();
+    setTimeout(() => onChoose?.()); // After the work that the abort has ended.
   }
 
   function onProgress(fraction) {
@@ -60,12 +78,13 @@ export function tableUpload({ file = null, onChoose, openOptions = false } = {})
 
   async function send(path, query, signal) {
     const form = new FormData();
-    for (const [option, , control] of controls) if (control.value) form.append(option, control.value);
+    for (const [option, value] of Object.entries(fields.read())) form.append(option, plain(value));
     form.append("file", file);
+    sending = new AbortController();
     onProgress(0);
     progress.hidden = false;
     try {
-      return await post(path, { form, query, signal, onProgress });
+      return await post(path, { form, query, signal: AbortSignal.any([signal, sending.signal]), onProgress });
     } finally {
       progress.hidden = true;
     }

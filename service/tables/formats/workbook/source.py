@@ -94,6 +94,14 @@ class WorkbookSource:
                 yield Record(line, [None if cell == "" else cell for cell in cells])
 
 
+def read_sheet_names(upload: Upload) -> list[str]:
+    """Hidden sheets too, which can be asked for by name, but no charts."""
+    _check_archive(upload)
+    with upload.open() as file:
+        sheets = CalamineWorkbook.from_filelike(file).sheets_metadata
+    return [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
+
+
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[CalamineSheet, list[Notice]]:
     if wanted is not None:
         return book.get_sheet_by_name(_name_sheet(book.sheet_names, wanted)), []
