@@ -170,6 +170,51 @@ class Trainer:
         self.production, self.in_doubt, self.unfinished = aliases.get("production"), {}, []
 
 
+class Retrainer:
+    """Repeats production's request on new rows, of which some have the same slope and some a new one."""
+
+    url = f"{MODELS}/retrained"
+
+    def __init__(self, chance, tally):
+        self.chance, self.tally = chance, tally
+        self.slopes = []
+        """Of each version in turn. The last may be in doubt."""
+
+    def act(self, client):
+        self.slopes.append(self.slopes[-1] + self.chance.choice([0, 1]))
+        self.tally["retrainings"] += 1
+        self.submit(client)
+
+    def submit(self, client):
+        """Each table has new values of x, and the same errors, which least squares ignores."""
+        number, errors = len(self.slopes), itertools.cycle([1, -1, -1, 1])
+        rows = [
+            {"x": x, "y": self.slopes[-1] * x + next(errors)} for x in range(40 * number, 40 * number + 40)
+        ]
+        options = {"like": "production"} if number > 1 else {"target": "y", "features": ["x"], "folds": 2}
+        body = {"rows": rows, "promote_if_better": True, **options}
+        reply = client.post(
+            f"{self.url}/train", json=body, headers={"Idempotency-Key": f"retrained-{number}"}
+        )
+        job = job_of(client, ok(reply, 202), wait=60)
+        assert job["status"] == "succeeded" and job["result"]["version"] == number, job
+
+    def verify(self, client):
+        self.slopes = self.slopes or [1]
+        self.submit(client)
+        winners = [self.slopes.index(slope) + 1 for slope in sorted(set(self.slopes))]
+        results = [
+            job_of(client, job)["result"] for job in every(client, f"{API}/jobs", model="retrained")[::-1]
+        ]
+        assert [own["version"] for own in results] == list(range(1, len(self.slopes) + 1))
+        assert [own["version"] for own in results if own["promotion"]["promoted"]] == winners
+        assert {own["request"]["folds"] for own in results} == {2}
+        events = every(client, f"{API}/events", model="retrained")[::-1]
+        assert [event["version"] for event in events if event["kind"] == "alias_moved"] == winners
+        assert ok(client.get(self.url))["aliases"] == {"production": winners[-1]}
+        assert slope_of(client, "retrained") == self.slopes[-1]
+
+
 def verify_events(client, actors):
     """Replayed, the trail gives the registry as it stands: no change is missing, extra or there twice."""
     events = every(client, f"{API}/events")[::-1]
@@ -297,6 +342,7 @@ def test_nothing_acknowledged_is_lost_to_a_kill(tmp_path, database_url):
     actors = [
         Uploader(random.Random(chance.random()), tally),
         Reporter(random.Random(chance.random()), tally),
+        Retrainer(random.Random(chance.random()), tally),
         *(Trainer(model, random.Random(chance.random()), tally) for model in ("first", "second")),
     ]
     for _ in range(ROUNDS):
