@@ -12,7 +12,7 @@ from service.errors import RouteNotFoundError
 router = APIRouter(include_in_schema=False)
 
 # Plotly adds an empty <style> element and fills it through the CSSOM, so the empty text is let in by its hash.
-# Its other one, for maps, is blocked and not needed.
+# plots/plot.js keeps it from adding its other one, for maps.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 POLICY = "; ".join(
     [

@@ -37,10 +37,11 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, running):
-    """No script may fail, open an alert or ask anything of another host."""
+    """No script may fail, break the content policy, open an alert or ask anything of another host."""
     context = browser.new_context(base_url=running.url, permissions=["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
+    page.on("console", lambda own: "Content Security Policy" in own.text and faults.append(own.text))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda own: re.match("http(?!://127.0.0.1:)", own.url) and faults.append(own.url))
     yield page

@@ -14,7 +14,7 @@ from service.api.openapi.shapes import DatasetRequest
 from service.api.parameters import NO_QUERY, PREFIX, Injected, Parameters, Searched
 from service.registry.datasets import Dataset, DatasetSummary
 from service.registry.paging import Page
-from service.tables import ContentFormat, stream_table
+from service.tables import ContentFormat, SampledTable, stream_table
 
 router = APIRouter(prefix=f"{PREFIX}/datasets", tags=["datasets"])
 
@@ -31,6 +31,10 @@ CONTENT = {
 class ContentQuery(Parameters):
     format: ContentFormat = "csv"
     limit: int | None = Field(default=None, ge=0, lt=2**53, description="The most rows; by default all.")
+    sample: int | None = Field(
+        default=None, ge=1, le=1_000_000, description="So many rows drawn at random, in the table's order."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**53, description="The same seed draws the same `sample`.")
 
 
 @router.post("", status_code=201, openapi_extra=table_request(DatasetRequest))
@@ -70,6 +74,8 @@ def get_dataset_content(
 ) -> Response:
     """Stream the rows."""
     dataset, table = services.datasets.open(id)
+    if query.sample:
+        table = SampledTable(table, query.sample, query.seed)
     return StreamingResponse(
         stream_table(table, query.format, query.limit),
         media_type=MEDIA_TYPES[query.format],

@@ -120,7 +120,7 @@ class StoredTable(TypedTable):
     def spellings(self, columns: Sequence[int], start: int, stop: int) -> dict[int, Spelling]:
         """Of some columns, by their place."""
         span, held = self._parts_of(start, stop), self.sent.parts if self.sent else []
-        parts = [files.read_spellings(self.folder, part, columns) if part in held else {} for part in span]
+        parts = [self._read_spellings(part, columns) if part in held else {} for part in span]
         sizes = [self._starts[part + 1] - self._starts[part] for part in span]
 
         def join(pieces: Sequence[pl.Series | None]) -> pl.Series | None:
@@ -135,6 +135,9 @@ class StoredTable(TypedTable):
             index: Spelling(*map(join, zip(*(part.get(index, Spelling()) for part in parts), strict=True)))
             for index in columns
         }
+
+    def _read_spellings(self, part: int, columns: Sequence[int]) -> dict[int, Spelling]:
+        return files.read_spellings(self.folder, part, columns)
 
     def as_sent(self, columns: Sequence[int], start: int, stop: int) -> Batch:
         """Some columns, by their place, as the text that was sent. A table from 0.1.0 has only its values."""

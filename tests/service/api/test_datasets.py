@@ -96,3 +96,28 @@ def test_a_bad_upload_stores_nothing(server, body, status, code):
     before = ids(server, "datasets")
     refused(server.post(DATASETS, **body), status, code)
     assert ids(server, "datasets") == before
+
+
+def test_a_sample_is_seeded_even_and_the_same_in_every_format(server):
+    rows = 300_000  # Several parts.
+    text = "place,price,code\n" + "".join(f"{row},{row}.50,c{row % 7}\n" for row in range(rows))
+    url = f"{DATASETS}/{ok(server.post(DATASETS, content=text), 201)['id']}/content"
+
+    def draw(**query):
+        return pl.DataFrame(ok(server.get(url, params={"format": "json", **query}))["rows"])
+
+    sample = draw(sample=2000)
+    places = sample["place"]
+    assert places.n_unique() == 2000 and places.is_sorted() and (sample["price"] == places + 0.5).all()
+    # The Kolmogorov-Smirnov distance from uniform, against its critical value at 0.1%.
+    assert (places / rows - pl.Series(range(2000)) / 2000).abs().max() < 1.95 / 2000**0.5
+    assert draw(sample=2000, seed=0, limit=5).equals(sample[:5])
+    assert not draw(sample=2000, seed=1).equals(sample)
+    assert len(draw(sample=1)) == 1
+    for format, read in (("csv", pl.read_csv), ("parquet", pl.read_parquet)):
+        assert read(server.get(url, params={"format": format, "sample": 2000}).content).rows() == sample.rows()
+
+
+def test_a_sample_larger_than_the_table_is_the_table(server):
+    url = f"{DATASETS}/{ok(server.post(DATASETS, content=CSV), 201)['id']}/content"
+    assert ok(server.get(url, params={"format": "json", "sample": 10}))["rows"] == ROWS

@@ -35,9 +35,13 @@ export const when = (time) => new Date(time).toLocaleString(undefined, { dateSty
 /** A cell, label or option, in full. */
 export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+/** Cuts the middle, since long names often differ only at their ends. */
 export function shorten(text, most) {
-  const letters = [...text.slice(0, 2 * most + 2)];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+  const reach = 2 * most + 2; // A letter is one or two code units.
+  const letters = [...text.slice(0, reach)];
+  if (letters.length <= most) return text;
+  const tail = Math.ceil(most / 3);
+  return `${letters.slice(0, most - 1 - tail).join("")}…${[...text.slice(-reach)].slice(-tail).join("")}`;
 }
 
 export const quoted = (value) => `“${shorten(plain(value), 80)}”`;

@@ -27,14 +27,22 @@ function summary(model, version, output, refresh) {
   );
 }
 
+// What must agree for metrics to be compared. A file uploaded twice is two datasets with one fingerprint.
+const GROUNDS = [
+  ["table", (own) => own.table_fingerprint ?? own.dataset ?? own.version],
+  ["number of rows", (own) => own.rows_used],
+  ["target", ({ target, classes, options }) => [target, classes, options.positive, options.quantiles]],
+  ["weights", ({ options }) => [options.weights, options.frequency]],
+  ["validation", ({ options, metrics }) => [options.group, options.time, metrics.validation === null]],
+];
+
 function metricsCard(versions) {
-  const sameRows = versions[0].dataset && same(versions, (own) => [own.dataset, own.rows_used]);
-  const sameTask = same(versions, ({ target, classes, options }) => [target, classes, options.positive, options.weights, options.group]);
-  const comparable = sameRows && sameTask;
+  const differences = GROUNDS.filter(([, read]) => !same(versions, read)).map(([name]) => name);
+  const comparable = differences.length === 0;
   const sides = versions.map((version) => [titleOf(version), version.metrics.validation]);
   return card(
     "Held-out metrics",
-    hint(comparable ? "Both were validated on the same table. A small difference may be chance." : "They differ in their table, target or validation, so neither is marked as better."),
+    hint(comparable ? "Both were validated on the same table. A small difference may be chance." : `They differ in their ${new Intl.ListFormat("en-GB").format(differences)}, so neither is marked as better.`),
     sides.some(([, metrics]) => metrics) ? metricsSideBySide("Held-out metrics", sides, comparable) : h("p", {}, "Neither version was validated."),
   );
 }

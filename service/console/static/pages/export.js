@@ -13,7 +13,8 @@ export function exportTab({ model, version }) {
     const output = outlet();
     const save = () => {
       const query = Object.fromEntries(Object.entries(controls).map(([name, [, control]]) => [name, control.value]));
-      return download(`models/${model}/versions/${version}/export`, { format, ...query }, `${model}-${version}.${format}`);
+      const stem = [model, version, query.dialect].filter(Boolean).join("-");
+      return download(`models/${model}/versions/${version}/export`, { format, ...query }, `${stem}.${format}`);
     };
     const fields = Object.values(controls).map((own) => field(...own));
     const form = h("form", { class: "stack", onsubmit: action(output, save) }, fields.length > 0 && h("div", { class: "fields" }, fields), row(h("button", {}, `Download ${title}`)), output);
@@ -29,6 +30,7 @@ export function exportTab({ model, version }) {
     ),
     offer("sql", "SQL", "One SELECT that adds the predictions to a table’s columns.", {
       dialect: ["Dialect", select(DIALECTS)],
+      table_schema: ["Schema", textInput("", { placeholder: "None" }), "The schema that the table is in."],
       table: ["Table", textInput("data", { required: true })],
     }),
   ];

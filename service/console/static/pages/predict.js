@@ -3,8 +3,8 @@
 import { apiUrl } from "../core/api.js";
 import { curlCommand } from "../core/curl.js";
 import { fill, h } from "../core/dom.js";
+import { draftOf, keepDraft } from "../core/draft.js";
 import { currentKey } from "../core/key.js";
-import { recall, remember } from "../core/memory.js";
 import { predict } from "../core/versions.js";
 import { awaited } from "../widgets/actions.js";
 import { answerOptions } from "../widgets/answer-options.js";
@@ -25,9 +25,7 @@ async function copy(element) {
 }
 
 export function predictTab(version, signal) {
-  const memory = `predicting ${version.model} ${version.version} ${version.created_at}`;
-  const hasIntervals = version.metrics.validation?.coverage || version.inference.distribution === "t";
-  const saved = recall(memory) ?? { query: { interval: hasIntervals ? "0.95" : "", explain: true } };
+  const saved = draftOf(version);
   const features = rowForm(version, saved.texts);
   const options = answerOptions(version, saved.query);
   const answer = h("div", { "aria-live": "polite" });
@@ -43,7 +41,7 @@ export function predictTab(version, signal) {
   }
 
   function changed() {
-    remember(memory, { texts: features.texts(), query: options.read() });
+    keepDraft(version, { texts: features.texts(), query: options.read() });
     writeCommand();
     fill(answer, h("p", { class: "empty" }, "The inputs have changed. Press Predict."));
   }
@@ -51,7 +49,7 @@ export function predictTab(version, signal) {
   function run(event) {
     event?.preventDefault();
     const [json, query] = request();
-    const view = ({ warnings, predictions }) => [warningList(warnings), predictionView(version, predictions[0], Number(query.interval))];
+    const view = ({ warnings, predictions }) => [warningList(warnings), predictionView(version, predictions[0], query)];
     fill(answer, awaited(predict(version, json, query, signal).then(view)));
     if (event) answer.scrollIntoView({ block: "nearest" });
   }
@@ -61,7 +59,7 @@ export function predictTab(version, signal) {
   run();
   const form = h("form", { class: "stack", oninput: changed, onsubmit: run }, features.element, options.element, row(h("button", { class: "primary" }, "Predict")));
   return [
-    h("div", { class: "columns" }, card("Inputs", hint("A blank field is sent as missing."), form), card("Prediction", answer)),
+    h("div", { class: "columns" }, card("Inputs", hint("A blank field is sent as missing."), form), h("div", { class: "following" }, card("Prediction", answer))),
     card(
       "The same call with curl",
       command,

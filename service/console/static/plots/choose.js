@@ -15,10 +15,10 @@ import { pathCard } from "./path.js";
 import { trainingSample } from "./sample.js";
 import { thresholdCard } from "./threshold.js";
 
-function oneClassCards(metrics, threshold, subject, rows, signal) {
+function oneClassCards(version, metrics, threshold, subject, signal) {
   return [
-    metrics.curve && thresholdCard(metrics, threshold, subject, rows, signal),
-    calibrationCard(metrics.calibration, subject, rows, signal),
+    metrics.curve && thresholdCard(version, metrics, threshold, subject, signal),
+    calibrationCard(metrics.calibration, subject, judgedRows(version), signal),
   ];
 }
 
@@ -34,7 +34,7 @@ function labelCards(version, signal) {
     shown = new AbortController();
     const [name, metrics] = labels[choice.selectedIndex];
     const own = typeof threshold === "number" ? threshold : threshold[name];
-    fill(place, oneClassCards(metrics, own, quoted(name), judgedRows(version), shown.signal));
+    fill(place, oneClassCards(version, metrics, own, quoted(name), shown.signal));
   }
 
   const choice = select(labels.map(([name]) => name), null, { onchange: draw });
@@ -47,7 +47,7 @@ function classCards(version, signal) {
   if (hasLabels(version)) return labelCards(version, signal);
   const { positive, threshold } = version.options;
   const subject = hasPositive(version) ? quoted(positive) : "each row’s likeliest class";
-  return [oneClassCards(judged(version), threshold, subject, judgedRows(version), signal), confusionCard(version)];
+  return [oneClassCards(version, judged(version), threshold, subject, signal), confusionCard(version)];
 }
 
 export function plotCards(version, signal) {

@@ -11,7 +11,7 @@ const MOST_IN_A_GRID = 12;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function grid(names, confusion) {
-  const heading = (name, scope) => h("th", { scope, title: name }, shorten(name, 24));
+  const heading = (name, scope) => h("th", { scope, title: name }, shorten(name, 120));
   const line = (amounts, actual) => {
     const total = sum(amounts) || 1;
     const cell = (amount) => styled(h("td", { title: percent(amount / total) }, number(amount)), { "--share": amount / total });

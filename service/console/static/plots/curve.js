@@ -19,6 +19,18 @@ function gridOf({ type, min, max }) {
   return type === "date" ? values.map((days) => new Date(days * DAY_MS).toISOString().slice(0, 19)) : values;
 }
 
+function quantileTraces(grid, predictions, colours) {
+  const levels = Object.keys(predictions[0].quantiles).sort((a, b) => a - b);
+  return levels.map((level, index) => ({
+    x: grid,
+    y: predictions.map(({ quantiles }) => quantiles[level]),
+    mode: "lines",
+    name: `Quantile ${level}`,
+    line: { color: colours.series[index % colours.series.length], width: 2 },
+    hoverinfo: "x+y+name",
+  }));
+}
+
 function valueTraces(grid, predictions, points, colours) {
   const along = (key) => ({ x: grid, y: predictions.map((own) => own[key]), mode: "lines" });
   const edge = { line: { width: 0 }, hoverinfo: "skip" };
@@ -26,10 +38,11 @@ function valueTraces(grid, predictions, points, colours) {
     { ...along("lower"), ...edge, showlegend: false },
     { ...along("upper"), ...edge, fill: "tonexty", fillcolor: colours.band, name: "95% prediction interval" },
   ];
+  const fit = { ...along("value"), name: "Fit", line: { color: colours.series[0], width: 2.5 }, hoverinfo: "x+y" };
   return [
     ...(predictions[0].lower == null ? [] : band),
     ...(points ? [{ ...dots(...points, colours.muted, "%{x}, %{y}"), name: "Rows" }] : []),
-    { ...along("value"), name: "Fit", line: { color: colours.series[0], width: 2.5 }, hoverinfo: "x+y" },
+    ...(predictions[0].quantiles ? quantileTraces(grid, predictions, colours) : [fit]),
   ];
 }
 
@@ -45,7 +58,7 @@ function heldText(version, feature) {
   const others = version.features.filter((own) => own !== feature);
   if (!others.length) return "";
   const example = version.example.rows[0];
-  const named = others.slice(0, MOST_NAMED).map(({ name }) => `${shorten(name, 30)} = ${shorten(plain(example[name]), 30)}`);
+  const named = others.slice(0, MOST_NAMED).map(({ name }) => `${shorten(name, 120)} = ${shorten(plain(example[name]), 80)}`);
   const more = others.length > MOST_NAMED ? `, and ${count(others.length - MOST_NAMED, "other")} at typical values` : "";
   return `With ${named.join(", ")}${more}. `;
 }

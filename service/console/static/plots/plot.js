@@ -11,8 +11,20 @@ const touch = matchMedia("(pointer: coarse)");
 // Plotly's toolbar has a button that uploads the chart to its cloud.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, plotlyServerURL: "", typesetMath: false, showTips: false };
 
-/** Plotly reads tags, entities, `%{templates}` and `$formulas$` in any text, so a user's must pass through here. */
-export const label = (text, most = 40) => shorten(text, most).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+// Plotly adds its maps' styles inline, against the content policy, unless an element has this id. We draw no maps.
+const MAP_STYLES = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
+
+const MOST_LINES = 3;
+
+/**
+ * In lines of up to `width` letters, broken after a space or a mark where there is one.
+ * Plotly reads tags, entities, `%{templates}` and `$formulas$` in any text, so a user's must pass through here.
+ */
+export function label(text, width = 40) {
+  const line = new RegExp(`.{1,${width}}$|.{${width >> 1},${width - 1}}[ _.:-]|.{${width}}`, "gsu");
+  const lines = shorten(text, MOST_LINES * width).match(line) ?? [];
+  return lines.map((own) => own.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`)).join("<br>");
+}
 
 let loading = null;
 
@@ -22,6 +34,7 @@ function loadPlotly() {
       loading = null;
       reject(new Problem({ detail: "The charting library didn’t load. Check that the server is running, and reload." }));
     };
+    if (!document.getElementById(MAP_STYLES)) document.head.append(h("template", { id: MAP_STYLES }));
     document.head.append(h("script", { src: "static/vendor/plotly.min.js", onload: () => resolve(window.Plotly), onerror }));
   }));
 }

@@ -1,4 +1,4 @@
-// Some rows of a version's training table, with what the version predicts for them.
+// A sample of a version's training table, with what the version predicts for them.
 
 import { get } from "../core/api.js";
 import { count, number } from "../core/format.js";
@@ -14,8 +14,8 @@ export async function trainingSample(version, signal) {
   if (!version.dataset) throw Object.assign(new Error("No dataset"), { status: 404 });
   const dataset = await get(`datasets/${version.dataset}`, { signal });
   const width = dataset.columns.reduce((sum, column) => sum + (column.size ?? 1), 0);
-  const limit = Math.min(MOST_ROWS, Math.ceil(MOST_CELLS / width));
-  const content = await get(`datasets/${dataset.id}/content`, { query: { format: "json", limit }, signal });
+  const sample = Math.min(MOST_ROWS, Math.ceil(MOST_CELLS / width));
+  const content = await get(`datasets/${dataset.id}/content`, { query: { format: "json", sample }, signal });
   const { weights, frequency, exposure, missing } = version.options;
   const columns = version.features.map(({ name }) => name);
   const needed = missing === "impute" ? [version.target, ...offsetsOf(version)] : [version.target, ...columns];
@@ -24,7 +24,7 @@ export async function trainingSample(version, signal) {
   const json = { columns, rows: rows.map((row) => columns.map((name) => row[name])) };
   const predictions = rows.length ? (await predict(version, json, {}, signal)).predictions : [];
   const read = content.rows.length;
-  const which = read < dataset.rows ? `The first ${number(read)} of the ${number(dataset.rows)} rows` : `All ${count(read, "row")}`;
+  const which = read < dataset.rows ? `A random ${number(read)} of the ${number(dataset.rows)} rows` : `All ${count(read, "row")}`;
   const less = read > rows.length ? `, less ${number(read - rows.length)} that training dropped` : "";
   return {
     rows,

@@ -1,9 +1,11 @@
 // ROC, and precision and recall, with a slider for the threshold.
 
 import { fill, h } from "../core/dom.js";
+import { draftOf, keepThreshold } from "../core/draft.js";
 import { number, percent } from "../core/format.js";
+import { hasLabels, judgedRows, versionLink } from "../core/versions.js";
 import { field } from "../widgets/fields.js";
-import { card, facts, hint } from "../widgets/parts.js";
+import { card, facts, hint, link } from "../widgets/parts.js";
 import { SHARE_AXIS, guide, plot } from "./plot.js";
 
 /** The version's own threshold as a point. Any point with false positives gives the ratio of the classes. */
@@ -19,13 +21,14 @@ function ownPoint({ curve, precision, recall }, threshold) {
 
 const f1 = ({ precision, recall }) => (2 * precision * recall) / (precision + recall || 1);
 
-/** `metrics` are of one class or label, called `subject`; `rows` says which rows they were measured on. */
-export function thresholdCard(metrics, threshold, subject, rows, signal) {
+/** `metrics` are of one class or label, called `subject`. */
+export function thresholdCard(version, metrics, threshold, subject, signal) {
   // The slider stops only where the server measured, so that no figure is interpolated.
   const points = [...metrics.curve.filter((point) => point.threshold !== threshold), ownPoint(metrics, threshold)];
   points.sort((a, b) => a.threshold - b.threshold);
   const slider = h("input", { type: "range", min: 0, max: points.length - 1, step: 1, oninput: move });
-  slider.value = points.findIndex((point) => point.isOwn);
+  const kept = points.findIndex((point) => String(point.threshold) === draftOf(version).query.threshold);
+  slider.value = kept < 0 ? points.findIndex((point) => point.isOwn) : kept;
   const readout = h("div", { class: "readout" });
   const current = () => points[slider.value];
   const line = (x, y, own) => ({ x: metrics.curve.map((point) => point[x]), y: metrics.curve.map((point) => point[y]), mode: "lines", line: { width: 2.5 }, hoverinfo: "x+y", ...own });
@@ -71,6 +74,7 @@ export function thresholdCard(metrics, threshold, subject, rows, signal) {
   }
 
   function move() {
+    keepThreshold(version, current().isOwn ? "" : String(current().threshold));
     describe();
     for (const own of plots) own.redraw();
   }
@@ -78,7 +82,11 @@ export function thresholdCard(metrics, threshold, subject, rows, signal) {
   describe();
   const element = card(
     "ROC, precision and recall",
-    hint(`For ${subject}, on ${rows}. The slider changes nothing in the model; send the threshold that you like with a prediction.`),
+    hint(
+      `For ${subject}, on ${judgedRows(version)}. The slider changes nothing in the model. It sets the threshold of the `,
+      link(`${versionLink(version.model, version.version)}/predict`, "prediction form"),
+      hasLabels(version) ? ", where one threshold serves every label." : ".",
+    ),
     h("div", { class: "slider" }, field("Threshold", slider), readout),
     h("div", { class: "columns" }, plots.map((own) => own.element)),
   );

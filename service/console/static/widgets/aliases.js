@@ -12,6 +12,19 @@ import { prose } from "./option-names.js";
 
 const UNSAFE = ["new_inputs", "new_outputs"];
 
+/** The server's refusal of a stale move is worded for programs. This says it for people, on the page as it now is. */
+async function unlessStale(model, alias, move) {
+  try {
+    warnOnNextPage((await move()).warnings);
+  } catch (error) {
+    if (error.code !== "alias_moved") throw error;
+    const { aliases } = await get(`models/${model}`);
+    const change = Object.hasOwn(aliases, alias) ? `now points at version ${aliases[alias]}` : "has been deleted";
+    const message = `Since this page was opened, ${alias} ${change}, so nothing was moved. The page is up to date now: try again if you still want to.`;
+    warnOnNextPage([{ code: error.code, severity: "warning", message }]);
+  }
+}
+
 async function promote(model, version, refresh) {
   const input = textInput("production", {
     required: true,
@@ -28,9 +41,10 @@ async function promote(model, version, refresh) {
   if (!(await ask(`Promote version ${version}`, body, h("button", { class: "primary", value: "yes" }, "Promote")))) return;
   const alias = input.value;
   const expected = Object.hasOwn(model.aliases, alias) ? model.aliases[alias] : 0;
-  const move = (force) => call("PUT", `models/${model.name}/aliases/${alias}`, { json: { version, expected_version: expected, force, note: note.value } });
+  const put = (force) => call("PUT", `models/${model.name}/aliases/${alias}`, { json: { version, expected_version: expected, force, note: note.value } });
+  const move = (force) => unlessStale(model.name, alias, () => put(force));
   try {
-    warnOnNextPage((await move(false)).warnings);
+    await move(false);
   } catch (error) {
     if (!UNSAFE.includes(error.code)) throw error;
     const reasons = [
@@ -53,8 +67,8 @@ export function rollBackButton({ model, alias, version }, output, refresh) {
     const text = `${alias} will go from version ${version} to the one that it named before, from the next request on.`;
     const note = noteField();
     if (!(await confirmed(`Roll back ${alias}?`, [h("p", {}, text), note.element], "Roll back"))) return;
-    const moved = await post(`models/${model}/aliases/${alias}/rollback`, { json: { expected_version: version, note: note.value } });
-    warnOnNextPage(moved.warnings);
+    const json = { expected_version: version, note: note.value };
+    await unlessStale(model, alias, () => post(`models/${model}/aliases/${alias}/rollback`, { json }));
     refresh();
   }
   return isAdmin() && actionButton("Roll back", output, rollBack, { class: "small", "aria-label": `Roll back ${alias}` });

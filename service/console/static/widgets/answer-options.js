@@ -23,6 +23,7 @@ export function answerOptions(version, saved = {}) {
   const shared = intervalAndThreshold(version, saved);
   const topK = textInput(saved.top_k, { inputmode: "numeric", placeholder: "All" });
   const hasMany = version.classes?.length > 2;
+  const reasons = textInput(saved.reasons, { inputmode: "numeric", placeholder: "None" });
   const explain = checkbox("Add each feature’s contribution", Boolean(saved.explain));
   return {
     element: h(
@@ -33,12 +34,14 @@ export function answerOptions(version, saved = {}) {
         { class: "fields" },
         shared.fields,
         hasMany && field("Likeliest classes", topK, "How many probabilities to give."),
+        field("Reasons", reasons, "How many of the strongest features to name."),
       ),
       explain.element,
     ),
     read: () => ({
       ...shared.read(),
       top_k: hasMany ? topK.value.trim() : "",
+      reasons: reasons.value.trim(),
       explain: explain.input.checked ? "true" : "",
     }),
   };

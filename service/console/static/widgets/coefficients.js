@@ -27,7 +27,7 @@ const ratioBounds = ({ ratio_lower: lower, ratio_upper: upper }) => (lower == nu
 
 function baselineNote({ baselines = {} }) {
   const all = Object.entries(baselines);
-  const named = all.slice(0, MOST_BASELINES).map(([name, level]) => `${shorten(name, 40)} = ${quoted(level)}`);
+  const named = all.slice(0, MOST_BASELINES).map(([name, level]) => `${shorten(name, 120)} = ${quoted(level)}`);
   const more = all.length > MOST_BASELINES && `, and ${count(all.length - MOST_BASELINES, "other")}`;
   return all.length > 0 && hint(`Each level is against its baseline: ${named.join(", ")}`, more, ".");
 }

@@ -17,6 +17,6 @@ export function metricsSideBySide(label, sides, comparable) {
       return wins ? h("strong", { class: "better" }, number(own, 5), h("span", { class: "unseen" }, " (better)")) : number(own, 5);
     },
   }));
-  const name = { title: "Metric", cell: (metric) => [metric.name, h("span", { class: "hint roomy" }, ` ${metric.better} is better`)] };
+  const name = { title: "Metric", cell: (metric) => [metric.name, h("span", { class: "hint" }, ` ${metric.better} is better`)] };
   return table(label, [name, ...columns], metricsIn(...sides.map(([, metrics]) => metrics)));
 }

@@ -7,8 +7,18 @@ import { field, select, textInput } from "./fields.js";
 const MOST_IN_A_MENU = 100;
 const MOST_SUGGESTED = 2000;
 
-/** Gives {control, help, read(text)}. `read` is never given blank text. */
-function inputFor({ type, levels, min, max, size, words }, text) {
+/** A menu whose last entry opens a box for a level that training never saw. */
+function levelMenu(name, levels, text) {
+  const menu = select([...levels, ["", "(missing)"], ["", "(a new level…)"]], text);
+  const isNew = () => menu.selectedIndex === menu.length - 1;
+  if (menu.value !== text) menu.selectedIndex = menu.length - 1;
+  const box = textInput(isNew() ? text : "", { "aria-label": `New level of ${name}`, placeholder: "Type it", hidden: !isNew() });
+  menu.addEventListener("input", () => (box.hidden = !isNew()));
+  return { control: menu, below: box, text: () => (isNew() ? box : menu).value };
+}
+
+/** Gives {control, help, read(text)}, and perhaps {below, text()}. `read` is never given blank text. */
+function inputFor({ name, type, levels, min, max, size, words }, text) {
   if (type === "list") {
     return { control: textInput(text), help: `A list, such as ["a", "b"]. ${count(words, "tag")} known`, read: (typed) => typed };
   }
@@ -17,7 +27,7 @@ function inputFor({ type, levels, min, max, size, words }, text) {
     const byText = new Map(levels.map((level) => [plain(level), level]));
     const names = [...byText.keys()];
     const read = (typed) => byText.get(typed) ?? typed;
-    if (names.length <= MOST_IN_A_MENU) return { control: select([...names, ["", "(missing)"]], text), read };
+    if (names.length <= MOST_IN_A_MENU) return { ...levelMenu(name, names, text), read };
     return { control: textInput(text, { suggestions: names.slice(0, MOST_SUGGESTED) }), help: count(names.length, "level"), read };
   }
   if (type === "number") {
@@ -36,10 +46,12 @@ export function rowForm({ features, example }, saved) {
     const typical = example.rows[0][feature.name];
     return { name: feature.name, ...inputFor(feature, saved?.[index] ?? (typical == null ? "" : feature.type === "list" ? JSON.stringify(typical) : plain(typical))) };
   });
-  const valueOf = ({ control, read }) => (control.value.trim() ? read(control.value.trim()) : null);
+  const textOf = ({ control, text }) => text?.() ?? control.value;
+  const valueOf = (input) => (textOf(input).trim() ? input.read(textOf(input).trim()) : null);
+  const fieldOf = ({ name, control, help, below }) => h("div", { class: "stack tight" }, field(name, control, help), below);
   return {
-    element: h("div", { class: "fields capped" }, inputs.map(({ name, control, help }) => field(name, control, help))),
-    texts: () => inputs.map(({ control }) => control.value),
+    element: h("div", { class: "fields" }, inputs.map(fieldOf)),
+    texts: () => inputs.map(textOf),
     row: () => Object.fromEntries(inputs.map((input) => [input.name, valueOf(input)])),
   };
 }

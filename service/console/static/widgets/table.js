@@ -43,7 +43,7 @@ export function table(label, columns, rows, { pageSize = 20, textOf, view = {} }
     view.page = page = Math.max(0, Math.min(wanted, last));
     const start = page * pageSize;
     const shown = found.slice(start, start + pageSize);
-    fill(body, shown.map((row) => h("tr", {}, columns.map((column) => h("td", { class: classOf(column) }, column.cell(row))))));
+    fill(body, shown.map((row) => h("tr", {}, columns.map((column) => h("td", { class: classOf(column), "data-title": column.title }, column.cell(row))))));
     fill(position, shown.length ? `${number(start + 1)}–${number(start + shown.length)} of ${number(found.length)}` : "No match");
     previous.ariaDisabled = String(page === 0);
     next.ariaDisabled = String(page === last);
