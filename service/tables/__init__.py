@@ -11,8 +11,8 @@ from service.tables.store.append import NewColumns, append_columns
 from service.tables.store.files import inherit_readings, naming_disk_faults
 from service.tables.store.naming import free_names
 from service.tables.store.profile import READ_AS_GIVEN, ColumnProfile, Profile
-from service.tables.store.stack import Part, find_disagreements, stack_tables
 from service.tables.store.sample import SampledTable
+from service.tables.store.stack import Part, find_disagreements, stack_tables
 from service.tables.store.table import MemoryTable, StoredTable, TypedTable, to_cells
 from service.tables.store.views import TableView, spell_categories
 from service.tables.types.batch import to_raw

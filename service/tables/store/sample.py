@@ -15,7 +15,9 @@ class SampledTable(StoredTable):
 
     def __init__(self, table: StoredTable, size: int, seed: int) -> None:
         super().__init__(table.folder)
-        self._drawn = np.sort(np.random.default_rng(seed).choice(table.rows, min(size, table.rows), replace=False))
+        self._drawn = np.sort(
+            np.random.default_rng(seed).choice(table.rows, min(size, table.rows), replace=False)
+        )
         self._whole_starts = self._starts
         self._starts = np.searchsorted(self._drawn, self._whole_starts).tolist()
 

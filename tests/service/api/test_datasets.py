@@ -115,7 +115,9 @@ def test_a_sample_is_seeded_even_and_the_same_in_every_format(server):
     assert not draw(sample=2000, seed=1).equals(sample)
     assert len(draw(sample=1)) == 1
     for format, read in (("csv", pl.read_csv), ("parquet", pl.read_parquet)):
-        assert read(server.get(url, params={"format": format, "sample": 2000}).content).rows() == sample.rows()
+        assert (
+            read(server.get(url, params={"format": format, "sample": 2000}).content).rows() == sample.rows()
+        )
 
 
 def test_a_sample_larger_than_the_table_is_the_table(server):

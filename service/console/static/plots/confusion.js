@@ -7,11 +7,12 @@ import { card, hint } from "../widgets/parts.js";
 import { numberColumn, table, textColumn } from "../widgets/table.js";
 
 const MOST_IN_A_GRID = 12;
+const LONG_NAME = 12;
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function grid(names, confusion) {
-  const heading = (name, scope) => h("th", { scope, title: name }, shorten(name, 120));
+  const heading = (name, scope) => h("th", { scope, title: name, class: name.length > LONG_NAME && "long" }, shorten(name, 120));
   const line = (amounts, actual) => {
     const total = sum(amounts) || 1;
     const cell = (amount) => styled(h("td", { title: percent(amount / total) }, number(amount)), { "--share": amount / total });

@@ -85,7 +85,7 @@ async function curve(version, feature, sample, signal) {
   // The cards beside this one say why, if the rows can't be had.
   const [{ predictions }, seen] = await Promise.all([predictWithBounds(version, json, signal), sample.catch(() => null)]);
   const points = seen && [seen.rows.map((row) => row[feature.name]), atExample(version, seen)];
-  const y = { title: label(version.target, 34) };
+  const y = { title: label(version.target) };
   const describe = (colours) => ({ traces: valueTraces(grid, predictions, points, colours), x, y, legend: true });
   const scaled = offsetsOf(version).length > 0 && "They are scaled to the curve’s exposure. ";
   return [

@@ -9,9 +9,9 @@ const TITLE = "Actual against expected";
 
 function measureOf(version) {
   const { positive, exposure } = version.options;
-  if (hasPositive(version)) return `Share of ${label(quoted(positive), 28)}`;
-  if (!offsetsOf(version).length) return `Mean ${label(version.target, 28)}`;
-  return `${label(version.target, 18)} per ${exposure ? label(exposure, 18) : "exp(offset)"}`;
+  if (hasPositive(version)) return label(`Share of ${quoted(positive)}`);
+  if (!offsetsOf(version).length) return label(`Mean ${version.target}`);
+  return label(`${version.target} per ${exposure ?? "exp(offset)"}`);
 }
 
 export function decilesCard(version, signal) {

@@ -16,13 +16,12 @@ export const dots = (x, y, colour, hovertemplate) => ({
 });
 
 export function errorCards(version, sample, signal) {
-  const target = label(version.target, 28);
-  const x = { title: `Predicted ${target}` };
+  const x = { title: label(`Predicted ${version.target}`) };
 
   const againstActual = ({ predicted, actual }, colours) => {
     const ends = extent([...predicted, ...actual]);
     const points = dots(predicted, actual, colours.series[0], "Predicted %{x:,.6~r}<br>Actual %{y:,.6~r}");
-    return { traces: [guide(ends, ends, colours), points], x, y: { title: `Actual ${target}` } };
+    return { traces: [guide(ends, ends, colours), points], x, y: { title: label(`Actual ${version.target}`) } };
   };
 
   const residuals = ({ predicted, actual }, colours) => {

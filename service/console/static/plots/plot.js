@@ -20,7 +20,7 @@ const MOST_LINES = 3;
  * In lines of up to `width` letters, broken after a space or a mark where there is one.
  * Plotly reads tags, entities, `%{templates}` and `$formulas$` in any text, so a user's must pass through here.
  */
-export function label(text, width = 40) {
+export function label(text, width = 28) {
   const line = new RegExp(`.{1,${width}}$|.{${width >> 1},${width - 1}}[ _.:-]|.{${width}}`, "gsu");
   const lines = shorten(text, MOST_LINES * width).match(line) ?? [];
   return lines.map((own) => own.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`)).join("<br>");
@@ -49,7 +49,7 @@ function palette() {
 
 function layoutOf({ x, y, behind, legend = false }, colours, element) {
   const axis = ({ title, ...own }) => ({
-    title: { text: title, standoff: 10 },
+    title: { text: title, standoff: 10, font: { size: 12 } },
     gridcolor: colours.line,
     zeroline: false,
     automargin: true,
