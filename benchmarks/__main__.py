@@ -18,6 +18,7 @@ BENCHMARKS = (
     "beyond_memory",
     "large_models",
     "reading",
+    "growing_inputs",
     "monitoring",
     "cluster",
     "smooth",

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -47,6 +48,8 @@ from service.settings import Settings
 
 # Longer than the minute for which load balancers keep a connection, so that we never close one first.
 KEEP_ALIVE_SECONDS = 75
+SWITCH_SECONDS = 0.001
+"""A prediction waits this long for a busy thread, each of the several times that it takes the interpreter's lock."""
 
 
 def create_app(services: Services) -> FastAPI:
@@ -107,6 +110,7 @@ def serve(
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()  # Spares every later collection a walk through all that has been imported.
             on_ready()
 

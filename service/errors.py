@@ -164,6 +164,10 @@ class ServerBusyError(FitserveError):
     code = "server_busy"
 
 
+class ClientLeftError(Exception):
+    """Ends the work of a request that nobody is left to answer."""
+
+
 class UnavailableError(FitserveError):
     """The fault is the server's, and its cause is known."""
 

@@ -115,6 +115,7 @@ class Settings(BaseSettings):
     max_json_depth: int = Field(32, ge=4, le=MOST_JSON_DEPTH)
     max_predict_size: Size = ByteSize(64 * 10**6)
     max_predict_backlog: Size = ByteSize(256 * 10**6)
+    max_request_memory: Size | None = None
     max_predict_rows: PositiveInt = 100_000
     max_predict_values: PositiveInt = 10_000_000
     max_columns: PositiveInt = 20_000

@@ -15,16 +15,19 @@ from models.terms.inputs import Rows
 from service.api.bodies.json_body import decode_unless_lines
 from service.api.bodies.submission import refuse_twice
 from service.api.fields import expand_names
+from service.api.reading import read_in_proportion
 from service.errors import InvalidRequestError
 from service.failures import locating
 from service.monitoring.buffer import Entry, Tap
 from service.monitoring.ids import OWN_ID
 from service.monitoring.sent_fields import SentFields, of_body, of_json, of_table
+from service.runtime.admission import PREDICTIONS
+from service.runtime.process_pool import ProcessPool
 from service.serving.feature_table import TableRange
 from service.serving.json_rows import JsonRows
 from service.serving.options import PredictOptions
 from service.serving.outputs import as_columns, as_fields, as_objects
-from service.serving.replies import Reply, check_size
+from service.serving.replies import Reply, admit_json, check_growth, check_size, claim_reply, limit_reply
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import CELL_OPTIONS, MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
@@ -38,20 +41,29 @@ class PredictHandler:
     options: PredictOptions
     read: ReadOptions
     settings: Settings
+    pool: ProcessPool
     as_csv: bool
     tap: Tap | None
 
     def read_typed(self, body: bytes) -> Rows | None:
         """None for a request that needs more than the features, or that is anything but well formed."""
         served = self.served
-        if self.as_csv or self.options.keep or served.reader_for(self.options) is not served.reader:
+        if self.as_csv or self.options.keep or self.read.model_fields_set:
+            return None
+        if served.reader_for(self.options) is not served.reader:
             return None
         if (records := served.decoder.decode(body)) is None:
             return None
-        check_size(len(records.rows), served.model, self.options, self.settings)
+        limit_reply(len(records.rows), served.model, self.options, self.settings)
         return served.reader.read(records)
 
+    def answer_large_json(self, body: bytes) -> Reply:
+        admit_json(body, self.settings)
+        rows = self.read_typed(body)
+        return self.answer_json(body) if rows is None else self.answer_rows(rows, body)
+
     def answer_rows(self, rows: Rows, body: bytes) -> Reply:
+        claim_reply(len(rows.numbers), self.served.model, self.options)
         predictions = self.served.predict(rows, self.options)
         entry = self._note(rows, predictions, partial(of_body, body), None, len(body))
         return self._as_json(predictions, None, entry)
@@ -117,7 +129,9 @@ class PredictHandler:
             rows=settings.max_predict_rows,
         )
         reader = self.served.reader_for(self.options)
-        return read_table(content, read, limits, reader.types, reader.readings)
+        parse = partial(read_table, content, read, expected=reader.types, remembered=reader.readings)
+        check = partial(check_growth, settings=settings)
+        return read_in_proportion(self.pool, PREDICTIONS, len(content), parse, limits, check)
 
     def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
         wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))

@@ -1,13 +1,18 @@
 """The objects that one API process works with."""
 
+import asyncio
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from service.api.training import Trainings
 from service.api.uploads import Uploads
-from service.jobs.memory import memory_budget
+from service.errors import ClientLeftError
+from service.jobs.memory import memory_budget, request_memory
 from service.jobs.queue import Queue
 from service.jobs.waiting import JobWaiter
 from service.monitoring.gauges import Gauges
@@ -18,6 +23,7 @@ from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
 from service.registry.monitors import Monitors
 from service.registry.versions import Versions
+from service.runtime.admission import MOST_WAITING, PREDICTIONS, SUMMARIES, TABLES, Admission, Lane
 from service.runtime.process_pool import ProcessPool
 from service.runtime.signals import Bell
 from service.serving.cache import ModelCache
@@ -25,8 +31,8 @@ from service.settings import Settings
 
 Result = TypeVar("Result")
 
-MOST_TABLES_AT_ONCE = 8
-MOST_LOGS_AT_ONCE = 4
+THREADS_A_LANE = MOST_WAITING + 8
+"""Enough for a full queue and those whose turn it is, with some left for small work."""
 
 
 class Services:
@@ -41,17 +47,34 @@ class Services:
         self.waiter = JobWaiter(self.queue, bell)
         self.cache = ModelCache(catalog, settings.model_cache_size)
         self.recorder = Recorder(catalog, settings.log_buffer_size)
-        self.pool = ProcessPool(settings)
+        self.admission = Admission(request_memory(settings))
+        self.pool = ProcessPool(settings, self.admission)
         self.uploads = Uploads(settings, catalog, self.queue, self.pool)
         self.trainings = Trainings(settings, catalog, self.queue, self.uploads)
-        self._table_threads = CapacityLimiter(MOST_TABLES_AT_ONCE)
-        self.gauges = Gauges(catalog, Summaries(catalog, self.pool, memory_budget(settings)))
-        self._log_threads = CapacityLimiter(MOST_LOGS_AT_ONCE)
+        summaries = Summaries(catalog, self.pool, min(memory_budget(settings), self.admission.capacity_bytes))
+        self.gauges = Gauges(catalog, summaries)
+        self._threads = {lane: CapacityLimiter(THREADS_A_LANE) for lane in (TABLES, PREDICTIONS, SUMMARIES)}
 
-    async def work_on_table(self, work: Callable[[], Result]) -> Result:
-        """On threads of their own, so that many slow uploads can't starve the other routes."""
-        return await to_thread.run_sync(work, limiter=self._table_threads)
+    async def work_for(self, receive: Receive, work: Callable[[], Result], lane: Lane = TABLES) -> Result:
+        """Do a request's work on a thread, where it may claim memory, and is stopped if its client leaves.
 
-    async def work_on_log(self, work: Callable[[], Result]) -> Result:
-        """Likewise, so that summaries which wait their turn keep no upload waiting."""
-        return await to_thread.run_sync(work, limiter=self._log_threads)
+        The body must have been read. A lane has its own threads, so its queue can't starve other routes.
+        """
+        has_left = threading.Event()
+
+        async def watch() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            has_left.set()
+
+        def visit() -> Result:
+            with self.admission.visit(has_left):
+                return work()
+
+        watching = asyncio.create_task(watch())
+        try:
+            return await to_thread.run_sync(visit, limiter=self._threads[lane])
+        except ClientLeftError:
+            raise ClientDisconnect from None
+        finally:
+            watching.cancel()

@@ -13,7 +13,7 @@ from models.spec.columns import Columns
 from models.spec.options import Options
 from models.spec.resolve import choose_split, resolve_spec
 from service.api.stacking import refuse_disagreements, warn_of_overlap
-from service.api.uploads import Source, UploadedFile, Uploads
+from service.api.uploads import Source, UploadedFile, Uploads, claim_for
 from service.errors import InvalidRequestError, ModelNotFoundError
 from service.jobs.options import Retraining, TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
@@ -81,6 +81,8 @@ class Trainings:
         if order.retraining.logged:
             parts.append(self._open_log(order, like, options))
         is_stacked = len(parts) > 1 or bool(parts[0].omitted)
+        if is_stacked:
+            claim_for([part.table for part in parts])
         table = self._stack(parts, sources, order.scratch / "stack") if is_stacked else parts[0].table
 
         given = order.given(table.names.names)

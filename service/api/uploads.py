@@ -7,19 +7,23 @@ from pathlib import Path
 
 from models.fitted.model import Model
 from models.table import ColumnReading, ColumnType
+from service.api.reading import read_in_proportion
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
 from service.monitoring.log_files import Log
 from service.monitoring.outcomes import OutcomesReceipt, add_outcomes, id_names, outcome_types
 from service.registry.catalog import Catalog
 from service.registry.datasets import Dataset, Datasets, NewDataset
 from service.registry.evaluations import VersionEvaluation, keep_evaluation
-from service.runtime.process_pool import ProcessPool
+from service.runtime.admission import TABLES, claim
+from service.runtime.process_pool import READER_BYTES, SMALL_BYTES, ProcessPool
 from service.serving.evaluation import column_types, evaluate_versions
 from service.serving.feature_table import TableRange
 from service.serving.options import EvaluateOptions, ScoreOptions
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import Profile, ReadLimits, ReadOptions, StoredTable, list_sheets, store_table
+
+ROW_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Uploads:
         return self._datasets.add(NewDataset.of(upload.folder, self._read(upload), upload.name))
 
     def list_sheets(self, upload: UploadedFile) -> list[str]:
-        return self._pool.run(upload.path, partial(list_sheets, limits=self.limits))
+        size = upload.path.stat().st_size
+        return read_in_proportion(self._pool, TABLES, size, partial(list_sheets, upload.path), self.limits)
 
     def store_made(self, make: Callable[[Path, ReadLimits], Profile], name: str) -> Dataset:
         """A table that `make` writes into a folder."""
@@ -90,6 +95,7 @@ class Uploads:
         readings = {name: own for served in reversed(versions) for name, own in served.model.readings.items()}
         table = self.open(source, column_types(versions), readings)
         _check_features(versions, source, table)
+        claim_for([table])
         dataset = source if isinstance(source, str) else None
         name = self._datasets.get(source).name if isinstance(source, str) else source.name
         result = evaluate_versions(self._catalog, versions, table, options)
@@ -100,7 +106,9 @@ class Uploads:
 
     def add_outcomes(self, log: Log, model: Model, source: Source) -> OutcomesReceipt:
         ids: dict[str, ColumnType] = dict.fromkeys(id_names(log), "text")
-        return add_outcomes(log, model, self.open(source, ids | outcome_types(model), model.readings))
+        table = self.open(source, ids | outcome_types(model), model.readings)
+        claim_for([table])
+        return add_outcomes(log, model, table)
 
     def open(
         self,
@@ -120,18 +128,19 @@ class Uploads:
         remembered: Mapping[str, ColumnReading] | None = None,
     ) -> Profile:
         store = partial(
-            store_table,
-            folder=upload.folder,
-            options=upload.read,
-            limits=self.limits,
-            expected=expected,
-            remembered=remembered,
+            store_table, upload.path, upload.folder, upload.read, expected=expected, remembered=remembered
         )
-        return self._pool.run(upload.path, store)
+        return read_in_proportion(self._pool, TABLES, upload.path.stat().st_size, store, self.limits)
 
     @staticmethod
     def hold(source: Source, table: StoredTable) -> str | NewDataset:
         return source if isinstance(source, str) else NewDataset.of(source.folder, table.profile, source.name)
+
+
+def claim_for(tables: Sequence[StoredTable]) -> None:
+    """Before a pass over stored tables, which holds one part at a time and a few numbers for each row."""
+    if sum(path.stat().st_size for table in tables for path in table.folder.iterdir()) >= 4 * SMALL_BYTES:
+        claim(TABLES, READER_BYTES + ROW_BYTES * sum(table.rows for table in tables))
 
 
 def _check_features(versions: Sequence[Served], source: Source, table: StoredTable) -> None:

@@ -17,5 +17,10 @@ def memory_budget(settings: Settings) -> int:
     return settings.train_memory or min(share, memory_limit(settings) // 2)
 
 
+def request_memory(settings: Settings) -> int:
+    """The bytes that the large requests of one API process may hold together."""
+    return settings.max_request_memory or max(_total_memory() // (4 * settings.workers), 2 * 10**9)
+
+
 def _total_memory() -> int:
     return min([psutil.virtual_memory().total, *(limit.size_bytes for limit in list_memory_limits())])

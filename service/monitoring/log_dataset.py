@@ -11,6 +11,8 @@ from models.table import ColumnReading, ColumnType
 from service.monitoring.columns import fields_in
 from service.monitoring.ids import OWN_ID
 from service.monitoring.log_files import PIECE_CELLS, Log, Piece, count_cells
+from service.runtime.admission import TABLES, claim, stop_if_client_left
+from service.runtime.process_pool import READER_BYTES, SMALL_BYTES
 from service.tables import (
     Profile,
     ReadLimits,
@@ -49,7 +51,7 @@ def store_log(
         pieces = (
             piece.keep(piece.has_outcome) if with_outcomes else piece for piece in log.scan(since, until)
         )
-        for frames in _gather(pieces):
+        for frames in _gather(_claiming(pieces)):
             named = [_name_columns(frame, types) for frame in frames]
             parts.append(aside / f"{len(parts)}.parquet")
             with naming_disk_faults():
@@ -70,6 +72,16 @@ def store_log(
         options = ReadOptions(format="parquet")
         store_table(aside / "log.parquet", folder, options, limits, types, remembered=readings)
     return inherit_readings(folder, readings)
+
+
+def _claiming(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """A log takes a turn once it proves large."""
+    size = 0
+    for piece in pieces:
+        stop_if_client_left()
+        if size < SMALL_BYTES <= (size := size + int(piece.frame.estimated_size())):
+            claim(TABLES, 2 * READER_BYTES)
+        yield piece
 
 
 def _gather(pieces: Iterable[Piece]) -> Iterator[list[pl.DataFrame]]:

@@ -1,6 +1,5 @@
 """Summing up a model's log, away from the threads that predict."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -15,6 +14,7 @@ from service.registry.log_folder import KINDS, LogFolder, Segment
 from service.registry.model_files import ModelFile
 from service.registry.monitors import Monitor, Monitors, MonitorSettings
 from service.registry.versions import Versions
+from service.runtime.admission import SUMMARIES
 from service.runtime.process_pool import SMALL_BYTES, ProcessPool
 
 FILE_BYTES = 20_000
@@ -29,8 +29,6 @@ class Summaries:
         self._monitors, self._versions = Monitors(catalog), Versions(catalog)
         self._pool = pool
         self._score_bytes = max(memory_bytes - READING_BYTES, memory_bytes // 4)
-        # One large summary at a time holds the memory to one budget, and leaves a reader free for uploads.
-        self._turn = threading.Lock()
 
     def report(self, model: str, query: MonitorQuery) -> MonitorReport:
         lead = self._versions.find_file(model, query.version).version
@@ -67,12 +65,12 @@ class Summaries:
         if size < SMALL_BYTES:
             figures = work()
         else:
-            with self._turn:
-                figures = self._pool.run_apart(
-                    work,
-                    "The process that read the log died, perhaps for lack of memory. "
-                    "Ask for a shorter time, or lower FITSERVE_TRAIN_MEMORY.",
-                )
+            figures = self._pool.run_apart(
+                work,
+                "The process that read the log died, perhaps for lack of memory. "
+                "Ask for a shorter time, or lower FITSERVE_TRAIN_MEMORY.",
+                SUMMARIES,
+            )
         return figures, list(_explain(model, monitor, figures, has_rows=bool(segments)))
 
     def _find(self, model: str, version: int) -> tuple[ModelFile, FitMetrics] | None:

@@ -23,12 +23,16 @@ from service.protocols.inputs import (
 from service.protocols.outputs import Output, as_tensors, as_text, write_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
 from service.protocols.tensors import JSON_LENGTH, split_body, to_tensors
+from service.runtime.admission import PREDICTIONS, claim
 from service.serving.options import ScoreOptions
 from service.serving.outputs import as_fields
-from service.serving.replies import Reply, check_size
+from service.serving.replies import SMALL_JSON_BYTES, Reply, admit_json, check_size
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import CELL_OPTIONS, ReadOptions
+
+BINARY_GROWTH = 8
+"""A tensor of single bytes becomes one of floats."""
 
 # What the protocols' clients send of their own accord, and what only concerns a server's scheduling.
 _OF_CLIENTS = frozenset({"binary_data_output", "content_type", "headers", "priority", "timeout"})
@@ -42,6 +46,9 @@ def answer_tensors(
     body: bytes, served: Served, settings: Settings, tap: Tap | None, json_length: str | None
 ) -> Reply:
     head, binary = split_body(body, json_length)
+    admit_json(head, settings)
+    if len(binary) > SMALL_JSON_BYTES:
+        claim(PREDICTIONS, BINARY_GROWTH * len(binary))
     request = InferRequest.parse(head, f"If binary tensors follow it, give its length in {JSON_LENGTH}.")
     options = validate(ScoreOptions, request.parameters or {})
     tensors = to_tensors(request.inputs, binary)
@@ -78,6 +85,7 @@ def answer_tensors(
 
 
 def answer_instances(body: bytes, served: Served, settings: Settings, tap: Tap | None) -> Reply:
+    admit_json(body, settings)
     request = InstancesRequest.parse(body, 'Send {"instances": [...]}.')
     options = validate(ScoreOptions, request.parameters or {})
     check_size(len(request.instances), served.model, options, settings)

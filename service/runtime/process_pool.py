@@ -4,58 +4,111 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from queue import LifoQueue
 from typing import TypeVar
 
+import psutil
+
 from service.errors import WorkerDiedError
+from service.runtime.admission import TABLES, WATCH_SECONDS, Admission, Lane, claim, stop_if_client_left
 from service.runtime.processes import SPAWN, become_child, lower_priority
 from service.settings import Settings
 
 Result = TypeVar("Result")
 
 SMALL_BYTES = 2**20
-MOST_PROCESSES = 2
+READER_BYTES = 2**28
+"""What a reader is expected to take. It claims more as it is seen to."""
+MOST_IDLE_BYTES = 2**29
+UPLOAD_DIED = (
+    "The process that read the upload died, perhaps for lack of memory. "
+    "Try again; if it happens again, send the table as CSV or Parquet."
+)
+
+
+class _Reader:
+    """A pool of one process, because one death fails all the work of a pool."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.executor = ProcessPoolExecutor(1, SPAWN, _start_reader, (settings,))
+        self._process = psutil.Process(self.executor.submit(os.getpid).result())
+
+    @property
+    def nbytes(self) -> int:
+        """Without the pages of mapped files, which Linux can drop at will."""
+        with suppress(psutil.NoSuchProcess):
+            memory = self._process.memory_info()
+            return int(memory.rss - getattr(memory, "shared", 0))
+        return 0
+
+    def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._process.kill()
+        self.executor.shutdown()  # Until it is gone, it may still write to the request's scratch folder.
 
 
 class ProcessPool:
-    """A small file is parsed in the calling thread. A large one goes to a process, where it can neither
-    hold the interpreter's lock against predictions nor take the API down by running out of memory."""
+    """Small work is done in the calling thread. Large work goes to a process, where it can't hold the
+    interpreter's lock against predictions, and is ended if it outgrows its memory or its client leaves."""
 
-    def __init__(self, settings: Settings) -> None:
-        # A pool for each process, because one death fails all the work of its pool.
-        self._make_pool = partial(ProcessPoolExecutor, 1, SPAWN, _start_reader, (settings,))
-        self._idle: LifoQueue[ProcessPoolExecutor | None] = LifoQueue()
-        for _ in range(MOST_PROCESSES):
-            self._idle.put(None)
+    def __init__(self, settings: Settings, admission: Admission) -> None:
+        self._settings = settings
+        self._admission = admission
+        self._idle: list[_Reader] = []
+        """No more than the lanes have turns."""
 
     def run(self, source: Path, parse: Callable[[Path], Result]) -> Result:
+        """For a file that is not compressed, so that its size says what it costs."""
         if source.stat().st_size < SMALL_BYTES:
             return parse(source)
-        return self.run_apart(
-            partial(parse, source),
-            "The process that read the upload died, perhaps for lack of memory. "
-            "Try again; if it happens again, send the table as CSV or Parquet.",
-        )
+        return self.run_apart(partial(parse, source))
 
-    def run_apart(self, work: Callable[[], Result], if_it_dies: str) -> Result:
-        pool = self._idle.get()
-        try:
-            pool = pool or self._make_pool()
+    def run_apart(
+        self,
+        work: Callable[[], Result],
+        if_it_dies: str = UPLOAD_DIED,
+        lane: Lane = TABLES,
+        check_growth: Callable[[int], None] | None = None,
+    ) -> Result:
+        """`check_growth` is told the bytes that the work has taken so far, and raises to end it."""
+        with self._admission.visit():
+            claim(lane, claimed := READER_BYTES)
             try:
-                parsing = pool.submit(work)
-            except BrokenProcessPool:  # It died before this work came.
-                pool = self._make_pool()
-                parsing = pool.submit(work)
-            return parsing.result()
-        except BrokenProcessPool:
-            raise WorkerDiedError(if_it_dies) from None
-        finally:
-            self._idle.put(pool)
+                reader = self._take_reader()
+                before, result = reader.nbytes, reader.executor.submit(work)
+                try:
+                    while not wait([result], WATCH_SECONDS).done:
+                        stop_if_client_left()
+                        grown = reader.nbytes - before
+                        if check_growth:
+                            check_growth(grown)
+                        self._admission.check_measured(grown)
+                        if grown > claimed:
+                            claim(lane, grown - claimed)
+                            claimed = grown
+                finally:
+                    # An allocator keeps much of what it once took, and an idle reader is in no account.
+                    if result.done() and reader.nbytes <= MOST_IDLE_BYTES:
+                        self._idle.append(reader)
+                    else:
+                        reader.kill()
+                return result.result()
+            except BrokenProcessPool:
+                raise WorkerDiedError(if_it_dies) from None
+
+    def _take_reader(self) -> _Reader:
+        with suppress(IndexError):
+            while True:
+                reader = self._idle.pop()
+                with suppress(BrokenProcessPool):  # It died before this work came.
+                    reader.executor.submit(os.getpid).result()
+                    return reader
+        return _Reader(self._settings)
 
     def close(self) -> None:
         """The processes write only to scratch, so they are killed.

@@ -1,6 +1,7 @@
 """Files to typed tables, and typed tables back to files. Every failure is a `FitserveError`."""
 
 from service.tables.errors import ReadError, ReadLimitError, StoredTableError
+from service.tables.formats.json.growth import measure_json
 from service.tables.formats.limits import ReadLimits
 from service.tables.formats.upload import Upload
 from service.tables.json_cells import convert_cell, markers_of, warn_of_numerals
@@ -50,6 +51,7 @@ __all__ = [
     "inherit_readings",
     "list_sheets",
     "markers_of",
+    "measure_json",
     "naming_disk_faults",
     "read_table",
     "spell_categories",

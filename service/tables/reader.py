@@ -19,11 +19,10 @@ from service.tables.errors import (
     DamagedFileError,
     EmptyTableError,
     InvalidCellError,
-    TooManyRowsError,
     reason_of,
 )
 from service.tables.formats.detection import find_sheets, open_source
-from service.tables.formats.limits import ReadLimits
+from service.tables.formats.limits import ReadLimits, check_height
 from service.tables.formats.upload import Upload
 from service.tables.options import ReadOptions
 from service.tables.store.files import Sent, write_manifest
@@ -202,15 +201,11 @@ class _Reader:
             self._progress(min(self._done, 1.0))
 
     def _batches(self, plain: set[int]) -> Iterator[Batch]:
-        rows, most = 0, self._upload.limits.rows
+        rows = 0
         with _blaming_the_file():
             for batch in self._source.batches(plain):
                 rows += batch.rows
-                if most is not None and rows > most:
-                    raise TooManyRowsError(
-                        f"The table has more than {most:,} rows, the limit here. Send fewer at a time, "
-                        "or score it as a job."
-                    )
+                check_height(rows, self._upload.limits)
                 yield batch
 
     def _write(self, batch: Batch, first_row: int, plan: Plan, writer: TableWriter) -> None:

@@ -2,34 +2,36 @@
 
 import zlib
 
-from anyio import to_thread
 from starlette.requests import Request
 
 from models.names import quote
 from service.errors import BodyTooLargeError, MalformedBodyError
+from service.runtime.admission import PREDICTIONS, claim
+from service.serving.replies import SMALL_JSON_BYTES
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-async def receive_body(request: Request, most_bytes: int) -> bytes:
-    body = await request.body()
+def is_compressed(request: Request) -> bool:
     encoding = request.headers.get("content-encoding", "identity").lower()
-    if encoding == "identity":
-        return body
-    if encoding not in ("gzip", "deflate"):
+    if encoding not in ("identity", "gzip", "deflate"):
         raise MalformedBodyError(
             f"The Content-Encoding can't be {quote(encoding)}. Use gzip, deflate or none."
         )
-    return await to_thread.run_sync(_unpack, body, most_bytes)
+    return encoding != "identity"
 
 
-def _unpack(body: bytes, most_bytes: int) -> bytes:
+def unpack(body: bytes, most_bytes: int) -> bytes:
     damaged = MalformedBodyError(
         "The body is not one whole compressed stream. Mend it or its Content-Encoding."
     )
     stream = zlib.decompressobj(_GZIP_OR_ZLIB)
     try:
-        unpacked = stream.decompress(body, most_bytes + 1)
+        unpacked = stream.decompress(body, min(most_bytes, SMALL_JSON_BYTES) + 1)
+        if SMALL_JSON_BYTES < len(unpacked) <= most_bytes:
+            claim(PREDICTIONS, most_bytes)
+            stream = zlib.decompressobj(_GZIP_OR_ZLIB)  # Starting again spares joining two pieces.
+            unpacked = stream.decompress(body, most_bytes + 1)
     except zlib.error:
         raise damaged from None
     if len(unpacked) > most_bytes:

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from service.api.fields import Fields
-from service.errors import InvalidRequestError, MalformedBodyError
+from service.errors import BodyTooLargeError, InvalidRequestError, MalformedBodyError
 from service.settings import MOST_JSON_DEPTH
-from service.tables import ReadOptions
+from service.tables import ReadOptions, measure_json
 from service.tables.errors import NestedTooDeepError
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{])")
@@ -78,9 +78,9 @@ class Envelope:
     absent_keys: dict[str, int] = field(default_factory=dict)
 
 
-def open_envelope(path: Path, *, needs_options: bool) -> Envelope:
+def open_envelope(path: Path, *, needs_options: bool, most_bytes: int) -> Envelope:
     """Take the options out of a JSON body on disk, and leave its table there."""
-    body = decode_unless_lines(path.read_bytes())
+    body = decode_unless_lines(_read_within(path, most_bytes))
     if not isinstance(body, dict):
         return Envelope({}, has_table=True, absent_keys=_absent_keys(body))
     if "rows" not in body:
@@ -94,6 +94,16 @@ def open_envelope(path: Path, *, needs_options: bool) -> Envelope:
     table = {key: value for key in ("columns", "rows") if (value := body.pop(key, None)) is not None}
     path.write_bytes(to_json(table, inf_nan_mode="constants"))
     return Envelope(body, has_table="rows" in table, absent_keys=_absent_keys(table.get("rows")))
+
+
+def _read_within(path: Path, most_bytes: int) -> bytes:
+    text = path.read_bytes()
+    if measure_json(text, most_bytes).nbytes > most_bytes:
+        raise BodyTooLargeError(
+            f"Parsed, the JSON body would take more than the limit of {most_bytes:,} bytes of memory. Send the "
+            "table as `file` in a form, where it is streamed, or raise FITSERVE_MAX_REQUEST_MEMORY."
+        )
+    return text
 
 
 def _absent_keys(rows: object) -> dict[str, int]:

@@ -26,6 +26,7 @@ from service.api.uploads import Source, UploadedFile
 from service.errors import BodyTooLargeError, InvalidRequestError, Parsed, validate
 from service.jobs.options import Retraining
 from service.jobs.queue import Idempotency
+from service.runtime.admission import TABLES, claim
 from service.tables import ReadOptions
 
 PIECE_BYTES = 2**20
@@ -142,8 +143,8 @@ async def receive_table(
         else:
             content_type = request.headers.get("content-type", "")
             needs_options = required_option is not None and required_option not in submission.fields
-            await services.work_on_table(
-                partial(_open_raw, submission, content_type, services, needs_options)
+            await services.work_for(
+                request.receive, partial(_open_raw, submission, content_type, services, needs_options)
             )
         yield submission
 
@@ -181,7 +182,9 @@ async def save_body(request: Request, path: Path) -> Form | None:
 def _unpack_in_place(submission: Submission, content_type: str, most_bytes: int) -> None:
     read, plain = take_read_options(dict(submission.fields)), submission.path.with_name("plain")
     with plain.open("wb") as file:
-        is_request = unpack_request(submission.path, content_type, read, most_bytes, file)
+        is_request = unpack_request(
+            submission.path, content_type, read, most_bytes, file, partial(claim, TABLES, PIECE_BYTES)
+        )
     if is_request:
         plain.replace(submission.path)
         submission.fields.pop("encoding", None)
@@ -203,7 +206,10 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
                 f"The JSON body is over the limit of {limit:,} bytes. Send the table as `file` in a form, "
                 "where it is streamed, or raise FITSERVE_MAX_JSON_SIZE."
             )
-        envelope = services.pool.run(path, partial(open_envelope, needs_options=needs_options))
+        most_bytes = services.admission.capacity_bytes
+        envelope = services.pool.run(
+            path, partial(open_envelope, needs_options=needs_options, most_bytes=most_bytes)
+        )
         refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
         submission.absent_keys, submission.is_json = envelope.absent_keys, True

@@ -45,7 +45,7 @@ async def create_dataset(request: Request, response: Response, services: Injecte
         upload = submission.take_upload(
             "`file` in a form, the file as the body, or `rows` in JSON", submission.take_text("name")
         )
-        dataset = await services.work_on_table(partial(services.uploads.store, upload))
+        dataset = await services.work_for(request.receive, partial(services.uploads.store, upload))
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 

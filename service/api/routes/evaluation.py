@@ -31,7 +31,9 @@ async def evaluate_model(name: ModelName, request: Request, services: Injected) 
         query, source = submission.take(EvaluateQuery), submission.take_source()
         refs = [query.version] if query.against is None else [query.version, query.against]
         versions = [await services.cache.get(name, ref) for ref in refs]
-        return await services.work_on_table(partial(services.uploads.evaluate, versions, source, query))
+        return await services.work_for(
+            request.receive, partial(services.uploads.evaluate, versions, source, query)
+        )
 
 
 @router.get("/versions/{ref}/evaluations")

@@ -82,10 +82,10 @@ class ExportQuery(Parameters):
 
 @router.get("/versions/{ref}/export", response_model=ModelExport, responses={200: {"content": _REPLIES}})
 async def export_model(
-    name: ModelName, ref: Ref, query: Annotated[ExportQuery, Query()], services: Injected
+    name: ModelName, ref: Ref, query: Annotated[ExportQuery, Query()], request: Request, services: Injected
 ) -> Response:
     """The version with its encoding, so that it takes raw columns: as JSON, ONNX or one SQL SELECT. Or its report."""
-    number, content = await services.work_on_table(partial(query.export, services, name, ref))
+    number, content = await services.work_for(request.receive, partial(query.export, services, name, ref))
     headers = {
         "Content-Disposition": f'attachment; filename="{name}-{number}.{query.format}"',
         "Fitserve-Version": str(number),
@@ -114,8 +114,9 @@ async def import_model(
             raise InvalidRequestError(
                 "The form must have `file` and nothing else but `note`, as in -F file=@model.json."
             )
-        version = await services.work_on_table(
-            partial(import_version, services.catalog, services.pool, name, path, services.settings, note)
+        version = await services.work_for(
+            request.receive,
+            partial(import_version, services.catalog, services.pool, name, path, services.settings, note),
         )
     headers = {"Location": f"{MODEL_PREFIX.format(name=name)}/versions/{version.version}"}
     return Response(await to_thread.run_sync(version.model_dump_json), 201, headers, MEDIA_TYPES["json"])

@@ -22,6 +22,11 @@ class Readiness(BaseModel):
     )
     catalog: bool = Field(description="The catalog answers.")
     home: bool = Field(description="The home can be written, and has room.")
+    backlogged: bool = Field(
+        default=False,
+        exclude_if=lambda backlogged: not backlogged,
+        description="Only there while large requests are refused, or have waited long for their turn.",
+    )
 
 
 @router.get("/healthz")
@@ -43,6 +48,8 @@ def get_readiness(response: Response, services: Injected) -> Readiness:
     except SQLAlchemyError:
         catalog = False
     if catalog and home:
+        if not services.admission.is_keeping_up:
+            return Readiness(status="degraded", catalog=catalog, home=home, backlogged=True)
         return Readiness(status="ok", catalog=catalog, home=home)
     can_predict = services.cache.count or (catalog and os.access(services.catalog.home.registry, os.R_OK))
     response.status_code = 200 if can_predict else 503

@@ -70,7 +70,7 @@ async def train_model(
             return training_values(submission.fields, names) | submission.values
 
         order = Order(name, retraining, source, not submission.is_json, given, submission.path.parent)
-        job = await services.work_on_table(partial(services.trainings.submit, order, idempotency))
+        job = await services.work_for(request.receive, partial(services.trainings.submit, order, idempotency))
     return await _answer(job, wait, request, services)
 
 
@@ -90,8 +90,8 @@ async def score_table(
         idempotency = await submission.idempotency(key, f"score {name}")
         options, source = submission.take(ScoreOptions), submission.take_source()
         served = await services.cache.get(name, submission.take(Versioned).version)
-        job = await services.work_on_table(
-            partial(services.uploads.score, served, source, options, idempotency)
+        job = await services.work_for(
+            request.receive, partial(services.uploads.score, served, source, options, idempotency)
         )
     return await _answer(job, wait, request, services)
 

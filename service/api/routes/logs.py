@@ -54,7 +54,9 @@ async def add_model_outcomes(name: ModelName, request: Request, services: Inject
         submission.refuse_unknown(Versioned)
         query, source = submission.take(Versioned), submission.take_source()
         log, served = await _open_log(name, services), await services.cache.get(name, query.version)
-        return await services.work_on_table(partial(services.uploads.add_outcomes, log, served.model, source))
+        return await services.work_for(
+            request.receive, partial(services.uploads.add_outcomes, log, served.model, source)
+        )
 
 
 @router.post(
@@ -70,8 +72,8 @@ async def create_log_dataset(
     body = validate(LogDatasetRequest, decode(await request.body() or b"{}"))
     log, served = await _open_log(name, services), await services.cache.get(name, None)
     store = partial(store_log, log, readings=served.model.readings, **body.model_dump(exclude={"name"}))
-    dataset = await services.work_on_table(
-        partial(services.uploads.store_made, store, body.name or f"{name} log")
+    dataset = await services.work_for(
+        request.receive, partial(services.uploads.store_made, store, body.name or f"{name} log")
     )
     response.headers["Location"] = f"{PREFIX}/datasets/{dataset.id}"
     return dataset
@@ -82,7 +84,9 @@ async def erase_from_log(name: ModelName, request: Request, services: Injected) 
     """Remove every prediction and outcome of these ids. They go in the body, which no access log keeps."""
     body = validate(EraseRequest, decode(await request.body() or b"{}"))
     log = await _open_log(name, services)
-    return await services.work_on_table(partial(erase, services.catalog, log, body.ids, body.note))
+    return await services.work_for(
+        request.receive, partial(erase, services.catalog, log, body.ids, body.note)
+    )
 
 
 async def _open_log(name: str, services: Services) -> Log:

@@ -3,17 +3,18 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from service.api.parameters import MODEL_PREFIX, Injected, ModelName
 from service.monitoring.reports import MonitorQuery, MonitorReport
+from service.runtime.admission import SUMMARIES
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["monitoring"])
 
 
 @router.get("/monitor")
 async def get_monitor(
-    name: ModelName, query: Annotated[MonitorQuery, Query()], services: Injected
+    name: ModelName, query: Annotated[MonitorQuery, Query()], request: Request, services: Injected
 ) -> MonitorReport:
     """Metrics, drift and warnings of the logged rows: in all, by period and by version. Also the shadow's."""
-    return await services.work_on_log(partial(services.gauges.report, name, query))
+    return await services.work_for(request.receive, partial(services.gauges.report, name, query), SUMMARIES)

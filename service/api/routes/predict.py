@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Annotated, Any
@@ -33,6 +34,7 @@ from service.api.parameters import (
 from service.api.predictions import PredictHandler
 from service.api.services import Services
 from service.errors import InvalidRequestError
+from service.runtime.admission import PREDICTIONS, claim
 from service.serving.json_rows import SHAPES
 from service.serving.options import PredictOptions
 from service.serving.replies import Reply
@@ -49,6 +51,8 @@ INLINE_NUMBERS_BYTES = 2**19
 INLINE_CELLS = 2**16
 CORNERS_A_CELL = 4
 """So many corners of curves cost about as much as reading one cell."""
+
+_NEXT_LINE = re.compile(rb"[\]}]\s*+[\[{]")
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -115,16 +119,19 @@ async def _predict(name: str, scope: Scope, receive: Receive, services: Services
     headers = dict(scope["headers"])
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     query, body, is_json = await _receive(scope, receive, content_type)
-    if not (is_json or is_multipart(content_type)):
-        most_bytes = services.settings.max_predict_size
-        query, body, is_json = await to_thread.run_sync(_unpack, query, body, content_type, most_bytes)
     served = await services.cache.get(name, query.ref)
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
     as_csv = _prefers_csv(headers.get(b"accept"))
     tap = await services.recorder.tap(name)
-    handler = PredictHandler(served, query.options, query.read, services.settings, as_csv, tap)
-    reply = await (_answer_json(handler, body) if is_json else to_thread.run_sync(handler.answer_file, body))
+    handler = PredictHandler(served, query.options, query.read, services.settings, services.pool, as_csv, tap)
+    if is_json:
+        work = _answer_json(handler, body)
+    elif is_multipart(content_type):
+        work = partial(handler.answer_file, body)
+    else:
+        work = partial(_answer_raw, handler, body, content_type)
+    reply = work if isinstance(work, Reply) else await services.work_for(receive, work, PREDICTIONS)
     return finish(served, reply)
 
 
@@ -148,39 +155,40 @@ async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[P
     return query, body, is_json
 
 
-def _unpack(
-    query: PredictQuery, body: bytes, content_type: str, most_bytes: int
-) -> tuple[PredictQuery, bytes, bool]:
-    """As `_receive`, once a JSON request is out of its gzip or encoding."""
-    if not unpack_request(body, content_type, query.read, most_bytes, plain := io.BytesIO()):
-        return query, body, False
-    read = query.read.model_dump(exclude_unset=True, exclude={"encoding"}) | {"format": "json"}
-    return replace(query, read=ReadOptions.parse(read)), plain.getvalue(), True
+def _answer_raw(handler: PredictHandler, body: bytes, content_type: str) -> Reply:
+    """A file, unless it proves to be a JSON request once it is out of its gzip or encoding."""
+    most_bytes, plain = handler.settings.max_predict_size, io.BytesIO()
+    if not unpack_request(
+        body, content_type, handler.read, most_bytes, plain, partial(claim, PREDICTIONS, most_bytes)
+    ):
+        plain.close()
+        return handler.answer_file(body)
+    read = handler.read.model_dump(exclude_unset=True, exclude={"encoding"}) | {"format": "json"}
+    return replace(handler, read=ReadOptions.parse(read)).answer_large_json(plain.getvalue())
 
 
-async def _answer_json(handler: PredictHandler, body: bytes) -> Reply:
-    """On the event loop if it will be quick, and else on a thread."""
+def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], Reply]:
+    """The reply if it is quick enough for the event loop, and else the work that is left for a thread."""
     model = handler.served.model
     is_light = (
         not (handler.as_csv or handler.options.needs_contributions)
         and handler.served.nbytes <= INLINE_MODEL_BYTES
     )
     is_small = is_light and is_small_body(body, model)
-    rows = None
-    if not handler.read.model_fields_set:
-        if is_small or (is_light and handler.served.reader.all_numbers and len(body) <= INLINE_NUMBERS_BYTES):
-            rows = handler.read_typed(body)
-        else:
-            rows = await to_thread.run_sync(handler.read_typed, body)
-    if rows is None:
-        work = partial(handler.answer_json, body)
-    else:
-        work = partial(handler.answer_rows, rows, body)
-        # Writing a number costs about as much as scoring ten terms, and a corner of a curve as four.
-        terms = model.design.dense_slots + 4 * model.design.corners
-        cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))
-        is_small = is_light and cells <= INLINE_CELLS
-    return work() if is_small else await to_thread.run_sync(work)
+    if not (
+        is_small or (is_light and handler.served.reader.all_numbers and len(body) <= INLINE_NUMBERS_BYTES)
+    ):
+        return partial(handler.answer_large_json, body)
+    if (rows := handler.read_typed(body)) is None:
+        # JSON Lines, or JSON with a `format`, is a table file, which may grow.
+        is_quick = is_small and not handler.read.format and not _NEXT_LINE.search(body)
+        return handler.answer_json(body) if is_quick else partial(handler.answer_json, body)
+    # Writing a number costs about as much as scoring ten terms, and a corner of a curve as four.
+    terms = model.design.dense_slots + 4 * model.design.corners
+    cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))
+    return (
+        handler.answer_rows(rows, body) if cells <= INLINE_CELLS else partial(handler.answer_rows, rows, body)
+    )
 
 
 def is_small_body(body: bytes, model: Model) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
-from service.api.bodies.compression import receive_body
+from service.api.bodies.compression import is_compressed, unpack
 from service.api.openapi.protocol_shapes import (
     InferReply,
     InstancesReply,
@@ -30,6 +30,7 @@ from service.protocols.outputs import describe_inputs, describe_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
 from service.protocols.tensors import JSON_LENGTH
 from service.registry.paging import Paging
+from service.runtime.admission import PREDICTIONS
 from service.serving.replies import Reply
 from service.serving.served import Served
 from service.settings import Settings
@@ -129,11 +130,21 @@ async def _answer(
     services: Services,
     answer: Callable[[bytes, Served, Settings, Tap | None], Reply],
 ) -> Response:
-    body = await receive_body(request, services.settings.max_predict_size)
+    body, is_packed, settings = await request.body(), is_compressed(request), services.settings
     served = await services.cache.get(name, ref)
     tap = await services.recorder.tap(name)
-    work, model = partial(answer, body, served, services.settings, tap), served.model
+
+    def work() -> Reply:
+        return answer(unpack(body, settings.max_predict_size) if is_packed else body, served, settings, tap)
+
     # The options are inside the body, so one that so much as mentions these leaves the event loop.
     may_explain = b"explain" in body or b"reasons" in body
-    is_small = is_small_body(body, model) and served.nbytes <= INLINE_MODEL_BYTES and not may_explain
-    return as_response(*finish(served, work() if is_small else await to_thread.run_sync(work)))
+    is_small = (
+        not is_packed
+        and is_small_body(body, served.model)
+        and served.nbytes <= INLINE_MODEL_BYTES
+        and not may_explain
+    )
+    return as_response(
+        *finish(served, work() if is_small else await services.work_for(request.receive, work, PREDICTIONS))
+    )

@@ -22,4 +22,6 @@ async def list_sheets(request: Request, services: Injected) -> Sheets:
     async with receive_table(request, services) as submission:
         submission.refuse_unknown()
         upload = submission.take_upload("`file` in a form, or the file as the body", None)
-        return Sheets(sheets=await services.work_on_table(partial(services.uploads.list_sheets, upload)))
+        return Sheets(
+            sheets=await services.work_for(request.receive, partial(services.uploads.list_sheets, upload))
+        )

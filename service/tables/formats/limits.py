@@ -1,8 +1,12 @@
 """What the operator allows of a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from service.tables.errors import TooManyColumnsError, UnpackedTooLargeError
+from service.tables.errors import TooManyColumnsError, TooManyRowsError, UnpackedTooLargeError
+
+_TRIAL_BYTES = 2**21
+_TRIAL_COLUMNS = 1_000
+_TRIAL_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,45 @@ class ReadLimits:
     """As `unpacked_bytes`, for what can't be streamed: a workbook, or JSON that is keyed by column."""
     row_bytes: int = 64 * 2**20
     """The longest line of a CSV file."""
+    is_trial: bool = False
+    """Whether to refuse, too, a file whose growth can't be told beforehand."""
+
+    @property
+    def repeated_bytes(self) -> int:
+        """The most that cells may come to when text that the file holds once is counted in every row."""
+        return max(self.unpacked_bytes, min(4 * self.unpacked_bytes, self.whole_bytes))
+
+    @property
+    def parsed_bytes(self) -> int:
+        """The most memory that JSON may take once it is parsed."""
+        return 16 * min(self.unpacked_bytes, self.whole_bytes)
+
+    def for_trial(self) -> "ReadLimits":
+        """Limits within which any file is read in a moment."""
+        return replace(
+            self,
+            unpacked_bytes=min(self.unpacked_bytes, _TRIAL_BYTES),
+            columns=min(self.columns, _TRIAL_COLUMNS),
+            rows=min(self.rows or _TRIAL_ROWS, _TRIAL_ROWS),
+            is_trial=True,
+        )
+
+
+def check_height(rows: int, limits: ReadLimits) -> None:
+    if limits.rows is not None and rows > limits.rows:
+        raise TooManyRowsError(
+            f"The table has more than {limits.rows:,} rows, the limit here. Send fewer at a time, "
+            "or score it as a job."
+        )
+
+
+def check_repeated(size: float, limits: ReadLimits) -> None:
+    check_unpacked(int(size), limits.repeated_bytes, "With every cell written out, the file")
+
+
+def refuse_on_trial(limits: ReadLimits) -> None:
+    if limits.is_trial:
+        raise UnpackedTooLargeError("What the file unpacks to can't be told before it is read.")
 
 
 def check_width(columns: int, limits: ReadLimits) -> None:

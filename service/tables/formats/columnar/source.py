@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -12,7 +14,8 @@ from models.notices import Notice, warn
 from service.tables.errors import UnsupportedFormatError
 from service.tables.formats.columnar.cells import holds_strings, is_sure, to_series
 from service.tables.formats.columnar.files import BATCH_BYTES, ColumnarFile
-from service.tables.formats.limits import check_unpacked
+from service.tables.formats.columnar.growth import cell_bytes
+from service.tables.formats.limits import check_repeated
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
@@ -64,18 +67,31 @@ class ColumnarSource:
     def _joined(self) -> Iterator[list[pl.Series]]:
         """Some writers cut a table into thousands of batches, and each has a fixed cost further on."""
         waiting: list[list[pl.Series]] = []
-        rows = size = passed = 0
-        for batch, fraction in self._file.batches() if self._fields else ():
+        rows = grown = 0
+        for batch, fraction, nbytes in self._measured() if self._fields else ():
             self._upload.fraction_read = fraction
             waiting.append([self._read(index, array) for index, array in enumerate(batch.columns)])
             rows += batch.num_rows
-            size += sum(max(int(column.estimated_size()), 8 * len(column)) for column in waiting[-1])
-            check_unpacked(size, self._upload.limits.unpacked_bytes)
-            if rows >= BATCH_CELLS or size - passed > 0.75 * BATCH_BYTES:
+            grown += nbytes
+            if rows >= BATCH_CELLS or grown > 0.75 * BATCH_BYTES:
                 yield _join(waiting)
-                waiting, rows, passed = [], 0, size
+                waiting, rows, grown = [], 0, 0
         if rows:
             yield _join(waiting)
+
+    def _measured(self) -> Iterator[tuple[pa.RecordBatch, float, int]]:
+        """The file's batches, cut by what their cells grow to, and with that size."""
+        total = 0.0
+        for batch, fraction in self._file.batches():
+            if not batch.num_rows:
+                continue
+            sizes = np.broadcast_to(sum(map(cell_bytes, batch.columns)), batch.num_rows)
+            ends = np.cumsum(sizes)
+            total += ends[-1]
+            check_repeated(total, self._upload.limits)
+            cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1
+            for start, stop in pairwise([0, *cuts.tolist(), batch.num_rows]):
+                yield batch.slice(start, stop - start), fraction, int(sizes[start:stop].sum())
 
     def _read(self, index: int, array: pa.Array) -> pl.Series:
         if index in self._unreadable:
@@ -88,12 +104,7 @@ class ColumnarSource:
         """Tried beforehand, so that a column is either read in every row or in none."""
         doubtful = {index for index, field in enumerate(self._fields) if not is_sure(field)}
         unreadable: set[int] = set()
-        size = 0
-        for batch, _ in self._file.batches() if doubtful else ():
-            size += sum(
-                batch.column(index).nbytes for index in doubtful if holds_strings(self._fields[index].type)
-            )
-            check_unpacked(size, self._upload.limits.unpacked_bytes)
+        for batch, _, _ in self._measured() if doubtful else ():
             unreadable |= {i for i in doubtful if not _can_read(batch.column(i), self._fields[i])}
             if not (doubtful := doubtful - unreadable):
                 break

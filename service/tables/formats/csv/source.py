@@ -63,9 +63,12 @@ class CsvSource:
                 yield parsed.batch
                 line, carried = line + parsed.line_count, piece[parsed.size :]
                 continue
-            carried = b""
-            for slab in _slabs(piece):
-                slab, rest = carried + slab, list[str]()
+            carried, start = b"", 0
+            while start < len(piece):
+                # Whole lines, few enough to hold as Python strings. What an open quote carries is split
+                # again with them, so they double, or one stray quote would take quadratic time.
+                stop = piece.find(b"\n", start + max(_HEAD_BYTES, len(carried))) + 1 or len(piece)
+                slab, rest, start = carried + piece[start:stop], list[str](), stop
                 yield from rows.feed(self._dialect.split(slab.decode(), line, rest))
                 line += slab.count(b"\n") + slab.count(b"\r") - slab.count(b"\r\n") - len(rest)
                 carried = "".join(rest).encode()
@@ -121,15 +124,6 @@ class CsvSource:
 
 def _has_many_rows(piece: bytes) -> bool:
     return _before_last_lines(piece[: 16 * _HEAD_BYTES], TAIL_ROWS) > 0
-
-
-def _slabs(piece: bytes) -> Iterator[bytes]:
-    """Whole lines, few enough at a time to hold as Python strings."""
-    start = 0
-    while start < len(piece):
-        stop = piece.find(b"\n", start + _HEAD_BYTES) + 1 or len(piece)
-        yield piece[start:stop]
-        start = stop
 
 
 def _first_rows(records: list[Record], header: int) -> list[Record]:

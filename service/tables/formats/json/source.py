@@ -7,10 +7,10 @@ from typing import Any
 
 from models.names import caseless, quote, quote_all
 from models.notices import Notice
-from service.tables.errors import RaggedRowError, TableShapeError
+from service.tables.errors import RaggedRowError, TableShapeError, UnpackedTooLargeError
 from service.tables.formats.json.stream import JsonStream
 from service.tables.formats.layout import Record, find_layout
-from service.tables.formats.limits import check_unpacked, check_width
+from service.tables.formats.limits import check_height, check_unpacked, check_width
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
@@ -21,6 +21,9 @@ JSON_START = re.compile(r'(?:\s*(?://|```).*\n)*\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\
 
 _Rows = Iterator[tuple[int | None, Any]]
 _BATCH_CHARACTERS = 2**23
+_SPARSE = 100
+"""A table is sparse if its rows fill less than one in so many of its cells."""
+_MOST_SPARSE_CELLS = 2**24
 _SHAPES = 'Send [{"x": 1}, ...], {"rows": [{"x": 1}, ...]} or {"columns": ["x"], "rows": [[1], ...]}.'
 
 
@@ -32,16 +35,25 @@ class JsonSource:
         self._limits = upload.limits
         self._places: dict[str, int] = {}
         self._caseless: dict[str, int] = {}
+        self._is_measured = False
         self.findings = Findings(strings="quoted")
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
         stream = JsonStream(self._upload)
         rows: list[list[Any]] = []
         lines: list[int | None] = []
-        consumed = 0
+        consumed = filled = 0
         for index, (line, row) in enumerate(self._rows(stream)):
             rows.append(self._cells(row, index, line))
             lines.append(line)
+            filled += len(row)
+            check_height(index + 1, self._limits)
+            cells = (index + 1) * len(self.findings.names)
+            if cells > _SPARSE * filled and not self._is_measured:
+                self._check_sparse()
+            check_unpacked(
+                cells - filled, self._limits.unpacked_bytes, "With a cell for each absent key, the JSON"
+            )
             many = len(rows) * len(self.findings.names) >= BATCH_CELLS or len(rows) >= BATCH_CELLS
             if many or stream.consumed > consumed + _BATCH_CHARACTERS:
                 yield self._batch(rows, lines)
@@ -51,6 +63,24 @@ class JsonSource:
         "".join(self.findings.names).encode()  # Fails on half a surrogate pair, which JSON can escape.
         if rows:
             yield self._batch(rows, lines)
+
+    def _check_sparse(self) -> None:
+        """Every key is a column in every row. Counting them takes a moment, where filling them takes minutes."""
+        self._is_measured = True
+        keys: set[str] = set()
+        filled, most = 0, min(_MOST_SPARSE_CELLS, self._limits.unpacked_bytes // 2)
+        for rows, (_, row) in enumerate(type(self)(self._upload)._rows(JsonStream(self._upload)), 1):
+            if isinstance(row, dict):
+                keys.update(map(caseless, row))
+                filled += len(row)
+            check_height(rows, self._limits)
+            check_width(len(keys), self._limits)
+        if rows * len(keys) > max(most, _SPARSE * filled):
+            raise UnpackedTooLargeError(
+                f"The JSON's {rows:,} rows have {len(keys):,} different keys, which make {rows * len(keys):,} "
+                f"cells, nearly all empty; the limit for such a table is {most:,}. Give the rows the same "
+                'keys, and put what differs in a value, as in {"tags": ["a", "b"]}.'
+            )
 
     def _batch(self, rows: list[list[Any]], lines: list[int | None]) -> Batch:
         width = len(self.findings.names)
@@ -81,6 +111,7 @@ class JsonSource:
                 for _, row in chain(first, rows):  # The columns may come after the rows.
                     check_unpacked(stream.consumed, self._limits.whole_bytes, "JSON with its columns last")
                     members[key].append(row)
+                    check_height(len(members[key]) - 1, self._limits)  # One may be a header.
             else:
                 members[key] = stream.value(1)
                 if not streamed:

@@ -7,6 +7,7 @@ from typing import Any
 
 from models.errors import Fault
 from service.tables.errors import DamagedFileError, NestedTooDeepError
+from service.tables.formats.json.growth import measure_json
 from service.tables.formats.limits import check_unpacked
 from service.tables.formats.upload import Upload
 
@@ -110,6 +111,11 @@ class JsonStream:
         """Doubles what is unread, so that a long value is decoded in linear time."""
         unread = len(self._text) - self._at
         check_unpacked(unread, self._limits.whole_bytes, "One JSON value")
+        if unread >= _CHUNK_BYTES // 2:
+            # What is read next is as long again, and is parsed before it could be measured.
+            most = self._limits.parsed_bytes // 2
+            growth = measure_json(self._text[self._at :].encode(), most)
+            check_unpacked(2 * growth.nbytes, 2 * most, "One JSON value, once parsed,")
         pieces, size = [], 0
         while size <= unread and (chunk := next(self._chunks, None)) is not None:
             pieces.append(chunk.decode())

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -12,7 +12,7 @@ from models.names import NameIndex, quote, quote_all, suggest
 from models.notices import Notice, warn
 from service.tables.errors import EmptyTableError, UnknownSheetError, UnsupportedFormatError
 from service.tables.formats.layout import HEAD_ROWS, Record, find_layout
-from service.tables.formats.limits import check_unpacked, check_width
+from service.tables.formats.limits import check_unpacked, check_width, refuse_on_trial
 from service.tables.formats.row_filter import RowFilter
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
@@ -21,7 +21,10 @@ from service.tables.notices import TableWarning
 from service.tables.types.batch import Batch
 
 _FILLED_CELL = re.compile(rb'\br=["\']([A-Za-z]{1,7})(\d{1,10})["\'][^<>/]*>')
+_SHARED_CELL = re.compile(rb't=["\']s["\'][^<>]*>\s*<(?:\w+:)?v>\s*(\d{1,10})')
+_SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si\s*/>")
 _CELL_BYTES = 32
+_SHORT_TEXT_BYTES = 256
 _MAIN_PART = re.compile(r"xl/|content\.xml|(?:.*/)?workbook\.xml", re.IGNORECASE)
 
 
@@ -149,6 +152,7 @@ def _check_archive(upload: Upload) -> bool:
     limit = min(upload.limits.whole_bytes, upload.limits.unpacked_bytes)
     with upload.open() as file:
         if file.read(2) != b"PK":
+            refuse_on_trial(upload.limits)
             return False
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()
@@ -157,10 +161,34 @@ def _check_archive(upload: Upload) -> bool:
                     "The file is a ZIP archive or a document, not a workbook. Send the table that is in it."
                 )
             check_unpacked(sum(member.file_size for member in archive.infolist()), limit, "The workbook")
+            if not any(name.lower().endswith("workbook.xml") for name in names):
+                refuse_on_trial(upload.limits)  # Only the sheets of `.xlsx` are measured below.
+            lengths = _measure_shared_texts(archive)
             for name in names:
                 if name.lower().endswith(".xml") or name.startswith("xl/worksheets/"):
                     _check_sheet(archive, name, limit)
+                    _check_shared(
+                        archive, name, lengths, min(upload.limits.whole_bytes, upload.limits.repeated_bytes)
+                    )
     return True
+
+
+def _measure_shared_texts(archive: zipfile.ZipFile) -> dict[int, int]:
+    """The bytes of each long one, by its number."""
+    name = next((name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")), None)
+    content = archive.read(name) if name else b""
+    ends = (found.end() for found in _SHARED_END.finditer(content))
+    first = re.search(rb"<(?:\w+:)?si\b", content)
+    lengths = (stop - start for start, stop in pairwise(chain([first.start() if first else 0], ends)))
+    return {number: length for number, length in enumerate(lengths) if length > _SHORT_TEXT_BYTES}
+
+
+def _check_shared(archive: zipfile.ZipFile, name: str, lengths: dict[int, int], limit: int) -> None:
+    """A workbook holds a text once, and calamine copies it into every cell that shows it."""
+    size = 0
+    for chunk in scan(archive, name) if lengths else ():
+        size += sum(lengths.get(int(number), 0) for number in _SHARED_CELL.findall(chunk))
+        check_unpacked(size, limit, "With every cell's text written out, the workbook")
 
 
 def _check_sheet(archive: zipfile.ZipFile, name: str, limit: int) -> None:

@@ -1,0 +1,154 @@
+"""Inputs that grow far beyond their size as sent, each with one-row predictions running beside it."""
+
+import gzip
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+import pyarrow as pa
+
+from benchmarks.timing import print_row, print_table
+from tests.support import growing
+from tests.support.calls import API, MODELS, line, ok, train
+from tests.support.servers import Server
+
+MOST_BYTES = 5 * 10**9
+MOST_SECONDS = 20
+LEAST_SECONDS = 1
+"""A quick refusal is asked for again, so that enough predictions run beside it."""
+PREDICT, KSERVE, UPLOAD = f"{MODELS}/line/predict", "/v1/models/line:predict", f"{API}/datasets"
+GZIPPED = {"Content-Encoding": "gzip"}
+
+
+@dataclass(frozen=True)
+class Case:
+    path: str
+    make: Callable[[], bytes]
+    clients: int = 1
+    headers: dict[str, str] = field(default_factory=dict)
+    patience_seconds: float = MOST_SECONDS
+
+
+def list_cases(scale: float) -> dict[str, Case]:
+    many, rows = int(20e6 * scale), int(1e5 * scale)
+    notes = growing.repeated(rows, 20_000)
+
+    def empty(key: str, opening: bytes = b"", closing: bytes = b"") -> Callable[[], bytes]:
+        return lambda: gzip.compress(opening + growing.empty_rows(key, many) + closing, 4)
+
+    def zeros() -> bytes:
+        size = int(1.5e9 * scale)
+        buffers = [None, pa.py_buffer(np.array([0, size])), pa.py_buffer(np.zeros(size, np.uint8))]
+        return growing.arrow(pa.Array.from_buffers(pa.large_string(), 1, buffers))
+
+    return {
+        "empty rows, gzipped, to KServe": Case(KSERVE, empty("instances"), 8, GZIPPED),
+        "empty rows, gzipped, in one cell": Case(KSERVE, empty("x", b'{"instances": [', b"]}"), 8, GZIPPED),
+        "empty rows, gzipped, to predict": Case(PREDICT, empty("rows"), 8),
+        "empty rows under another key": Case(PREDICT, empty("instances")),
+        "empty rows, not gzipped": Case(PREDICT, lambda: growing.empty_rows("rows", many)),
+        "Parquet, one long text": Case(PREDICT, lambda: growing.parquet(notes["dictionary"]), 8),
+        "Parquet, as plain text": Case(
+            PREDICT, lambda: growing.parquet(notes["dictionary"], store_schema=False)
+        ),
+        "Parquet, in lists": Case(PREDICT, lambda: growing.parquet(notes["lists"], store_schema=False)),
+        "Parquet, uploaded": Case(UPLOAD, lambda: growing.parquet(notes["dictionary"])),
+        **{
+            f"Arrow, {kind}": Case(PREDICT, lambda own=own: growing.arrow(own)) for kind, own in notes.items()
+        },
+        "Arrow, 1.5 GB compressed": Case(PREDICT, zeros),
+        "workbook, one long text": Case(PREDICT, lambda: growing.workbook(rows - 1, 20_000)),
+        "workbook, uploaded": Case(UPLOAD, lambda: growing.workbook(rows, 20_000)),
+        "workbook, a far-off cell": Case(UPLOAD, lambda: growing.workbook(5, 5, "XFD1048576")),
+        "JSON Lines, 5,000 keys": Case(UPLOAD, lambda: growing.distinct_keys(rows * 2 // 5, 5000), 8),
+        "JSON Lines, clients leave": Case(UPLOAD, lambda: growing.distinct_keys(4000, 4000), 8, {}, 2),
+        "CSV, a stray quote": Case(UPLOAD, lambda: growing.stray_quote(20 * rows)),
+    }
+
+
+def run(scale: float, only: Collection[str]) -> None:
+    figures = ["Seconds", "Added MB", "Next upload, s", "One-row p99, ms"]
+    print_table(["Input", "KB sent", "Replies", *figures], [])
+    with Server(Path.cwd(), train_workers=1) as server:
+        train(server.client, "line", **line(2))
+        upload_seconds(server)  # Starts a reader.
+        for title, case in list_cases(scale).items():
+            if not only or any(word in title for word in only):
+                print_row([title, *measure(server, case)])
+
+
+def measure(server: Server, case: Case) -> list[str]:
+    body, replies, seconds, before = case.make(), Counter[object](), list[float](), memory_of(server)
+    with httpx.Client(base_url=server.url, timeout=case.patience_seconds, trust_env=False) as client:
+
+        def send(_: int) -> object:
+            try:
+                return client.post(case.path, content=body, headers=case.headers).status_code
+            except httpx.TimeoutException:
+                return "left"
+
+        with watching(server) as (latencies, memory), ThreadPoolExecutor(case.clients) as clients:
+            while sum(seconds) < LEAST_SECONDS:
+                start = time.perf_counter()
+                replies = Counter(clients.map(send, range(case.clients)))
+                seconds.append(time.perf_counter() - start)
+    return [
+        f"{len(body) / 1e3:,.1f}",
+        ", ".join(f"{count} x {reply}" for reply, count in replies.items()),
+        f"{max(seconds):.2f}",
+        f"{max(max(memory) - before, 0) / 1e6:,.0f}",
+        f"{upload_seconds(server):.1f}",
+        f"{np.quantile(latencies, 0.99) * 1e3:.0f}",
+    ]
+
+
+def upload_seconds(server: Server) -> float:
+    """Of a table that is large enough to need a turn."""
+    start = time.perf_counter()
+    ok(server.client.post(UPLOAD, content=b"x,y\n" + b"1.5,2.5\n" * 150_000), 201)
+    return time.perf_counter() - start
+
+
+def memory_of(server: Server) -> int:
+    total = 0
+    for process in (server.process, *server.process.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total
+
+
+@contextmanager
+def watching(server: Server) -> Iterator[tuple[list[float], list[int]]]:
+    """Predictions are due every 10 ms and timed from then, so a stall counts for all that it holds up."""
+    latencies, memory, done = list[float](), list[int](), threading.Event()
+
+    def predict() -> None:
+        due = time.perf_counter()
+        while not done.wait(max(0, due - time.perf_counter())):
+            ok(server.client.post(PREDICT, json={"rows": [{"x": 1}]}))
+            latencies.append(time.perf_counter() - due)
+            due += 0.01
+
+    def weigh() -> None:
+        while not done.wait(0.05):
+            memory.append(memory_of(server))
+            if memory[-1] > MOST_BYTES:
+                server.process.kill()
+                raise MemoryError(f"The server passed {MOST_BYTES:,} bytes.")
+
+    with ThreadPoolExecutor(2) as threads:
+        watchers = [threads.submit(predict), threads.submit(weigh)]
+        try:
+            yield latencies, memory
+        finally:
+            done.set()
+        for watcher in watchers:
+            watcher.result()
