@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,19 +66,22 @@ def make_table(case: Case, rows: int) -> pl.DataFrame:
     return table.with_columns(y=pl.Series(targets.get(case.options["type"], lambda: noisy)()))
 
 
+def count_cpu_seconds(server: Server) -> float:
+    return float(sum(sum(own.cpu_times()[:2]) for own in server.process.children()))
+
+
 def measure(name: str, scale: float) -> list[str]:
     case, home = CASES[name], Path(name).resolve()
     table = make_table(case, max(ASKED_ROWS, int(case.rows * scale)))
     table.write_parquet("table.parquet")
     asked = {"rows": table.head(ASKED_ROWS).drop("y").to_dicts()}
-    home.mkdir()
-    with Server(home, train_workers=1, train_memory=BUDGET, max_columns=20_000) as server:
+    with Server(home, train_workers=1, train_threads=1, train_memory=BUDGET) as server:
 
         def call(method: str, path: str, **request: Any) -> str:
-            start = perf_counter()
+            start = count_cpu_seconds(server)
             reply = server.client.request(method, f"{MODELS}/model/{path}", timeout=None, **request)
-            seconds, size = perf_counter() - start, len(reply.content) / 1e6
-            return f"{seconds:.2f} s, {size:.1f} MB" if reply.is_success else reply.json()["code"]
+            seconds, size = count_cpu_seconds(server) - start, len(reply.content) / 1e6
+            return f"{seconds:.1f} s, {size:.1f} MB" if reply.is_success else reply.json()["code"]
 
         upload = server.client.post(
             f"{API}/datasets", content=Path("table.parquet").read_bytes(), timeout=None

@@ -34,6 +34,9 @@ from models.terms.vocabulary import TEXT_CELLS
 
 MOST_SCORES = 20_000_000
 """Beyond this, metrics are of every so-manieth row; drift still counts them all."""
+BYTES_A_ROW, BYTES_A_SCORE = 400, 200
+"""With the working copies that folds and metrics make."""
+LEAST_MEMORY_BYTES = 100_000_000
 
 Predict = Callable[[Rows], Predictions]
 
@@ -190,9 +193,14 @@ def _warn_of_weights(absent: list[str]) -> Notice:
 
 
 @np.errstate(all="ignore")
-def score_table(model: Model, table: Table) -> Scored:
-    """The rows that have a target which the model knows, with their positions. They are not yet unfolded."""
+def score_table(model: Model, table: Table, memory_bytes: int) -> Scored:
+    """The rows that have a target which the model knows, with their positions. They are not yet unfolded.
+
+    They are an even sample, where working with them all would take more than `memory_bytes`.
+    """
     ranges, step = _plan(model, table)
+    needed = table.rows * (BYTES_A_ROW + BYTES_A_SCORE * len(model.slots))
+    step = max(step, -(-needed // max(memory_bytes, LEAST_MEMORY_BYTES)))
     answers, usable = _join(model, _read(model, model.predict, table, ranges, step, needs_target=True), None)
     assert answers is not None
     return replace(answers.scored, positions=np.arange(0, table.rows, step)).keep(usable)

@@ -6,6 +6,7 @@ of alpha, degree or terms made afresh, from the table less one fold of the rows 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -41,16 +42,18 @@ def challenge(
 ) -> Trial:
     """`incumbent_table` has the same rows as the incumbent reads them, and `fresh` marks those it never saw."""
     table, model = challenger.table, challenger.model
-    other = score_table(incumbent, incumbent_table)
+    # Half the budget, because a stand-in is fitted while the incumbent's scores are held.
+    score = partial(score_table, memory_bytes=resources.memory_bytes // 2)
+    other = score(incumbent, incumbent_table)
     keep = np.zeros(table.rows, dtype=bool)
-    keep[np.intersect1d(_positions(other), _positions(score_table(model, table)))] = True
+    keep[np.intersect1d(_positions(other), _positions(score(model, table)))] = True
     keep &= fresh
     _require(other.keep(keep[_positions(other)]).observations, FEWEST_ROWS, "row")
     groups = _read_groups(challenger)
     parts: list[Scored] = []
     for train, test in _list_folds(challenger, keep, groups, resources):
         stand_in = challenger.refit(Withheld(table, model.family.columns, train))
-        own = score_table(stand_in, Withheld(table, model.family.columns, test))
+        own = score(stand_in, Withheld(table, model.family.columns, test))
         _, mine, theirs = np.intersect1d(_positions(own), _positions(other), return_indices=True)
         own = own.keep(mine)
         rival = replace(other.keep(theirs), weights=own.weights, counts=own.counts)

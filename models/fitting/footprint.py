@@ -5,7 +5,7 @@ the solver, since it must not change the coefficients. It sets how many rows are
 it refuses the fit. The counts of copies err on the low side, so that a fit that would do is not refused.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 from models.compute.block import FEWEST_BLOCK_ROWS
@@ -27,6 +27,8 @@ BYTES_A_COEFFICIENT = 1100
 """Of its row in the report."""
 WORKING_COPIES = 6
 """Of a matrix, while it is summed, scaled and factorised."""
+WIDE_COPIES = 5
+"""Of a table with more terms than rows, while it is rotated."""
 RANGE_COPIES = 2
 """Of the rows that a thread is reading: as cells, and as blocks."""
 COPIES_A_THREAD = 4
@@ -59,9 +61,12 @@ class Footprint:
         needed = self._count_bytes(terms, penalised=penalised)
         if self._allows(needed):
             return
-        scores, remedy = len(self.family.scored_classes), "Use fewer features or levels"
+        scores, remedy = self._scores, "Use fewer features or levels"
+        lasso = replace(self, spec=replace(self.spec, l1_ratio=1.0))
         if not penalised and self._allows(self._count_bytes(terms, penalised=True)):
             remedy = "Add a penalty by setting `alpha` to `auto`, use fewer features or levels"
+        elif self._allows(lasso._count_bytes(terms, penalised=True)):
+            remedy = "Add a lasso penalty by setting `l1_ratio` to 1, use fewer features or levels"
         raise TooManyTermsError(
             f"With {count_of(terms, 'term')}{f', {terms * scores:,} coefficients' if scores > 1 else ''} and "
             f"{count_of(self.rows, 'row')}, this fit needs about {ceil((INTERPRETER_BYTES + needed) / 1e7) * 10:,} "
@@ -102,7 +107,7 @@ class Footprint:
             return self._to_precondition(terms)
         if self.rows <= terms or terms > MOST_DENSE_TERMS:
             rank = min(self.rows, terms)
-            return Need(WORKING_COPIES * self.rows * terms) | self._for_inference(rank)
+            return Need(WIDE_COPIES * self.rows * terms) | self._for_inference(rank)
         if self.family.least_squares:
             return self._to_factorise(terms)
         solving = self._for_inference(terms) | self._to_precondition(terms)
@@ -114,7 +119,7 @@ class Footprint:
         if self.spec.l1_ratio or self.spec.solver.name == "gd":
             return Need()
         if is_wide(self.rows, terms):
-            return Need(WORKING_COPIES * self.rows * terms, self.rows**2)
+            return Need(WIDE_COPIES * self.rows * terms, self.rows**2)
         is_direct = self.family.least_squares and self.spec.solver.name == "auto" and not self._apart
         if is_direct and terms <= MOST_DENSE_TERMS:
             return self._to_factorise(terms)

@@ -41,7 +41,7 @@ _UNFIT = "these rows lack a class or a second value, or the scores rank them no 
 def recalibrate(old: Fit, table: Table, options: Options, resources: Resources) -> Fit:
     """`table` must have been read by the model's types, and have no target in a row that it was trained on."""
     started, family = perf_counter(), with_threshold(old.model.family, options)
-    whole = score_table(old.model, table)
+    whole = score_table(old.model, table, resources.memory_bytes)
     assert whole.positions is not None
     if whole.observations < FEWEST_ROWS:
         raise TooFewRowsError(

@@ -180,7 +180,8 @@ class LeastSquares:
 
     def _factor_root(self, basis: Basis, ridge: Array, folds: Folds, least: float) -> Factor:
         root = _add_up(self._roots, folds).matrix
-        X, y = basis.from_slots(root[:, :-1]), root[:, -1]
+        X, y = basis.from_slots(root[:, :-1]), root[:, -1].copy()
+        del root  # In a wide table, each of these is as large as the table.
         if ridge.any():
             X, y = np.vstack([X, np.diag(np.sqrt(ridge))]), np.pad(y, (0, len(basis)))
         lengths = np.linalg.norm(X, axis=0)
@@ -188,9 +189,9 @@ class LeastSquares:
         kept, _ = independent_columns(X / np.where(lengths > 0, lengths, 1), 1e-14 if ridge.any() else least)
         dropped = np.setdiff1d(np.arange(len(basis)), kept)
         orthogonal, upper = np.linalg.qr(X[:, kept])
-        solved = linalg.solve_triangular(
-            upper, orthogonal.T @ np.column_stack([y, X[:, dropped]]), check_finite=False
-        )
+        X = np.column_stack([y, X[:, dropped]])
+        X = orthogonal.T @ X
+        solved = linalg.solve_triangular(upper, X, check_finite=False)
         return self._assemble(kept, upper, solved, lengths, by_qr=True)
 
     def _assemble(

@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose
 
 from models.compute.workers import Resources
 from models.errors import TooManyTermsError
-from tests.models.support import by_term, codes, columns_of, estimates, predict, train
+from models.fitting.recalibration import recalibrate
+from models.spec.options import Options
+from tests.models.support import MemoryTable, by_term, codes, columns_of, estimates, predict, train
 
 SMALL = Resources(threads=2, memory_bytes=250_000_000)
 
@@ -72,3 +74,21 @@ def test_each_label_counts_towards_the_budget(options):
     data = columns_of(random.normal(size=(600, 250)), y=labels)
     with pytest.raises(TooManyTermsError, match="raise FITSERVE_TRAIN_MEMORY"):
         train(data, type="multilabel", resources=SMALL, **options)
+
+
+def test_a_recalibration_samples_the_rows_that_would_pass_the_budget():
+    random = np.random.default_rng(4)
+    x = random.normal(size=400_000)
+    y = 1 + 2 * x + random.normal(size=len(x))
+    old = train({"x": x[:100], "y": x[:100] + random.normal(size=100)}, type="linear")
+    table, options = MemoryTable.of({"x": x, "y": y}), Options(target="y", folds=2)
+    new = recalibrate(old, table, options, Resources(memory_bytes=120_000_000))
+    assert new.report.rows_used == 200_000
+    assert_allclose(estimates(new)[0], np.polyfit(x[::2], y[::2], 1)[::-1], rtol=1e-6)
+
+
+def test_a_refusal_names_the_lasso_where_ridge_would_not_fit_either():
+    random = np.random.default_rng(5)
+    data = columns_of(random.normal(size=(600, 100)), y=random.normal(size=600))
+    with pytest.raises(TooManyTermsError, match="Add a lasso penalty"):
+        train(data, type="polynomial", interactions=True, resources=SMALL)
