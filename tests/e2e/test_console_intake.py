@@ -99,6 +99,12 @@ def test_a_training_takes_no_name_by_accident_and_reopens_as_it_was_sent(page, r
         shows_version(page, "kept", trained)
         assert ok(client.get(f"{MODELS}/kept/versions/{trained}"))["request"] == expected
 
+    page.get_by_role("link", name="Score a file").click()
+    drop(page, "regions.xlsx", workbook(North=[["a"]], South=[["a"]]))
+    page.get_by_text("Read options").click()
+    expect(page.get_by_label("Sheet").locator("option")).to_have_text(["Detect", "North", "South"])
+    page.go_back()
+
     client.delete(f"{API}/datasets/{first['dataset']}")
     page.reload()
     expect(page.get_by_text(f"{first['dataset']} (deleted)")).to_be_visible()

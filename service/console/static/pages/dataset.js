@@ -53,6 +53,8 @@ export async function datasetPage({ query, signal }, id) {
   const warnings = warningList(dataset.warnings);
   const again = intakeForm(signal, { dataset });
   const training = await trainForm(dataset, await earlierTraining(query, signal), signal);
+  const anotherWay = disclosure("Read it another way", hint("This stores the file again as a new dataset."), again);
+  anotherWay.addEventListener("toggle", () => (again.querySelector("details").open = true));
   if (warnings) pointAtFields(warnings, again);
   const removal = { what: "this dataset", path: `datasets/${id}`, consequence: "Its models go on working, without the plots that need rows.", then: "#/datasets" };
   return [
@@ -65,7 +67,7 @@ export async function datasetPage({ query, signal }, id) {
       "How it was read",
       howRead(dataset.read),
       firstRows(dataset, signal),
-      disclosure("Read it another way", hint("This stores the file again as a new dataset."), again),
+      anotherWay,
     ),
   ];
 }

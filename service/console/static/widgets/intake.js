@@ -29,7 +29,7 @@ export function intakeForm(signal, { dataset: again, given, query = "" } = {}) {
     }
   });
   const upload = again
-    ? tableUpload({ file: sources.get(again.id), openOptions: true, given: optionsOf(again), columns: again.columns.map(({ name }) => name) })
+    ? tableUpload({ file: sources.get(again.id), given: optionsOf(again), columns: again.columns.map(({ name }) => name) })
     : tableUpload({ onChoose: store, given });
   const lost = again && !upload.file && hint(`The server keeps the table but not the file, so choose ${again.name ?? "it"} again.`);
   return h("form", { class: "stack", onsubmit: store }, lost, upload.element, output, row(submit));

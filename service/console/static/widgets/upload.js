@@ -10,7 +10,7 @@ import { readOptionFields } from "./read-options.js";
 const mayBeWorkbook = async (file) => ["80,75", "208,207"].includes(String(new Uint8Array(await file.slice(0, 2).arrayBuffer())));
 
 /** `onChoose` is called when a file is picked or dropped. `given` are read options to start with, and `columns` the names to offer. */
-export function tableUpload({ file = null, onChoose, openOptions = false, given, columns } = {}) {
+export function tableUpload({ file = null, onChoose, given, columns } = {}) {
   let sending = null;
   let firstOptions = given;
   let sheetsOf = null;
@@ -30,16 +30,15 @@ export function tableUpload({ file = null, onChoose, openOptions = false, given,
   );
   let fields = readOptionFields(given, columns);
   const place = h("div", {}, fields.element);
-  new ResizeObserver(offerSheets).observe(place); // It gets a size when it is unfolded.
   const options = disclosure("Read options", place);
-  options.open = openOptions;
+  options.addEventListener("toggle", offerSheets);
   const bar = h("progress", { "aria-label": "Upload" });
   const stage = h("span", { class: "hint" });
   const progress = h("div", { class: "stack tight", hidden: true }, bar, stage);
 
-  /** Only once the list is in view, since it sends the whole file. If that fails, so will the reading, and say why. */
+  /** Only once the list is unfolded, since it sends the whole file. If that fails, so will the reading, and say why. */
   async function offerSheets() {
-    if (!file || sheetsOf === file || !place.checkVisibility()) return;
+    if (!file || sheetsOf === file || !options.open) return;
     const asked = (sheetsOf = file);
     const form = new FormData();
     form.append("file", file);
