@@ -22,6 +22,7 @@ def test_a_file_is_read_again_with_the_options_in_force(page, running):  # noqa:
     south = [["year", "zip", "sold"], *([2019 + k, 10115 + k, [-999, -1, 7][k % 3]] for k in range(6))]
     page.goto("/")
     drop(page, "regions.xlsx", workbook(North=[["a", "b"], *[[1, 2]] * 6], South=south))
+    page.get_by_text("other sheets").first.click()
     page.get_by_role("region", name="Warnings").get_by_role("button", name="Sheet").click()
     expect(page.get_by_label("Sheet")).to_be_focused()
     page.get_by_label("Sheet").select_option("South")

@@ -42,7 +42,7 @@ class LimitBody:
         self._by_last_segment = {
             **dict.fromkeys(["predict", "infer"], predict),
             "import": _Limit(settings.max_json_size, "Raise FITSERVE_MAX_JSON_SIZE."),
-            **dict.fromkeys(["datasets", "train", "score", "evaluate", "outcomes"], upload),
+            **dict.fromkeys(["datasets", "sheets", "train", "score", "evaluate", "outcomes"], upload),
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -42,7 +42,7 @@ def test_every_list_of_the_registry_is_searched(server):
 def test_a_workbook_names_its_sheets_and_its_readings_differ_in_the_list(server):
     book = workbook(North=[["x"], [1]], Süd=[["x"], [2], [-9]])
     assert ok(server.post(f"{API}/sheets", files={"file": book})) == {"sheets": ["North", "Süd"]}
-    assert ok(server.post(f"{API}/sheets", content=b"x\n1\n")) == {"sheets": []}
+    assert ok(server.post(f"{API}/sheets", content=b"x\n" + b"1\n" * 50_000)) == {"sheets": []}
     refused(server.post(f"{API}/sheets", content=book[:200]), 422, "damaged_file")
     store(server, "regions.xlsx", book, sheet="1")
     store(server, "regions.xlsx", book, missing_values="-9")

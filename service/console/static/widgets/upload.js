@@ -3,7 +3,7 @@
 import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plain } from "../core/format.js";
-import { disclosure } from "./parts.js";
+import { disclosure, hint } from "./parts.js";
 import { readOptionFields } from "./read-options.js";
 
 /** By its first bytes, those of a ZIP archive or of an .xls file, so that no large table is sent for nothing. */
@@ -30,22 +30,28 @@ export function tableUpload({ file = null, onChoose, given, columns } = {}) {
   );
   let fields = readOptionFields(given, columns);
   const place = h("div", {}, fields.element);
-  const options = disclosure("Read options", place);
+  const noSheets = h("div", { class: "stack" });
+  const options = disclosure("Read options", noSheets, place);
   options.addEventListener("toggle", offerSheets);
   const bar = h("progress", { "aria-label": "Upload" });
   const stage = h("span", { class: "hint" });
   const progress = h("div", { class: "stack tight", hidden: true }, bar, stage);
 
-  /** Only once the list is unfolded, since it sends the whole file. If that fails, so will the reading, and say why. */
+  /** Only once the list is unfolded, since it sends the whole file. A failure is shown, and tried again at the next unfolding. */
   async function offerSheets() {
     if (!file || sheetsOf === file || !options.open) return;
     const asked = (sheetsOf = file);
     const form = new FormData();
     form.append("file", file);
-    const reply = await mayBeWorkbook(file).then((may) => (may ? post("sheets", { form }) : { sheets: [] })).catch(() => null);
-    if (asked !== file) return;
-    if (reply) fields.offerSheets(reply.sheets);
-    else sheetsOf = null;
+    fill(noSheets);
+    try {
+      const { sheets } = (await mayBeWorkbook(asked)) ? await post("sheets", { form }) : { sheets: [] };
+      if (asked === file) fields.offerSheets(sheets);
+    } catch (error) {
+      if (asked !== file) return;
+      sheetsOf = null;
+      fill(noSheets, hint(`The sheets can’t be listed. ${error.message}`));
+    }
   }
 
   function readIfSound() {
