@@ -47,6 +47,7 @@ def test_a_file_is_read_again_with_the_options_in_force(page, running):  # noqa:
 
     page.goto("/")
     drop(page, "Продажи.csv", "вид;цена\nлилия;1,5\nдыня;2,5\n".encode("cp1251"))
+    expect(page.get_by_role("alert")).to_contain_text("such as Western European (Windows-1252) for")
     page.get_by_role("alert").get_by_role("button", name="Encoding").click()
     expect(page.get_by_label("Encoding")).to_be_focused()
     page.get_by_label("Encoding").select_option(label="Cyrillic (Windows-1251)")

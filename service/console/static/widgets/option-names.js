@@ -2,16 +2,16 @@
 
 import { h } from "../core/dom.js";
 
-// `name` anywhere; 'name' after "option", or after another such; name=value after "read option" or "set".
-const NAMED = /`([a-z_][a-z0-9_]*)`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?)'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)/g;
+// `name` anywhere; 'name' after "option", or after another such; name=value after "read option" or "set"; and an encoding given as an example.
+const NAMED = /`([a-z_][a-z0-9_]*)`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?)'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)|encoding=([\w-]+)/g;
 
 /** A message as text and elements. */
 export function prose(text) {
   const parts = [];
   let end = 0;
-  for (const { 0: whole, 1: ticked, 2: quoted, 3: assigned, 4: value, index } of text.matchAll(NAMED)) {
-    const name = ticked ?? quoted ?? assigned;
-    parts.push(text.slice(end, index), h("code", { "data-names": name, "data-value": value }, value ? whole : name));
+  for (const { 0: whole, 1: ticked, 2: quoted, 3: assigned, 4: value, 5: example, index } of text.matchAll(NAMED)) {
+    const name = ticked ?? quoted ?? assigned ?? "encoding";
+    parts.push(text.slice(end, index), h("code", { "data-names": name, "data-value": value, "data-example": example }, value || example ? whole : name));
     end = index + whole.length;
   }
   return [...parts, text.slice(end)];
@@ -35,11 +35,11 @@ export function pointAtFields(messages, form) {
   if (!form) return;
   for (const field of form.querySelectorAll(".named")) field.classList.remove("named");
   for (const code of messages.querySelectorAll("code[data-names]")) {
-    const { names, value } = code.dataset;
+    const { names, value, example } = code.dataset;
     const field = form.querySelector(`[data-option="${names}"]:not([hidden])`);
     if (!field) continue;
     if (code.closest("[role=alert]")) field.classList.add("named");
-    const label = [...field.querySelectorAll(".label")].map((own) => own.textContent).join(" / ");
+    const label = example ? field.spell(example) : [...field.querySelectorAll(".label")].map((own) => own.textContent).join(" / ");
     code.replaceWith(h("button", { type: "button", class: "pointer", onclick: () => reveal(field) }, label), value ? ` to “${field.spell(value)}”` : "");
   }
 }
