@@ -138,7 +138,7 @@ def watching(server: Server) -> Iterator[tuple[list[float], list[int]]]:
             due += 0.01
 
     def weigh() -> None:
-        while not done.wait(0.05):
+        while not done.wait(0.1):
             memory.append(memory_of(server))
             if memory[-1] > MOST_BYTES:
                 server.process.kill()

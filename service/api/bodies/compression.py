@@ -10,6 +10,7 @@ from service.runtime.admission import PREDICTIONS, claim
 from service.serving.replies import SMALL_JSON_BYTES
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_PIECE_BYTES = 2**18
 
 
 def is_compressed(request: Request) -> bool:
@@ -26,19 +27,25 @@ def unpack(body: bytes, most_bytes: int) -> bytes:
         "The body is not one whole compressed stream. Mend it or its Content-Encoding."
     )
     stream = zlib.decompressobj(_GZIP_OR_ZLIB)
-    try:
-        unpacked = stream.decompress(body, min(most_bytes, SMALL_JSON_BYTES) + 1)
-        if SMALL_JSON_BYTES < len(unpacked) <= most_bytes:
-            claim(PREDICTIONS, most_bytes)
-            stream = zlib.decompressobj(_GZIP_OR_ZLIB)  # Starting again spares joining two pieces.
-            unpacked = stream.decompress(body, most_bytes + 1)
-    except zlib.error:
-        raise damaged from None
-    if len(unpacked) > most_bytes:
-        raise BodyTooLargeError(
-            f"Unpacked, the body is over the limit of {most_bytes:,} bytes. "
-            "Send fewer rows, or raise FITSERVE_MAX_PREDICT_SIZE."
-        )
-    if not stream.eof or stream.unused_data:
+    pieces, size = [], 0
+    # Piece by piece, since zlib would hold the interpreter's lock while it copied the whole.
+    for start in range(0, len(body), _PIECE_BYTES):
+        rest, piece = body[start : start + _PIECE_BYTES], b""
+        while rest or len(piece) == _PIECE_BYTES:
+            try:
+                pieces.append(piece := stream.decompress(rest, _PIECE_BYTES))
+            except zlib.error:
+                raise damaged from None
+            if stream.unused_data:
+                raise damaged
+            if size <= SMALL_JSON_BYTES < size + len(piece):
+                claim(PREDICTIONS, 2 * most_bytes)
+            rest, size = stream.unconsumed_tail, size + len(piece)
+            if size > most_bytes:
+                raise BodyTooLargeError(
+                    f"Unpacked, the body is over the limit of {most_bytes:,} bytes. "
+                    "Send fewer rows, or raise FITSERVE_MAX_PREDICT_SIZE."
+                )
+    if not stream.eof:
         raise damaged
-    return unpacked
+    return b"".join(pieces)

@@ -137,14 +137,9 @@ async def _answer(
     def work() -> Reply:
         return answer(unpack(body, settings.max_predict_size) if is_packed else body, served, settings, tap)
 
+    is_small = not is_packed and is_small_body(body, served.model) and served.nbytes <= INLINE_MODEL_BYTES
     # The options are inside the body, so one that so much as mentions these leaves the event loop.
-    may_explain = b"explain" in body or b"reasons" in body
-    is_small = (
-        not is_packed
-        and is_small_body(body, served.model)
-        and served.nbytes <= INLINE_MODEL_BYTES
-        and not may_explain
-    )
+    is_small = is_small and b"explain" not in body and b"reasons" not in body
     return as_response(
         *finish(served, work() if is_small else await services.work_for(request.receive, work, PREDICTIONS))
     )

@@ -28,7 +28,7 @@ class ReadLimits:
     @property
     def repeated_bytes(self) -> int:
         """The most that cells may come to when text that the file holds once is counted in every row."""
-        return max(self.unpacked_bytes, min(4 * self.unpacked_bytes, self.whole_bytes))
+        return max(self.unpacked_bytes, min(2 * self.unpacked_bytes, self.whole_bytes))
 
     @property
     def parsed_bytes(self) -> int:
