@@ -15,10 +15,13 @@ from fastapi import FastAPI
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp
 
+from service.api.connections import Connection, make_room_for_connections
 from service.api.middleware.access import RequireKey
 from service.api.middleware.body_limits import LimitBody
+from service.api.middleware.head import AnswerHead
 from service.api.middleware.metrics import CountRequests
 from service.api.middleware.origins import RefuseForeignPages, allow_origins
+from service.api.middleware.path_prefix import AddPathPrefix
 from service.api.middleware.request_log import LogRequests
 from service.api.openapi.document import DESCRIPTION, build_document
 from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
@@ -56,9 +59,12 @@ def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         following = asyncio.create_task(services.cache.follow_catalog())
+        restoring = asyncio.create_task(services.metric_files.keep_restored())
         with services.waiter.listening():
             yield
         following.cancel()
+        restoring.cancel()
+        services.metric_files.close()
         services.recorder.close()
         services.pool.close()
 
@@ -73,7 +79,11 @@ def create_app(services: Services) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=FRAMEWORK_HANDLERS,
-        middleware=[Middleware(AnswerProblems)],  # Before Starlette can answer with its own 500.
+        middleware=[
+            Middleware(AnswerProblems),  # Before Starlette can answer with its own 500.
+            Middleware(AddPathPrefix),
+            Middleware(AnswerHead),
+        ],
     )
     app.state.services = services
     native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
@@ -102,6 +112,23 @@ def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
     return app
 
 
+def configure_server(services: Services, keep_alive_seconds: int = KEEP_ALIVE_SECONDS) -> uvicorn.Config:
+    settings = services.settings
+    most_connections = make_room_for_connections(settings.max_connections)
+    return uvicorn.Config(
+        with_middleware(create_app(services), services),
+        http=partial(Connection, settings, most_connections),  # type: ignore[arg-type]
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=keep_alive_seconds,
+        timeout_graceful_shutdown=settings.drain_seconds,
+    )
+
+
 def serve(
     settings: Settings, catalog: Catalog, bell: Bell, listener: socket.socket, on_ready: Callable[[], None]
 ) -> None:
@@ -118,18 +145,7 @@ def serve(
             services.waiter.close()
             await super().shutdown(sockets)
 
-    config = uvicorn.Config(
-        with_middleware(create_app(services), services),
-        lifespan="on",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=settings.drain_seconds,
-    )
-    server = Server(config)
+    server = Server(configure_server(services))
     # Once it has drained, uvicorn raises the signal again for the handler that it found.
     signal.signal(signal.SIGTERM, server.handle_exit)
     server.run([listener])

@@ -3,7 +3,7 @@
 FitserveError
 ├── InputError          InvalidRequestError, MissingFeatureError, IdempotencyMismatchError,
 │                       JobTimedOutError, JobMemoryExceededError
-├── MalformedBodyError, BodyStalledError
+├── MalformedBodyError, BodyStalledError, HeadersStalledError
 ├── UnauthorizedError
 ├── ForbiddenError      ForeignHostError, ForeignOriginError
 ├── NotFoundError       RouteNotFoundError, DatasetNotFoundError, JobNotFoundError, ModelNotFoundError,
@@ -11,7 +11,7 @@ FitserveError
 ├── MethodNotAllowedError
 ├── ConflictError       InUseError, AliasMovedError, NewInputsError, NewOutputsError,
 │                       NoEarlierVersionError, JobFinishedError, JobCancelledError, NoLogError
-├── BodyTooLargeError
+├── BodyTooLargeError, HeadersTooLargeError
 ├── QueueFullError, ServerBusyError
 ├── UnavailableError    CatalogUnavailableError, DamagedModelError, WorkerDiedError, OutOfMemoryError,
 │                       ClusterUnavailableError, HomeUnavailableError, ServerStoppingError, LogBehindError
@@ -66,6 +66,17 @@ class MalformedBodyError(FitserveError):
 
 class BodyStalledError(FitserveError):
     code = "body_stalled"
+
+    @classmethod
+    def after(cls, seconds: float) -> "BodyStalledError":
+        return cls(
+            f"No more of the body came for {seconds:g} seconds. "
+            "Send it again, or raise FITSERVE_UPLOAD_IDLE_SECONDS."
+        )
+
+
+class HeadersStalledError(FitserveError):
+    code = "headers_stalled"
 
 
 class UnauthorizedError(FitserveError):
@@ -154,6 +165,10 @@ class NoLogError(ConflictError):
 
 class BodyTooLargeError(FitserveError):
     code = "body_too_large"
+
+
+class HeadersTooLargeError(FitserveError):
+    code = "headers_too_large"
 
 
 class QueueFullError(FitserveError):

@@ -125,6 +125,10 @@ class Settings(BaseSettings):
     max_job_seconds: Seconds = 86_400
     max_job_memory: Size | None = None
     upload_idle_seconds: Seconds = 300
+    download_idle_seconds: Seconds = 300
+    header_seconds: Seconds = 60
+    max_header_size: Size = ByteSize(2**18)
+    max_connections: PositiveInt = 10_000
 
     @field_validator("port", mode="before")
     @classmethod

@@ -9,6 +9,7 @@ from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
+from service.api.metric_files import MetricFiles
 from service.api.training import Trainings
 from service.api.uploads import Uploads
 from service.errors import ClientLeftError
@@ -33,6 +34,8 @@ Result = TypeVar("Result")
 
 THREADS_A_LANE = MOST_WAITING + 8
 """Enough for a full queue and those whose turn it is, with some left for small work."""
+MOST_DOWNLOAD_THREADS = 4
+"""Each may hold a part of a table. A download that waits for its client needs none."""
 
 
 class Services:
@@ -54,6 +57,8 @@ class Services:
         summaries = Summaries(catalog, self.pool, min(memory_budget(settings), self.admission.capacity_bytes))
         self.gauges = Gauges(catalog, summaries)
         self._threads = {lane: CapacityLimiter(THREADS_A_LANE) for lane in (TABLES, PREDICTIONS, SUMMARIES)}
+        self.metric_files = MetricFiles()
+        self.download_threads = CapacityLimiter(MOST_DOWNLOAD_THREADS)
 
     async def work_for(self, receive: Receive, work: Callable[[], Result], lane: Lane = TABLES) -> Result:
         """Do a request's work on a thread, where it may claim memory, and is stopped if its client leaves.

@@ -35,7 +35,6 @@ from service.tables import (
     Part,
     ReadOptions,
     StoredTable,
-    StoredTableError,
     spell_categories,
     stack_tables,
 )
@@ -68,6 +67,10 @@ class Trainings:
     def submit(self, order: Order, idempotency: Idempotency | None) -> Job:
         if earlier := self._queue.admit(idempotency):
             return earlier
+        with Datasets(self._catalog).noticing_deletion(*order.retraining.datasets, order.source):
+            return self._queue.add(self._plan(order), idempotency)
+
+    def _plan(self, order: Order) -> NewJob:
         like, repeated = self._recall(order)
         read = {name: repeated.pop(name) for name in ReadOptions.model_fields if name in repeated}
         # A bad option need not wait for the table to be parsed.
@@ -83,7 +86,7 @@ class Trainings:
         is_stacked = len(parts) > 1 or bool(parts[0].omitted)
         if is_stacked:
             claim_for([part.table for part in parts])
-        table = self._stack(parts, sources, order.scratch / "stack") if is_stacked else parts[0].table
+        table = self._stack(parts, order.scratch / "stack") if is_stacked else parts[0].table
 
         given = order.given(table.names.names)
         options = TrainOptions.parse(repeated | given)
@@ -105,7 +108,7 @@ class Trainings:
             held = self._uploads.hold(sources[0], table)
         else:
             held = NewDataset.of(table.folder, table.profile, f"log of {order.model}")
-        return self._queue.add(NewJob("train", order.model, held, request, like), idempotency)
+        return NewJob("train", order.model, held, request, like)
 
     def _recall(self, order: Order) -> tuple[int | None, dict[str, Any]]:
         """The version that is repeated or recalibrated, and its options less those to `unset`."""
@@ -191,16 +194,10 @@ class Trainings:
         extra = [*(name for name in names if caseless(name) == id_name), *names[-3:]]
         return Part(table, "the log", [name for name in extra if caseless(name) not in needed])
 
-    def _stack(self, parts: Sequence[Part], sources: Sequence[Source], folder: Path) -> StoredTable:
-        try:
-            files = (path for part in parts for path in part.table.folder.iterdir())
-            self._catalog.home.require_room(sum(path.stat().st_size for path in files))
-            stack_tables(parts, folder)
-        except (StoredTableError, FileNotFoundError):
-            for source in sources:
-                if isinstance(source, str):
-                    Datasets(self._catalog).get(source)  # Says so, if it has only just been deleted.
-            raise
+    def _stack(self, parts: Sequence[Part], folder: Path) -> StoredTable:
+        files = (path for part in parts for path in part.table.folder.iterdir())
+        self._catalog.home.require_room(sum(path.stat().st_size for path in files))
+        stack_tables(parts, folder)
         return StoredTable(folder)
 
     def _list_used(

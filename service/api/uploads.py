@@ -84,7 +84,8 @@ class Uploads:
         table = self.open(source, reader.types, reader.readings)
         _check_features([served], source, table)
         # No rows are enough to refuse options that the type can't use.
-        served.predict(reader.read(TableRange(reader.view(table), 0, 0)), options)
+        with self._datasets.noticing_deletion(source):
+            served.predict(reader.read(TableRange(reader.view(table), 0, 0)), options)
         given = options.model_dump()
         job = NewJob("score", served.file.model, self.hold(source, table), given, served.file.version)
         return self._queue.add(job, idempotency)
@@ -95,10 +96,11 @@ class Uploads:
         readings = {name: own for served in reversed(versions) for name, own in served.model.readings.items()}
         table = self.open(source, column_types(versions), readings)
         _check_features(versions, source, table)
-        claim_for([table])
         dataset = source if isinstance(source, str) else None
         name = self._datasets.get(source).name if isinstance(source, str) else source.name
-        result = evaluate_versions(self._catalog, versions, table, options)
+        with self._datasets.noticing_deletion(source):
+            claim_for([table])
+            result = evaluate_versions(self._catalog, versions, table, options)
         result = result.model_copy(update={"dataset": dataset, "table_name": name})
         with self._catalog.write() as transaction:
             keep_evaluation(transaction, result)
@@ -107,8 +109,9 @@ class Uploads:
     def add_outcomes(self, log: Log, model: Model, source: Source) -> OutcomesReceipt:
         ids: dict[str, ColumnType] = dict.fromkeys(id_names(log), "text")
         table = self.open(source, ids | outcome_types(model), model.readings)
-        claim_for([table])
-        return add_outcomes(log, model, table)
+        with self._datasets.noticing_deletion(source):
+            claim_for([table])
+            return add_outcomes(log, model, table)
 
     def open(
         self,

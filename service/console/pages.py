@@ -36,17 +36,17 @@ HEADERS = {
 _conditional = StaticFiles()
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@router.get("/")
 def get_console(request: Request) -> Response:
     return _reply(STATIC / "console.html", request)
 
 
-@router.api_route("/docs", methods=["GET", "HEAD"])
+@router.get("/docs")
 def get_reference(request: Request) -> Response:
     return _reply(STATIC / "reference.html", request)
 
 
-@router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
+@router.get("/static/{name:path}")
 def get_static_file(name: str, request: Request) -> Response:
     path = static_files().get(name)
     if path is None:

@@ -1,6 +1,8 @@
 """Stored tables."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -19,7 +21,7 @@ from service.registry.home import checksum_folder, place, remove, sync
 from service.registry.names import is_id, new_id
 from service.registry.paging import Page, Paging
 from service.registry.schema import datasets, job_is_active, jobs, now
-from service.tables import READ_AS_GIVEN, Profile, StoredTable
+from service.tables import READ_AS_GIVEN, Profile, StoredTable, StoredTableError
 
 
 class DatasetHead(BaseModel):
@@ -86,7 +88,19 @@ class Datasets:
             return read_dataset(db, dataset_id)
 
     def open(self, dataset_id: str) -> tuple[Dataset, StoredTable]:
-        return self.get(dataset_id), StoredTable(self._catalog.home.dataset(dataset_id))
+        with self.noticing_deletion(dataset_id):
+            return self.get(dataset_id), StoredTable(self._catalog.home.dataset(dataset_id))
+
+    @contextmanager
+    def noticing_deletion(self, *sources: object) -> Iterator[None]:
+        """Files that go with a dataset's deletion are no damage. Of `sources`, only ids are looked up."""
+        try:
+            yield
+        except (StoredTableError, FileNotFoundError):
+            for source in sources:
+                if isinstance(source, str):
+                    self.get(source)
+            raise
 
     def page(self, paging: Paging) -> Page[DatasetSummary]:
         query = select(datasets.c.number, datasets.c.summary)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from fitserve.cli import app as command
 from service.api.services import Services
-from service.app import create_app, with_middleware
+from service.app import configure_server
 from service.jobs.leases import release
 from service.jobs.worker import Worker
 from service.registry.catalog import Catalog
@@ -60,12 +60,8 @@ def call_command(*arguments, **settings):
 
 @contextmanager
 def _serving(services):
-    app = with_middleware(create_app(services), services)
     # The client must be the one to close an idle connection, or its next request could meet the closing.
-    config = uvicorn.Config(
-        app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_keep_alive=3600
-    )
-    server = uvicorn.Server(config)
+    server = uvicorn.Server(configure_server(services, keep_alive_seconds=3600))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

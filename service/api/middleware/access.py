@@ -35,7 +35,7 @@ _RULES = [
     ),
     (
         Role.ANYONE,
-        re.compile(r"(GET|HEAD) /(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.+)?"),
+        re.compile(r"GET /(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.+)?"),
     ),
     (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/api/v1/events|/metrics)")),
 ]
@@ -43,7 +43,7 @@ _RULES = [
 
 @lru_cache(maxsize=256)
 def role_needed(method: str, path: str) -> Role:
-    request = f"{method} {path}"
+    request = f"{'GET' if method == 'HEAD' else method} {path}"
     for role, pattern in _RULES:
         if pattern.fullmatch(request):
             return role

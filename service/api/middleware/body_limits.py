@@ -88,7 +88,4 @@ class LimitBody:
             async with asyncio.timeout(self._idle_seconds):
                 return await receive()
         except TimeoutError:
-            raise BodyStalledError(
-                f"No more of the body came for {self._idle_seconds:g} seconds. "
-                "Send it again, or raise FITSERVE_UPLOAD_IDLE_SECONDS."
-            ) from None
+            raise BodyStalledError.after(self._idle_seconds) from None

@@ -56,6 +56,12 @@ class CountRequests:
             _seconds_of(method, route).observe(perf_counter() - started)
 
 
+def open_series() -> None:
+    """The first counter and the first histogram each open the file that all of their kind share."""
+    _requests_of("GET", "/healthz", 200)
+    _seconds_of("GET", "/healthz")
+
+
 def count_predictions(model: str, version: int, rows: int, warnings: Iterable[Notice]) -> None:
     """Series are never dropped, so versions past the first `MOST_VERSIONS` of a process share one."""
     if (counter := _by_version.get((model, version))) is None:

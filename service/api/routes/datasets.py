@@ -9,6 +9,7 @@ from starlette.responses import StreamingResponse
 
 from service.api.bodies.submission import receive_table
 from service.api.deletions import DeletionNote
+from service.api.downloads import Download
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import DatasetRequest
 from service.api.parameters import NO_QUERY, PREFIX, Injected, Parameters, Searched
@@ -74,10 +75,10 @@ def get_dataset_content(
 ) -> Response:
     """Stream the rows."""
     dataset, table = services.datasets.open(id)
-    if query.sample:
-        table = SampledTable(table, query.sample, query.seed)
-    return StreamingResponse(
-        stream_table(table, query.format, query.limit),
-        media_type=MEDIA_TYPES[query.format],
-        headers={"Content-Disposition": f'attachment; filename="{dataset.id}.{query.format}"'},
+    with services.datasets.noticing_deletion(id):
+        if query.sample:
+            table = SampledTable(table, query.sample, query.seed)
+        pieces = stream_table(table, query.format, query.limit)
+    return Download(
+        pieces, services.download_threads, MEDIA_TYPES[query.format], f"{dataset.id}.{query.format}"
     )

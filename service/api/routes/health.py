@@ -22,6 +22,11 @@ class Readiness(BaseModel):
     )
     catalog: bool = Field(description="The catalog answers.")
     home: bool = Field(description="The home can be written, and has room.")
+    metrics: bool = Field(
+        default=True,
+        exclude_if=lambda metrics: metrics,
+        description="Only there, and false, while the folder behind `/metrics` is gone and can't be put back.",
+    )
     backlogged: bool = Field(
         default=False,
         exclude_if=lambda backlogged: not backlogged,
@@ -37,7 +42,7 @@ async def get_health() -> Health:
 
 @router.get("/readyz", responses={503: {"model": Readiness, "description": "Nothing can be served."}})
 def get_readiness(response: Response, services: Injected) -> Readiness:
-    """The state of the catalog and the home."""
+    """The state of the catalog, the home and the metrics."""
     try:
         with services.catalog.home.aside():
             home = True
@@ -47,10 +52,16 @@ def get_readiness(response: Response, services: Injected) -> Readiness:
         catalog = services.catalog.generation() >= 0
     except SQLAlchemyError:
         catalog = False
-    if catalog and home:
+    try:
+        services.metric_files.restore()
+        metrics = True
+    except OSError:
+        metrics = False
+    checks = {"catalog": catalog, "home": home, "metrics": metrics}
+    if all(checks.values()):
         if not services.admission.is_keeping_up:
-            return Readiness(status="degraded", catalog=catalog, home=home, backlogged=True)
-        return Readiness(status="ok", catalog=catalog, home=home)
+            return Readiness(status="degraded", **checks, backlogged=True)
+        return Readiness(status="ok", **checks)
     can_predict = services.cache.count or (catalog and os.access(services.catalog.home.registry, os.R_OK))
     response.status_code = 200 if can_predict else 503
-    return Readiness(status="degraded" if can_predict else "unavailable", catalog=catalog, home=home)
+    return Readiness(status="degraded" if can_predict else "unavailable", **checks)

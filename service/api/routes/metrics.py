@@ -47,6 +47,7 @@ class _Jobs(Collector):
 )
 def get_metrics(services: Injected) -> PlainTextResponse:
     """Counts and timings in Prometheus's text format."""
+    services.metric_files.restore()
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     registry.register(_Jobs(services))

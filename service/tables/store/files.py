@@ -112,6 +112,14 @@ def read_spellings(folder: Path, part: int, columns: Collection[int]) -> dict[in
     return {index: Spelling(*map(found.get, spelling_fields(index))) for index in columns}
 
 
+def check_file(path: Path) -> None:
+    """Reads only the footer, which a file that is missing or cut short lacks."""
+    try:
+        pl.scan_ipc(path, glob=False, hive_partitioning=False).collect_schema()
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise _unreadable() from error
+
+
 def clear_parts(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path in folder.glob("part-*"):

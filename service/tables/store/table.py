@@ -117,6 +117,14 @@ class StoredTable(TypedTable):
     def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:
         return files.read_part(self.folder, part, fields)
 
+    def check_files(self, rows: int) -> None:
+        """Raises `StoredTableError` unless the files of the first `rows` rows are there."""
+        spelt = set(self.sent.parts if self.sent else ())
+        for part in self._parts_of(0, rows) if rows < self.rows else range(len(self._starts) - 1):
+            files.check_file(path := files.part_path(self.folder, part))
+            if part in spelt:
+                files.check_file(path.with_suffix(".sent"))
+
     def spellings(self, columns: Sequence[int], start: int, stop: int) -> dict[int, Spelling]:
         """Of some columns, by their place."""
         span, held = self._parts_of(start, stop), self.sent.parts if self.sent else []

@@ -16,6 +16,39 @@ def test_the_health_routes_answer(server):
     assert ok(server.get("/readyz")) == {"status": "ok", "catalog": True, "home": True}
 
 
+def test_head_gives_the_headers_of_get(server, plane):
+    dataset = ok(server.post(f"{API}/datasets", content="x\n1\n"), 201)
+    content = f"{API}/datasets/{dataset['id']}/content"
+    for path in [
+        "/healthz",
+        "/readyz",
+        "/v2/health/ready",
+        "/docs",
+        f"{MODELS}/{plane}",
+        f"{MODELS}/none",
+        content,
+    ]:
+        head, get = server.head(path), server.get(path)
+        assert (head.status_code, head.content) == (get.status_code, b"")
+        for header in ("Content-Type", "Content-Length", "Content-Disposition"):
+            assert head.headers.get(header) == get.headers.get(header)
+    assert server.head(f"{MODELS}/{plane}/predict").status_code == 405
+    assert 'requests_total{method="HEAD",route="/healthz",status="200"}' in server.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("given", "prefix"),
+    [("/a/b/", "/a/b"), ("/api", "/api"), ("/", ""), ("//localhost", ""), ("/\\localhost", "")],
+)
+def test_a_forwarded_prefix_is_only_ever_a_path(server, given, prefix):
+    headers = {"X-Forwarded-Prefix": given}
+    made = server.post(f"{API}/datasets", content="x\n1\n", headers=headers)
+    assert made.headers["Location"] == f"{prefix}{API}/datasets/{made.json()['id']}"
+    assert ok(server.get("/openapi.json", headers=headers)).get("servers") == (
+        [{"url": prefix}] if prefix else None
+    )
+
+
 def test_a_wrong_route_or_method_is_a_problem_too(server):
     refused(server.get("/models"), 404, "route_not_found")
     response = server.put(f"{API}/datasets")
