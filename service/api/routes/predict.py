@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.fitted.model import Model
+from service.api.bodies.in_memory import receive_body
 from service.api.bodies.json_body import may_be_json, names_a_file, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.packed_json import unpack_request
@@ -137,13 +137,7 @@ async def _predict(name: str, scope: Scope, receive: Receive, services: Services
 
 async def _receive(scope: Scope, receive: Receive, content_type: str) -> tuple[PredictQuery, bytes, bool]:
     """The options, the rows, and whether those are JSON rather than a file."""
-    pieces, has_more = [], True
-    while has_more:
-        if (message := await receive())["type"] == "http.disconnect":
-            raise ClientDisconnect
-        pieces.append(message["body"])
-        has_more = message.get("more_body", False)
-    body = b"".join(pieces)
+    body = await receive_body(receive)
     if is_multipart(content_type):
         fields = parse_fields(scope["query_string"])
         file = await to_thread.run_sync(_open_form, body, content_type, fields)

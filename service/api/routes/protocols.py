@@ -8,6 +8,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
 from service.api.bodies.compression import is_compressed, unpack
+from service.api.bodies.in_memory import receive_body
 from service.api.openapi.protocol_shapes import (
     InferReply,
     InstancesReply,
@@ -130,7 +131,7 @@ async def _answer(
     services: Services,
     answer: Callable[[bytes, Served, Settings, Tap | None], Reply],
 ) -> Response:
-    body, is_packed, settings = await request.body(), is_compressed(request), services.settings
+    body, is_packed, settings = await receive_body(request.receive), is_compressed(request), services.settings
     served = await services.cache.get(name, ref)
     tap = await services.recorder.tap(name)
 
