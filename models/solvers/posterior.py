@@ -8,6 +8,7 @@ too long for the dense core.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -91,11 +92,19 @@ def measure_dispersion(objective: Objective, sample: Engine, coef: Array) -> flo
     return float(squares / (curvature or 1))
 
 
+@runtime_checkable
+class _KnowsOwnCurvature(Protocol):
+    def own_curvature(self, y: Array, score: Array) -> Array: ...
+
+
 def own_curvature(loss: Loss, y: Array, score: Array) -> Array:
     """`[outputs, n]`: of each score apart, a few rows at a time because the loss gives every pair."""
+    if isinstance(loss, _KnowsOwnCurvature):
+        return loss.own_curvature(y, score)
     step = max(16, EXPANDED_CELLS // loss.outputs**2)
     spans = (slice(start, start + step) for start in range(0, y.shape[1], step))
-    return np.vstack([loss.curvature(y[:, span], score[:, span]).diagonal() for span in spans]).T
+    # A diagonal is a view, which would keep all the pairs alive.
+    return np.vstack([loss.curvature(y[:, span], score[:, span]).diagonal().copy() for span in spans]).T
 
 
 def _curve(loss: Loss, outcome: Outcome, slots: Array, block: Block) -> Array:

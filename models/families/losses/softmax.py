@@ -41,6 +41,11 @@ class SoftmaxCrossEntropy:
     def curvature(self, y: Array, score: Array) -> Array:
         return self._settle(self._jacobian(score))
 
+    def own_curvature(self, y: Array, score: Array) -> Array:
+        """The diagonal of `curvature`, without the pairs of classes."""
+        own = self._diagonal(softmax(self._all_scores(score)))
+        return own[1:] if self.pinned else np.asarray(own + own.sum(axis=0) / self.classes**2)
+
     def total_curvature(self, y: Array, score: Array, weights: Array) -> Array:
         p = softmax(self._all_scores(score))
         weighted = p * weights
@@ -61,6 +66,9 @@ class SoftmaxCrossEntropy:
         jacobian[diagonal, diagonal] = 0
         jacobian[diagonal, diagonal] = -jacobian.sum(axis=1)
         return jacobian
+
+    def _diagonal(self, p: Array) -> Array:
+        return p * _sum_others(p)
 
     def _settle(self, curvature: Array) -> Array:
         """Adding one number to every score changes nothing. Drop that direction, or make it curved."""
@@ -85,6 +93,17 @@ class SoftmaxSquaredError(SoftmaxCrossEntropy):
         """Gauss-Newton's, because the loss is not convex."""
         jacobian = self._jacobian(score)
         return self._settle(np.einsum("abn,bcn->acn", jacobian, jacobian))
+
+    def _diagonal(self, p: Array) -> Array:
+        return np.asarray(p**2 * (_sum_others(p) ** 2 + _sum_others(p**2)))
+
+
+def _sum_others(values: Array) -> Array:
+    """For each class, with no subtraction, which would lose its digits beside a value near 1."""
+    others = np.zeros_like(values)
+    others[1:] = values[:-1].cumsum(axis=0)
+    others[:-1] += values[:0:-1].cumsum(axis=0)[::-1]
+    return others
 
 
 def _positions(y: Array) -> Integers:

@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose
 
 from models.compute.workers import Resources
 from models.errors import TooManyTermsError
+from models.families.losses.softmax import SoftmaxCrossEntropy, SoftmaxSquaredError
 from models.fitting.recalibration import recalibrate
+from models.solvers.posterior import own_curvature
 from models.spec.options import Options
 from tests.models.support import MemoryTable, by_term, codes, columns_of, estimates, predict, train
 
@@ -92,3 +94,13 @@ def test_a_refusal_names_the_lasso_where_ridge_would_not_fit_either():
     data = columns_of(random.normal(size=(600, 100)), y=random.normal(size=600))
     with pytest.raises(TooManyTermsError, match="Add a lasso penalty"):
         train(data, type="polynomial", interactions=True, resources=SMALL)
+
+
+@pytest.mark.parametrize("kind", [SoftmaxCrossEntropy, SoftmaxSquaredError])
+@pytest.mark.parametrize("pinned", [False, True])
+def test_the_curvature_of_each_class_is_found_without_every_pair(kind, pinned):
+    loss, y = kind(200, pinned), np.zeros((1, 200))
+    score = np.random.default_rng(6).normal(0, 10, size=(loss.outputs, 200))
+    found, peak = peak_of(lambda: own_curvature(loss, y, score))
+    assert peak < 10 * score.nbytes
+    assert_allclose(found[:, :3], loss.curvature(y[:, :3], score[:, :3]).diagonal().T, rtol=1e-12)
