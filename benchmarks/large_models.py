@@ -28,10 +28,10 @@ class Case(NamedTuple):
 
 CASES = {
     "wide": Case({"type": "linear"}, 100, 12_000),
-    "softmax": Case({"type": "softmax"}, 10_000, 20, classes=1000),
+    "softmax": Case({"type": "softmax", "folds": 2}, 3000, 20, classes=1000),
     "multilabel": Case({"type": "multilabel"}, 10_000, 20, classes=1000),
     "ordinal": Case({"type": "ordinal"}, 10_000, 20, classes=100),
-    "ordinal_1000": Case({"type": "ordinal"}, 10_000, 20, classes=1000),
+    "ordinal_1000": Case({"type": "ordinal", "folds": 2}, 3000, 20, classes=1000),
     "quantile": Case({"type": "quantile", "quantiles": [k / 32 for k in range(1, 32)]}, 10_000, 20),
     **{
         kind: Case({"type": kind}, 100_000, 50, levels=200)
