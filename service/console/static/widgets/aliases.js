@@ -10,6 +10,7 @@ import { field, noteField, textInput } from "./fields.js";
 import { warnOnNextPage } from "./messages.js";
 import { prose } from "./option-names.js";
 
+const STALE = ["alias_moved", "alias_not_found"];
 const UNSAFE = ["new_inputs", "new_outputs"];
 
 /** The server's refusal of a stale move is worded for programs. This says it for people, on the page as it now is. */
@@ -17,7 +18,7 @@ async function unlessStale(model, alias, move) {
   try {
     warnOnNextPage((await move()).warnings);
   } catch (error) {
-    if (error.code !== "alias_moved") throw error;
+    if (!STALE.includes(error.code)) throw error;
     const { aliases } = await get(`models/${model}`);
     const change = Object.hasOwn(aliases, alias) ? `now points at version ${aliases[alias]}` : "has been deleted";
     const message = `Since this page was opened, ${alias} ${change}, so nothing was moved. The page is up to date now: try again if you still want to.`;
