@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -10,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from fitserve.errors import ApiError, UnreachableError
+from fitserve.errors import ApiError, FitserveError, UnreachableError
 from fitserve.replies import (
     Alias,
     Dataset,
@@ -33,21 +34,35 @@ CONNECT_SECONDS = 10
 WAIT_SECONDS = 20
 """Of one request for a job's end: less than proxies allow."""
 PROGRESS_SECONDS = 0.25
+RETRY_SECONDS = 120
+SILENCE_SECONDS = 30
+"""An answer about a job that is this late is taken for a connection that was dropped without a word."""
+FIRST_PAUSE_SECONDS = 0.1
+LONGEST_PAUSE_SECONDS = 2
 
 Ref = int | str
 OnProgress = Callable[[Job], None]
 
 
 class Client:
-    """`url` and `key` default to FITSERVE_URL and FITSERVE_KEY. Keywords not named here are the API's options."""
+    """`url` and `key` default to FITSERVE_URL and FITSERVE_KEY. Keywords not named here are the API's options.
+
+    A wait for a job outlasts an outage of up to `retry_seconds`.
+    """
 
     def __init__(
-        self, url: str | None = None, key: str | None = None, *, timeout_seconds: float | None = None
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout_seconds: float | None = None,
+        retry_seconds: float = RETRY_SECONDS,
     ) -> None:
         url = (url or os.environ.get("FITSERVE_URL") or DEFAULT_URL).rstrip("/")
         self.url = url if "://" in url else f"http://{url}"
         key = (key or os.environ.get("FITSERVE_KEY", "")).strip()
         self._wait_seconds = min(WAIT_SECONDS, timeout_seconds / 2) if timeout_seconds else WAIT_SECONDS
+        self._retry_seconds = retry_seconds
         self._http = httpx.Client(
             headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
             timeout=httpx.Timeout(timeout_seconds, connect=CONNECT_SECONDS),
@@ -301,10 +316,21 @@ class Client:
         return cast(Job, self._call("POST", ["jobs", job_id, "cancel"]))
 
     def wait(self, job_id: str, *, on_progress: OnProgress | None = None) -> Job:
-        """The job, once it has succeeded. Raises `ApiError` if it fails or is cancelled."""
-        seconds = PROGRESS_SECONDS if on_progress else self._wait_seconds
+        """The job, once it has succeeded. Raises `ApiError` if it fails or is cancelled.
+
+        Whatever ends the wait names the job: in a note, and in the `job_id` of a `FitserveError`.
+        """
+        try:
+            return self._follow(job_id, on_progress)
+        except BaseException as error:
+            error.add_note(f"It ended the wait for job {job_id}.")
+            if isinstance(error, FitserveError):
+                error.job_id = job_id
+            raise
+
+    def _follow(self, job_id: str, on_progress: OnProgress | None) -> Job:
         while True:
-            job: Job = self._call("GET", ["jobs", job_id], {"wait": seconds})
+            job = self._poll(job_id, PROGRESS_SECONDS if on_progress else self._wait_seconds)
             if on_progress:
                 on_progress(job)
             if error := job["error"]:
@@ -313,6 +339,24 @@ class Client:
                 raise ApiError("job_cancelled", f"Job {job_id} was cancelled.")
             if job["status"] == "succeeded":
                 return job
+
+    def _poll(self, job_id: str, seconds: float) -> Job:
+        """Asks again through an outage, since the job outlives a connection, and even its server."""
+        timeout = httpx.Timeout(self._http.timeout.read or seconds + SILENCE_SECONDS, connect=CONNECT_SECONDS)
+        deadline, pause = None, FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                return cast(Job, self._call("GET", ["jobs", job_id], {"wait": seconds}, timeout=timeout))
+            except FitserveError as error:
+                if isinstance(error, ApiError) and error.status not in (429, 503):
+                    raise
+                deadline = deadline or time.monotonic() + self._retry_seconds
+                if time.monotonic() >= deadline:
+                    error.detail += f" Job {job_id} may still be running."
+                    raise
+            time.sleep(pause)
+            # An answer at once ends the outage, where a long poll that is cut each time would prolong it.
+            seconds, pause = 0, min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     def _version_path(self, name: str, version: Ref | None) -> list[Ref]:
         return [

@@ -12,6 +12,9 @@ from typing import Any
 class FitserveError(Exception):
     """`code` is stable, for programs. `detail` gives the cause and the remedy."""
 
+    job_id: str | None = None
+    """The job that was being waited for, if one was."""
+
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)
         self.code, self.detail = code, detail

@@ -66,12 +66,12 @@ def calling(url: str | None, key: str | None, as_json: bool = False) -> Iterator
         with Client(url, key) as client:
             yield client
     except UnreachableError as error:
-        _fail(Exit.UNREACHABLE, error.code, error.detail, [], as_json)
+        _fail(Exit.UNREACHABLE, error.code, error.detail, [], as_json, error.job_id)
     except ApiError as error:
         status = error.status or (503 if error.code in _SERVER_FAULTS_OF_JOBS else 422)
         exit_code = Exit.SERVER_FAULT if status >= 429 else _EXITS.get(status, Exit.REFUSED)
         hint = " Here, use --key or FITSERVE_KEY." if status == 401 else ""
-        _fail(exit_code, error.code, error.detail + hint, error.errors, as_json)
+        _fail(exit_code, error.code, error.detail + hint, error.errors, as_json, error.job_id)
     except BrokenPipeError:
         raise  # Typer ends quietly, as a command in a pipe should.
     except OSError as error:
@@ -101,10 +101,17 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
-def _fail(exit_code: Exit, code: str, detail: str, errors: list[Any], as_json: bool) -> NoReturn:
+def _fail(
+    exit_code: Exit, code: str, detail: str, errors: list[Any], as_json: bool, job_id: str | None = None
+) -> NoReturn:
     if as_json:
-        print_json({"code": code, "detail": detail, "errors": errors})
-    print(f"fitserve: {printable(detail)} ({code})", file=sys.stderr)
+        print_json(
+            {"code": code, "detail": detail, "errors": errors} | ({"job_id": job_id} if job_id else {})
+        )
+    print(
+        f"fitserve: {printable(detail)} ({code}){printable(f' [{job_id}]') if job_id else ''}",
+        file=sys.stderr,
+    )
     places = [own for own in errors if own.keys() & {"line", "row"} or own["message"] not in detail]
     for place in places[:MOST_PLACES_SHOWN] if errors[1:] else ():
         where = ", ".join(f"{key} {place[key]}" for key in ("line", "row", "column") if key in place)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -213,9 +213,11 @@ def following(client: Client, path: Path | None) -> Iterator[tuple[BinaryIO | No
                 yield file, on_progress
         except KeyboardInterrupt:
             for job_id in jobs:
-                with suppress(FitserveError):
+                try:
                     client.cancel(job_id)
                     print(f"Cancelled {job_id}.", file=sys.stderr)
+                except FitserveError as error:
+                    print(f"Could not cancel {job_id}. {printable(error)}", file=sys.stderr)
             raise
 
 

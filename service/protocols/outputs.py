@@ -51,6 +51,12 @@ def describe_inputs(model: Model) -> list[dict[str, Any]]:
     ]
 
 
+def as_config(tensor: dict[str, Any]) -> dict[str, Any]:
+    """A described tensor, in the words of Triton's model configuration."""
+    datatype = "STRING" if tensor["datatype"] == "BYTES" else tensor["datatype"]
+    return {"name": tensor["name"], "data_type": f"TYPE_{datatype}", "dims": tensor["shape"]}
+
+
 def describe_outputs(model: Model) -> list[dict[str, Any]]:
     """Those that every reply has."""
     return [

@@ -9,7 +9,7 @@ from contextlib import suppress
 class Relay:
     def __init__(self, host, port):
         self.is_cut = False
-        self._target = (host, port)
+        self.target = (host, port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
 
@@ -29,7 +29,7 @@ class Relay:
                 threading.Thread(target=self._carry, args=self._listener.accept()[:1], daemon=True).start()
 
     def _carry(self, near):
-        with suppress(OSError), near, socket.create_connection(self._target) as far:
+        with suppress(OSError), near, socket.create_connection(self.target) as far:
             for end in (near, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not self.is_cut:

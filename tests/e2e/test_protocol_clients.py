@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from math import nan
 from pathlib import Path
 
 import pytest
 
 from tests.support.calls import example, line, predict, train
+from tests.support.environments import install_apart
 from tests.support.in_process import InProcessServer
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
@@ -62,11 +62,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def clients_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clients")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    install = ["install", "--quiet", "--no-compile", "--requirement", FOLDER / "requirements.txt"]
-    subprocess.run([sys.executable, "-m", "pip", "--python", folder, *install], check=True)
-    return folder / "bin" / "python"
+    return install_apart(tmp_path_factory.mktemp("clients"), FOLDER / "requirements.txt")
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +112,14 @@ def test_the_v1_client_gets_the_native_numbers(asked):
         assert answer.get("probabilities", []) == [
             p["probabilities"] for p in reply["predictions"] if "value" not in p
         ]
+
+
+def test_triton_reads_a_models_configuration(asked):
+    default, first = asked[0]["configs"]
+    assert default == first and (first["name"], first["max_batch_size"]) == ("houses", 0)
+    types = {tensor["name"]: tensor["data_type"] for tensor in first["input"]}
+    assert types == {"district": "TYPE_STRING", "area": "TYPE_FP64", "age": "TYPE_FP64"}
+    assert first["output"] == [{"name": "prediction", "data_type": "TYPE_FP64", "dims": [-1, 1]}]
 
 
 def test_the_clients_read_health_and_errors(asked):

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from fitserve.cli import app
 from fitserve.commands.calling import _SERVER_FAULTS_OF_JOBS
 from service.api.problems import status_of
-from tests.support.calls import API, ROOT, endless, ids, ok
+from tests.support.calls import API, MODELS, ROOT, endless, ids, ok
 from tests.support.in_process import InProcessServer
 from tests.support.servers import clean_environment, until
 
@@ -100,6 +100,38 @@ def test_versions_are_listed_promoted_exported_and_imported(run, name, tmp_path)
     run("export", name, "--version", 2, "-o", tmp_path / "m.json")
     assert "version 3" in run("import", tmp_path / "m.json", "--name", name).stdout
     assert json.loads(run("models", name, 3, "--json").stdout)["coefficients"] == trained["coefficients"]
+
+
+def test_the_retraining_flags_reach_the_server(run, small, name, tmp_path):
+    def train(*flags):
+        return json.loads(run("train", *flags, "--name", name, "--json").stdout)
+
+    old, new = write_line(tmp_path / "old.csv", 2, 40), write_line(tmp_path / "new.csv", 3, 100)
+    train(old, "--target", "y", "--type", "ridge", "--alpha", 0.5, "--alias", "production")
+    assert train(new, "--like", 1)["options"]["alpha"] == 0.5
+    assert train(new, "--like", 1, "--unset", "alpha", "--unset", "type")["type"] == "linear"
+    assert train(new, "--recalibrate")["calibration_lines"][0]["slope"] > 1.4
+    assert train(new, "--like", 3, "--promote-if-better")["promotion"]["outcome"] == "better"
+
+    stored = [
+        ok(small.client.post(f"{API}/datasets", content=own.read_bytes()), 201)["id"] for own in (old, new)
+    ]
+    assert train("--like", 3, "--dataset", stored[0], "--dataset", stored[1])["rows_used"] == 140
+
+    ok(small.client.put(f"{MODELS}/{name}/monitor", json={"log": True, "id": "x"}))
+    run("predict", old, "--name", name)
+    ok(small.client.post(f"{MODELS}/{name}/outcomes", content=old.read_bytes()))
+    assert train("--like", 3, "--logged")["rows_used"] == 40
+
+    assert "--logged" in run("train", "--name", name, "--like", 1, exits=2).stderr
+    assert "--like" in run("train", old, "--name", name, exits=2).stderr
+
+
+def test_a_job_that_fails_is_named(run, small, name, tmp_path):
+    (file := tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{x},{x > 2}\n" for x in range(6)))
+    failed = run("train", file, "--target", "y", "--name", name, "--alpha", 0, "--json", exits=1)
+    [job_id] = [job["id"] for job in ok(small.client.get(f"{API}/jobs?model={name}"))["items"]]
+    assert json.loads(failed.stdout)["job_id"] == job_id and job_id in failed.stderr
 
 
 def test_the_exit_code_tells_what_went_wrong(run, name, tmp_path):

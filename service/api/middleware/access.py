@@ -31,13 +31,13 @@ _RULES = [
     (Role.PREDICT, re.compile("POST /v1/models/[^/]+:predict|POST /v2/models/[^/]+(/versions/[^/]+)?/infer")),
     (
         Role.PREDICT,
-        re.compile("GET /v2/?|GET /v1/models/[^/]+|GET /v2/models/[^/]+(/versions/[^/]+)?(/ready)?"),
+        re.compile("GET /v2/?|GET /v1/models/[^/]+|GET /v2/models/[^/]+(/versions/[^/]+)?(/ready|/config)?"),
     ),
     (
         Role.ANYONE,
         re.compile(r"GET /(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.+)?"),
     ),
-    (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/api/v1/events|/metrics)")),
+    (Role.READ, re.compile("GET (/api/v1/(models|jobs)(/.*)?|/api/v1/events|/v[12]/models|/metrics)")),
 ]
 
 

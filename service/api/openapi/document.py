@@ -1,5 +1,6 @@
 """The OpenAPI document: what FastAPI derives, plus what it can't see of the routes that read raw requests."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -8,7 +9,8 @@ from pydantic import BaseModel
 
 from service.api.middleware.access import role_needed
 from service.api.openapi.examples import EXAMPLES
-from service.api.problems import MEDIA_TYPE, Problem, ProtocolError, is_protocol_path
+from service.api.openapi.refusals import describe_refusals
+from service.api.problems import Problem, ProtocolError
 from service.tables import ReadOptions
 
 Json = dict[str, Any]
@@ -28,7 +30,8 @@ _REFERENCE = "#/components/schemas/{model}"
 
 
 def json_request(body: type[BaseModel], *, required: bool = True) -> Json:
-    return {"requestBody": {"required": required, "content": {"application/json": {"schema": _schema(body)}}}}
+    content = {"application/json": {"schema": _request_schema(body)}}
+    return {"requestBody": {"required": required, "content": content}}
 
 
 def file_request() -> Json:
@@ -41,21 +44,17 @@ def file_request() -> Json:
 def table_request(body: type[BaseModel], *queries: type[BaseModel]) -> Json:
     """A route that takes `body` as JSON, or a file in a form, or a file alone."""
     operation = json_request(body)
-    schema = _schema(body)
-    fields = {name: field for name, field in schema["properties"].items() if name not in ("rows", "columns")}
-    form = {
-        "type": "object",
-        "properties": {"file": _FILE, **fields, **_schema(ReadOptions)["properties"]},
-        "required": [name for name in schema.get("required", ()) if name in fields],
-    }
+    fields = _text_fields(body, ReadOptions)
+    for name in ("rows", "columns"):
+        del fields[name]
+    form = {"type": "object", "properties": {"file": _FILE, **fields}}
+    # Unless told, Swagger UI joins a list's items with commas, which a name may hold.
+    lists = {name: {"style": "form", "explode": True} for name, own in fields.items() if _may_be_list(own)}
     operation["requestBody"]["content"] |= {
-        "multipart/form-data": {"schema": form},
+        "multipart/form-data": {"schema": form, "encoding": lists},
         "application/octet-stream": {"schema": _FILE},
     }
-    queries += (ReadOptions,)
-    operation["parameters"] = [
-        _parameter(name, field) for query in queries for name, field in _schema(query)["properties"].items()
-    ]
+    operation["parameters"] = [_parameter(*own) for own in _text_fields(*queries, ReadOptions).items()]
     return operation
 
 
@@ -77,6 +76,8 @@ def build_document(app: FastAPI) -> Json:
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             _complete(operation, method.upper(), path)
+            for content in operation.get("requestBody", {}).get("content", {}).values():
+                schemas |= content["schema"].pop("$defs", {}) | schemas
     return document
 
 
@@ -86,12 +87,8 @@ def _complete(operation: Json, method: str, path: str) -> None:
     if role := role_needed(method, path):
         operation["security"] = [{"key": []}, {}]
         operation["description"] += f"\n\nLeast key: {role.name.lower()}."
-    media_type, shape = (
-        ("application/json", "ProtocolError") if is_protocol_path(path) else (MEDIA_TYPE, "Problem")
-    )
-    problem = {media_type: {"schema": {"$ref": _REFERENCE.format(model=shape)}}}
-    responses["4XX"] = {"description": "The request is at fault.", "content": problem}
-    responses["5XX"] = {"description": "The server can't answer now.", "content": problem}
+    responses = describe_refusals(operation, method, path, role) | responses
+    operation["responses"] = dict(sorted(responses.items()))
     for part in (operation.get("requestBody", {}), *responses.values()):
         for content in part.get("content", {}).values():
             schema = content.get("schema", {})
@@ -101,9 +98,42 @@ def _complete(operation: Json, method: str, path: str) -> None:
 
 def _parameter(name: str, field: Json) -> Json:
     where: Json = {"name": name, "in": "query", "description": field.pop("description", "")}
-    if field.get("type") == "object":
-        return where | {"content": {"application/json": {"schema": field}}}
+    if field.get("type") == "object":  # Generators leave out a parameter that has `content`.
+        return where | {"description": f"{where['description']} A JSON object.", "schema": {"type": "string"}}
     return where | {"schema": field}
+
+
+def _text_fields(*shapes: type[BaseModel]) -> dict[str, Json]:
+    """For a form or a query, which can't carry a null."""
+    fields = {name: own for shape in shapes for name, own in _request_schema(shape)["properties"].items()}
+    for field in fields.values():
+        if choices := [own for own in field.pop("anyOf", ()) if own != {"type": "null"}]:
+            # openapi-python-client fails on a constant among a form's choices. The description names it.
+            choices = [{"type": own["type"]} if "const" in own else own for own in choices]
+            choices.sort(key=lambda own: own != {"type": "string"})  # Swagger UI offers only the first.
+            field |= {"anyOf": choices} if choices[1:] else choices[0]
+        for choice in field.get("anyOf", [field]):
+            if choice.get("items", {}).get("type") == "array":  # A generated client would flatten it.
+                choice["items"] = {"type": "string", "description": "A list, as JSON text."}
+    return fields
+
+
+def _may_be_list(field: Json) -> bool:
+    return any(own.get("type") == "array" for own in field.get("anyOf", [field]))
+
+
+def _request_schema(shape: type[BaseModel]) -> Json:
+    """With each default in words, since generated clients and Swagger UI send any `default` that they see.
+
+    An option that is sent is not one left out: it overrides `like`, and can't be in both query and body.
+    """
+    schema = _schema(shape)
+    for field in schema["properties"].values():
+        if (default := field.pop("default", None)) not in (None, [], {}):
+            field["description"] = (
+                f"{field.get('description', '')} Default: `{json.dumps(default)}`.".lstrip()
+            )
+    return schema
 
 
 def _schema(shape: type[BaseModel]) -> Json:

@@ -48,6 +48,29 @@ class ModelMetadata(BaseModel):
     outputs: list[TensorMetadata]
 
 
+class TensorConfig(BaseModel):
+    name: str
+    data_type: str = Field(
+        description="Triton's name for the datatype, such as `TYPE_FP64` or `TYPE_STRING`."
+    )
+    dims: list[int]
+
+
+class ModelConfig(BaseModel):
+    """The metadata, as Triton's model configuration."""
+
+    name: str
+    platform: str
+    backend: str
+    max_batch_size: int = Field(description="Always 0, which means that `dims` include the rows.")
+    input: list[TensorConfig]
+    output: list[TensorConfig]
+
+
+class ModelNames(BaseModel):
+    models: list[str]
+
+
 class OutputTensor(TensorMetadata):
     data: list[Label] = Field(default=[], description="Flat, row by row. Absent if it is sent in binary.")
 

@@ -33,6 +33,10 @@ class TableRequest(BaseModel):
     columns: list[str] | None = None
 
 
+class OutcomesRequest(TableRequest):
+    """Give either `dataset` or `rows`, with the log's id and the target."""
+
+
 class TrainRequest(TableRequest, Retraining, TrainOptions):
     """The options, and the data: `dataset` or `rows`, `datasets`, or `logged`."""
 

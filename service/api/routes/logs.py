@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from service.api.bodies.json_body import decode
 from service.api.bodies.submission import LONGEST_NAME, receive_table
 from service.api.openapi.document import json_request, table_request
-from service.api.openapi.shapes import TableRequest
+from service.api.openapi.shapes import OutcomesRequest
 from service.api.parameters import MODEL_PREFIX, NO_QUERY, PREFIX, Injected, ModelName, Parameters, Versioned
 from service.api.services import Services
 from service.errors import validate
@@ -47,7 +47,7 @@ async def set_monitor(name: ModelName, request: Request, services: Injected) -> 
     return await to_thread.run_sync(services.monitors.set, name, settings)
 
 
-@router.post("/outcomes", openapi_extra=table_request(TableRequest, Versioned))
+@router.post("/outcomes", openapi_extra=table_request(OutcomesRequest, Versioned))
 async def add_model_outcomes(name: ModelName, request: Request, services: Injected) -> OutcomesReceipt:
     """What happened: a table with the id and the target, read as `version` reads it. A repeat replaces."""
     async with receive_table(request, services) as submission:

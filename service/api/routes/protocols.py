@@ -12,7 +12,9 @@ from service.api.bodies.in_memory import receive_body
 from service.api.openapi.protocol_shapes import (
     InferReply,
     InstancesReply,
+    ModelConfig,
     ModelMetadata,
+    ModelNames,
     ModelReady,
     ServerLive,
     ServerMetadata,
@@ -27,7 +29,7 @@ from service.api.routes.predict import INLINE_MODEL_BYTES, as_response, finish, 
 from service.api.services import Services
 from service.monitoring.buffer import Tap
 from service.protocols.inference import answer_instances, answer_tensors
-from service.protocols.outputs import describe_inputs, describe_outputs
+from service.protocols.outputs import as_config, describe_inputs, describe_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
 from service.protocols.tensors import JSON_LENGTH
 from service.registry.paging import Paging
@@ -41,6 +43,7 @@ router = APIRouter(tags=["inference protocols"])
 MODEL = "/v2/models/{name}"
 VERSION = f"{MODEL}/versions/{{ref}}"
 MOST_VERSIONS_LISTED = 1000
+MODELS_A_PAGE = 1000
 
 
 @router.post(f"{MODEL}/infer", dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
@@ -67,7 +70,8 @@ async def predict_instances(
 @router.get("/v2/", include_in_schema=False)
 async def get_server_metadata(request: Request) -> ServerMetadata:
     """The server's name, release and protocol extensions."""
-    return ServerMetadata(name="fitserve", version=request.app.version, extensions=["binary_tensor_data"])
+    extensions = ["binary_tensor_data", "model_configuration"]
+    return ServerMetadata(name="fitserve", version=request.app.version, extensions=extensions)
 
 
 @router.get("/v2/health/live", **gives(ServerLive))
@@ -80,6 +84,19 @@ async def get_server_live() -> ServerLive:
 def get_server_ready(response: Response, services: Injected) -> ServerReady:
     """As `/readyz`."""
     return ServerReady(ready=get_readiness(response, services).status != "unavailable")
+
+
+@router.get("/v1/models", name="list_v1_model_names", dependencies=NO_QUERY, **gives(ModelNames))
+@router.get("/v2/models", dependencies=NO_QUERY, **gives(ModelNames))
+def list_model_names(services: Injected) -> ModelNames:
+    """Every model, in order of name."""
+    names: list[str] = []
+    cursor: str | None = ""
+    while cursor is not None:
+        page = services.versions.page_models(Paging(MODELS_A_PAGE, cursor or None))
+        names += [model.name for model in page.items]
+        cursor = page.next
+    return ModelNames(models=names)
 
 
 @router.get(MODEL, dependencies=NO_QUERY, **gives(ModelMetadata))
@@ -95,6 +112,18 @@ async def get_version_metadata(name: ModelName, ref: Ref, services: Injected) ->
     """The tensors of this version."""
     served = await services.cache.get(name, ref)
     return _describe(served, [served.file.version])
+
+
+@router.get(f"{MODEL}/config", dependencies=NO_QUERY, **gives(ModelConfig))
+async def get_model_config(name: ModelName, services: Injected) -> ModelConfig:
+    """Triton's extension: the tensors of the version that serves by default."""
+    return _configure(await services.cache.get(name, None))
+
+
+@router.get(f"{VERSION}/config", dependencies=NO_QUERY, **gives(ModelConfig))
+async def get_version_config(name: ModelName, ref: Ref, services: Injected) -> ModelConfig:
+    """Triton's extension: the tensors of this version."""
+    return _configure(await services.cache.get(name, ref))
 
 
 @router.get("/v1/models/{name}", name="get_v1_model_ready", dependencies=NO_QUERY, **gives(ModelReady))
@@ -116,6 +145,14 @@ def _describe(served: Served, versions: list[int]) -> ModelMetadata:
     tensors = {"inputs": describe_inputs(served.model), "outputs": describe_outputs(served.model)}
     return ModelMetadata.model_validate(
         {"name": served.file.model, "versions": list(map(str, versions)), "platform": "fitserve", **tensors}
+    )
+
+
+def _configure(served: Served) -> ModelConfig:
+    head = {"name": served.file.model, "platform": "fitserve", "backend": "fitserve", "max_batch_size": 0}
+    tensors = {"input": describe_inputs(served.model), "output": describe_outputs(served.model)}
+    return ModelConfig.model_validate(
+        head | {side: list(map(as_config, own)) for side, own in tensors.items()}
     )
 
 

@@ -96,6 +96,7 @@ async def main(cases):
         ],
         "v1": [await v1.infer(URL, {"instances": case["rows"]}, case["model"], headers()) for case in cases],
         "server": client.get_server_metadata(headers=headers())["name"],
+        "configs": [client.get_model_config(model, version, headers=headers()) for version in ("", "1")],
         "up": [
             client.is_server_live(),
             client.is_server_ready(),

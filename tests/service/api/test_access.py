@@ -28,10 +28,12 @@ PREDICT = {
     *(
         route.format(model)
         for model in ["/v2/models/x", "/v2/models/x/versions/x"]
-        for route in ["GET {}", "GET {}/ready", "POST {}/infer"]
+        for route in ["GET {}", "GET {}/ready", "GET {}/config", "POST {}/infer"]
     ),
 }
 READ = {
+    "GET /v1/models",
+    "GET /v2/models",
     *(f"GET {MODELS}{path}" for path in ["", "/x", "/x/versions", "/x/versions/x", "/x/aliases/x"]),
     f"GET {MODELS}/x/versions/x/export",
     f"GET {MODELS}/x/versions/x/evaluations",

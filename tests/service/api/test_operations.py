@@ -1,8 +1,10 @@
+import json
 import re
 
 import jsonschema
 import pytest
 
+from service.api.openapi.refusals import _CONFLICTS
 from tests.support.calls import API, MODELS, ok, predict, refused
 
 
@@ -82,6 +84,25 @@ def test_every_route_has_schemas_and_examples_that_fit_them(document):
                     )
                 examples += "example" in content
             assert examples, operation["operationId"]
+
+
+def test_every_reference_in_the_document_leads_somewhere(document):
+    named = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
+    assert "LeastCost" in named and named <= document["components"]["schemas"].keys()
+
+
+def test_each_operation_lists_the_statuses_that_it_can_refuse_with(document):
+    operations = {own["operationId"]: own for path in document["paths"].values() for own in path.values()}
+
+    def having(status):
+        return {name for name, own in operations.items() if status in own["responses"]}
+
+    assert having("401") == {name for name, own in operations.items() if "security" in own}
+    assert having("403") == operations.keys()
+    assert having("409") == _CONFLICTS.keys()
+    assert {"train_model", "predict_rows", "infer", "predict_instances"} <= having("429")
+    assert not {"get_health", "get_model", "set_alias"} & having("429")
+    assert {"create_dataset", "list_events"} <= having("422") - having("404")
 
 
 def test_no_route_ignores_an_unknown_parameter(server, document):

@@ -309,11 +309,19 @@ def test_a_request_of_no_rows_or_of_many_is_answered(server, plane):
     assert outputs(infer(server, plane, many)) == {"prediction": approx([11 + 2 * a for a in range(20_000)])}
 
 
+def test_the_list_of_models_is_whole_however_many_pages_it_takes(server, plane, name, monkeypatch):
+    train(server, name, example("houses"), target="price")
+    monkeypatch.setattr("service.api.routes.protocols.MODELS_A_PAGE", 1)
+    names = [model["name"] for model in ok(server.get("/api/v1/models?limit=1000"))["items"]]
+    assert {plane, name} <= set(names)
+    assert ok(server.get("/v1/models")) == ok(server.get("/v2/models")) == {"models": names}
+
+
 def test_the_documented_examples_work_and_replies_fit_their_schemas(server, name):
     train(server, name, example("houses"), target="price", features=["area"])
     document = ok(server.get("/openapi.json"))
     paths = {path: own for path, own in document["paths"].items() if path.startswith(("/v1/", "/v2"))}
-    assert len(paths) == 11
+    assert len(paths) == 15
     for path, operations in paths.items():
         for method, operation in operations.items():
             body = (
