@@ -15,6 +15,7 @@ BENCHMARKS = (
     "fitting",
     "first_prediction",
     "serving",
+    "starting",
     "beyond_memory",
     "large_models",
     "reading",

@@ -4,7 +4,6 @@ import json
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,7 +22,6 @@ ENVIRONMENTS = Path(__file__).parents[1] / ".venv-peers"
 class Running:
     url: str
     process: psutil.Process
-    start_seconds: float
 
 
 def environment(name: str) -> Path:
@@ -39,12 +37,12 @@ def environment(name: str) -> Path:
 
 @contextmanager
 def mlserver(folder: Path) -> Iterator[Running]:
-    programs, port = environment("mlserver"), _free_port()
+    programs, port = environment("mlserver"), free_port()
     subprocess.run([programs / "python", PEERS / "save_model.py"], cwd=folder, check=True)
     settings = {
         "host": "127.0.0.1",
         "http_port": port,
-        "grpc_port": _free_port(),
+        "grpc_port": free_port(),
         "parallel_workers": 0,
         "metrics_endpoint": None,
         "debug": False,
@@ -62,7 +60,7 @@ def mlserver(folder: Path) -> Iterator[Running]:
 
 @contextmanager
 def uvicorn(app: str, folder: Path) -> Iterator[Running]:
-    programs, port = environment("plain"), _free_port()
+    programs, port = environment("plain"), free_port()
     subprocess.run([programs / "python", PEERS / "save_model.py"], cwd=folder, check=True)
     flags = ["--app-dir", PEERS, "--port", str(port), "--no-access-log", "--lifespan", "off"]
     with _started([programs / "uvicorn", f"{app}:app", *flags], folder, port, "/openapi.json") as running:
@@ -71,7 +69,7 @@ def uvicorn(app: str, folder: Path) -> Iterator[Running]:
 
 @contextmanager
 def _started(command: Sequence[str | Path], folder: Path, port: int, ready: str) -> Iterator[Running]:
-    url, start = f"http://127.0.0.1:{port}", time.perf_counter()
+    url = f"http://127.0.0.1:{port}"
     process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def is_ready() -> bool:
@@ -83,12 +81,12 @@ def _started(command: Sequence[str | Path], folder: Path, port: int, ready: str)
     try:
         with httpx.Client(trust_env=False) as client:
             until(is_ready)
-        yield Running(url, process, time.perf_counter() - start)
+        yield Running(url, process)
     finally:
         process.terminate()
         process.wait()
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])

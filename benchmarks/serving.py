@@ -63,9 +63,8 @@ def run(scale: float, only: Collection[str]) -> None:
     table = next(frames(5000, WIDTH)).drop("value")
     np.save("table.npy", table.to_numpy())
     with ExitStack() as stack:
-        start = time.perf_counter()
         server = stack.enter_context(Server(Path.cwd(), admin_keys=KEY))
-        running = {"fitserve": Running(server.url, server.process, time.perf_counter() - start)}
+        running = {"fitserve": Running(server.url, server.process)}
         server.client.headers["Authorization"] = f"Bearer {KEY}"
         train(server.client, "model", rows=table.to_dicts(), target="label")
         running["MLServer"] = stack.enter_context(rivals.mlserver(Path.cwd()))
@@ -77,10 +76,6 @@ def run(scale: float, only: Collection[str]) -> None:
                     os.sched_setaffinity(thread.id, {SERVER_CORE})
         rows = table.select(NAMES).head(1000).to_numpy().round(6).tolist()
         print_table(["case", *running, "ratio", "target"], _compare(running, rows))
-        print_table(
-            ["server", "start-up", "resident memory"],
-            ([name, f"{own.start_seconds:.1f} s", _describe_memory(own)] for name, own in running.items()),
-        )
         _compare_smooth(server, table, rows[0])
         _compare_logging(server, rows[0])
         if not only or "busy" in only:
@@ -199,12 +194,3 @@ def _while_training(server: Server, load: Load, scale: float) -> None:
 
 def _family(process: psutil.Process) -> list[psutil.Process]:
     return [process, *process.children(recursive=True)]
-
-
-def _describe_memory(running: Running) -> str:
-    family = _family(running.process)
-    serving = max(family, key=lambda process: process.cpu_times().user).memory_info().rss
-    whole = sum(process.memory_full_info().pss for process in family)
-    return f"{serving / 1e6:.0f} MB" + (
-        f"; {whole / 1e6:.0f} MB with its other processes" if family[1:] else ""
-    )
