@@ -16,10 +16,10 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp
 
 from service.api.connections import Connection, make_room_for_connections
+from service.api.metrics import CountRequests
 from service.api.middleware.access import RequireKey
 from service.api.middleware.body_limits import LimitBody
 from service.api.middleware.head import AnswerHead
-from service.api.middleware.metrics import CountRequests
 from service.api.middleware.origins import RefuseForeignPages, allow_origins
 from service.api.middleware.path_prefix import AddPathPrefix
 from service.api.middleware.request_log import LogRequests

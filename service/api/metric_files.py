@@ -13,7 +13,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from service.api.middleware.metrics import open_series
+from service.api.metrics import open_series
 
 COPY_SECONDS = 1
 

@@ -7,7 +7,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.api.middleware.metrics import CLIENT_LEFT
+from service.api.metrics import CLIENT_LEFT
 from service.runtime.logs import actor, request_id
 from service.settings import Settings
 

@@ -18,7 +18,7 @@ from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.packed_json import unpack_request
 from service.api.bodies.submission import add_fields
 from service.api.fields import Fields
-from service.api.middleware.metrics import count_predictions
+from service.api.metrics import count_predictions
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import ModelSchema, PredictReply, PredictRequest
 from service.api.parameters import (

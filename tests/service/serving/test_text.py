@@ -75,7 +75,7 @@ def test_drift_is_in_the_words_that_are_unknown(server, version):
     rows = [row | {"note": "good gut bon bueno"} for row in rows]
     reply = ok(server.post(f"{MODELS}/words/evaluate", json={"rows": rows}))
     assert [own["unseen_rate"] for own in reply["drift"]] == [0.75, 0, None]
-    assert codes(reply) == ["drift"]
+    assert codes(reply) == ["worse_than_validation", "drift"]  # Half of the rows are wrongly called good.
 
 
 def test_only_json_exports_it_and_import_checks_the_vocabulary(server, version, name):
