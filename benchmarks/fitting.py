@@ -16,9 +16,9 @@ from models.compute.progress import ProgressMeter
 from models.compute.workers import Resources, start_workers
 from models.fitting.choice import choose_estimate
 from models.fitting.data import TrainingData
+from models.limits import Limits
 from models.spec.options import Options
 from models.spec.resolve import resolve_spec
-from models.spec.spec import Limits
 from models.terms.units import conversion_matrix
 
 AGREEMENT = 1e-8

@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from models.spec.spec import Limits
+from models.limits import Limits
 from service.errors import StartupError
 from service.keys import Key
 

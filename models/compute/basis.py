@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.gram import Sparse
@@ -58,7 +58,7 @@ class Basis:
         entries = np.array([entry for own in self.parameters for entry in own.entries]).reshape(-1, 2)
         starts = np.cumsum([0, *(len(own.entries) for own in self.parameters)])
         columns = (entries[:, 1], entries[:, 0].astype(np.intp), starts)
-        return sparse.csc_array(columns, shape=(self.slots, len(self))).tocsr()
+        return scipy.sparse.csc_array(columns, shape=(self.slots, len(self))).tocsr()
 
     @cached_property
     def own_slots(self) -> Integers:

@@ -5,13 +5,15 @@ each category, or interaction with one, has a run of slots of which a row fills 
 come the scatters.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from models.arrays import Array, Integers
 from models.compute.scatter import Scatter
@@ -105,19 +107,20 @@ class Block:
             matrix[run.start + run.codes, rows] = 1 if run.values is None else run.values
         return matrix
 
-    def to_sparse(self) -> sparse.csr_array:
+    def to_sparse(self) -> scipy.sparse.csr_array:
         """`[n, slots]`"""
         ones, firsts = np.ones(self.rows), np.arange(self.rows + 1)
         runs = (
-            sparse.csr_array((run.times(ones), run.codes, firsts), (self.rows, run.size)) for run in self.runs
+            scipy.sparse.csr_array((run.times(ones), run.codes, firsts), (self.rows, run.size))
+            for run in self.runs
         )
-        parts = [sparse.csr_array(self.dense.T), *runs, *(own.matrix for own in self.scatters)]
-        return sparse.hstack(parts, format="csr")
+        parts = [scipy.sparse.csr_array(self.dense.T), *runs, *(own.matrix for own in self.scatters)]
+        return scipy.sparse.hstack(parts, format="csr")
 
     def weigh(self, numbers: Array) -> Array:
         return numbers if self.weights is None else numbers * self.weights
 
-    def take(self, rows: Integers) -> "Block":
+    def take(self, rows: Integers) -> Block:
         runs = [
             Run(run.start, run.size, run.codes[rows], take_optional(run.values, rows)) for run in self.runs
         ]

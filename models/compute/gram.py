@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array
 from models.compute.block import Block
@@ -42,11 +42,13 @@ class Gram:
         slots = np.stack([run.codes + (run.start - len(X)) for run in runs], axis=1).ravel()
         starts = np.arange(0, len(slots) + 1, len(runs), dtype=slots.dtype)
         shape = (block.slots - len(X), block.rows)
-        plain = sparse.csc_array((values.ravel(), slots, starts), shape=shape)
+        plain = scipy.sparse.csc_array((values.ravel(), slots, starts), shape=shape)
         scaled = values if weights is None else values * weights[:, None]
-        weighted = sparse.csc_array((scaled.ravel(), slots, starts), shape=shape)
+        weighted = scipy.sparse.csc_array((scaled.ravel(), slots, starts), shape=shape)
         if len(runs) == 1:
-            tail = sparse.diags_array(np.bincount(slots, (scaled * values).ravel(), shape[0]), format="csr")
+            tail = scipy.sparse.diags_array(
+                np.bincount(slots, (scaled * values).ravel(), shape[0]), format="csr"
+            )
         else:
             tail = weighted.tocsr() @ plain.T
         return cls(head, weighted @ X.T, tail)
@@ -63,9 +65,11 @@ class Gram:
 
     def to_sparse(self) -> Sparse:
         if self.cross is None:
-            return sparse.csr_array(self.head)
-        cross = sparse.csr_array(self.cross)
-        return sparse.block_array([[sparse.csr_array(self.head), cross.T], [cross, self.tail]], format="csr")
+            return scipy.sparse.csr_array(self.head)
+        cross = scipy.sparse.csr_array(self.cross)
+        return scipy.sparse.block_array(
+            [[scipy.sparse.csr_array(self.head), cross.T], [cross, self.tail]], format="csr"
+        )
 
     def quadratic(self, coef: Array) -> float:
         """`coef' G coef`"""

@@ -1,11 +1,13 @@
 """Slots of which a row fills a few, in any amounts: the knots on either side of a value, or a text's words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array, Integers
 
@@ -27,24 +29,26 @@ class Scatter:
     values: Array
 
     @classmethod
-    def of(cls, start: int, matrix: sparse.csr_array) -> "Scatter":
+    def of(cls, start: int, matrix: scipy.sparse.csr_array) -> Scatter:
         return cls(start, matrix.shape[1], matrix.indptr, matrix.indices, matrix.data)
 
     @classmethod
-    def join(cls, parts: Sequence["Scatter"]) -> "Scatter":
-        return cls.of(parts[0].start, sparse.vstack([part.matrix for part in parts], format="csr"))
+    def join(cls, parts: Sequence[Scatter]) -> Scatter:
+        return cls.of(parts[0].start, scipy.sparse.vstack([part.matrix for part in parts], format="csr"))
 
     @property
     def slots(self) -> slice:
         return slice(self.start, self.start + self.size)
 
     @cached_property
-    def matrix(self) -> sparse.csr_array:
+    def matrix(self) -> scipy.sparse.csr_array:
         """`[n, size]`"""
-        return sparse.csr_array((self.values, self.columns, self.firsts), (len(self.firsts) - 1, self.size))
+        return scipy.sparse.csr_array(
+            (self.values, self.columns, self.firsts), (len(self.firsts) - 1, self.size)
+        )
 
     @cached_property
-    def transposed(self) -> sparse.csc_array:
+    def transposed(self) -> scipy.sparse.csc_array:
         """It shares the arrays of `matrix`, and takes longer to make than to multiply by."""
         return self.matrix.T
 
@@ -54,5 +58,5 @@ class Scatter:
             return np.add.reduceat(coef.take(self.columns, axis=1) * self.values, self.firsts[:-1], axis=1)
         return np.asarray((self.matrix @ coef.T).T)
 
-    def take(self, rows: Integers) -> "Scatter":
+    def take(self, rows: Integers) -> Scatter:
         return self.of(self.start, self.matrix[rows])

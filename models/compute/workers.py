@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
+from importlib import import_module
 from typing import Protocol, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS before the controller looks for libraries.
 from threadpoolctl import ThreadpoolController
 
 from models.compute.block import Block
@@ -121,4 +121,5 @@ def start_workers(resources: Resources, tick: Callable[[], None] = lambda: None)
 
 @cache
 def _blas() -> ThreadpoolController:
+    import_module("scipy.linalg")  # Loads SciPy's own BLAS before the controller looks for libraries.
     return ThreadpoolController()

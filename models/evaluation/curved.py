@@ -6,8 +6,8 @@ from itertools import combinations
 from math import comb
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import legvander
-from scipy.special import chdtri
 
 from models.arrays import Array, Integers
 from models.evaluation.diagnosis import SIGNIFICANCE
@@ -106,7 +106,7 @@ def _take_off(terms: Array, lines: Sequence[Array], slopes: Array, residuals: Re
         # The slopes' own squares are the honest measure of chance where errors differ in size.
         pull, noise = own @ slope, (own * (slope**2 / residuals.counts)) @ own.T
         statistic = float(pull @ np.linalg.lstsq(noise, pull, rcond=1e-10)[0])
-        if statistic > chdtri(len(pull), SIGNIFICANCE / tries / len(slopes)):
+        if statistic > scipy.special.chdtri(len(pull), SIGNIFICANCE / tries / len(slopes)):
             gain += max(float(pull @ pull - noise.trace()), 0) / 2
             slope -= curvature * (pull @ own)
     return gain

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from scipy.special import stdtrit
+import scipy
 
 from models.evaluation.metrics import Metrics
 from models.evaluation.scored import Scored
@@ -63,7 +63,7 @@ class Promise:
         if new.rows < FEWEST_ROWS:
             return False
         error = new.error * (1 + new.rows / self.rows) ** 0.5
-        noise = -float(stdtrit(new.rows - 1, FALSE_ALARM_RATE / looks)) * error
+        noise = -float(scipy.special.stdtrit(new.rows - 1, FALSE_ALARM_RATE / looks)) * error
         return bool(new.mean - self.loss > max(noise, self.margin))
 
     def check(self, new: MeanLoss, looks: int = 1, where: str = "on these rows") -> Notice | None:

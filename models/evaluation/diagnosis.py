@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from models.evaluation.metrics import CalibrationBin, Coverage
 from models.evaluation.scored import Scored
@@ -56,7 +56,7 @@ def diagnose_calibration(
         gaps = observed - predicted
         # Hosmer and Lemeshow's statistic; the added 1 keeps bins that expect almost nothing from ruling it.
         statistics = (rows * gaps) ** 2 / (rows * predicted * (1 - predicted) + 1)
-        significant = chdtrc(len(bins), statistics.sum()) < SIGNIFICANCE / len(tables)
+        significant = scipy.special.chdtrc(len(bins), statistics.sum()) < SIGNIFICANCE / len(tables)
         if significant and rows @ abs(gaps) / rows.sum() > WORST_CALIBRATION:
             worst = bins[int(statistics.argmax())]
             message = (
@@ -73,7 +73,7 @@ def diagnose_coverage(coverage: Coverage, target: str, remedy: str) -> Iterator[
     if len(bands) < 2 or not 0 < overall < 1 or worst.coverage >= WORST_COVERAGE:
         return
     statistic = sum(band.rows * (band.coverage - overall) ** 2 for band in bands) / (overall * (1 - overall))
-    if chdtrc(len(bands) - 1, statistic) < SIGNIFICANCE:
+    if scipy.special.chdtrc(len(bands) - 1, statistic) < SIGNIFICANCE:
         message = (
             f"95% intervals hold only {worst.coverage:.0%} of held-out values where the prediction is from "
             f"{worst.lower:.4g} to {worst.upper:.4g}, and up to {max(band.coverage for band in bands):.0%} elsewhere, "

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
 from models.arrays import Array, Mask
 from models.table import Cells, Coded, CodedLists, Column, Table
@@ -120,7 +120,9 @@ def _beyond_chance(shared: Mask, pairs: float, size_ratio: float) -> bool:
     `size_ratio` is the fresh rows over the table's. Both counts are noisy, so the test is of how their sum is divided.
     """
     met, odds = int(np.count_nonzero(shared)), 2 * size_ratio * DRIFT_ALLOWANCE
-    return met > 0 and bool(bdtrc(met - 1, met + round(pairs), odds / (1 + odds)) < FALSE_ALARM_RATE / 2)
+    return met > 0 and bool(
+        scipy.special.bdtrc(met - 1, met + round(pairs), odds / (1 + odds)) < FALSE_ALARM_RATE / 2
+    )
 
 
 class _Sample:

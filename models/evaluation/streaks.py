@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from models.arrays import Array
 from models.evaluation.diagnosis import SIGNIFICANCE
@@ -55,7 +55,11 @@ def _correlate_neighbours(series: Array) -> float:
         _, codes, counts = np.unique(own, return_inverse=True, return_counts=True)
         ranks = (np.cumsum(counts) - (counts + count) / 2)[codes]
         best = max(best, float(ranks[1:] @ ranks[:-1] / (ranks @ ranks or 1)))
-    return best if best >= max(LEAST_CORRELATION, -ndtri(SIGNIFICANCE / len(series)) / count**0.5) else 0.0
+    return (
+        best
+        if best >= max(LEAST_CORRELATION, -scipy.special.ndtri(SIGNIFICANCE / len(series)) / count**0.5)
+        else 0.0
+    )
 
 
 def _describe(where: str, correlation: float, remedy: str, columns: list[str]) -> Notice:

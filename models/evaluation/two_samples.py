@@ -4,7 +4,7 @@ The p-values must hold far into the tail and for a handful of rows, where Pearso
 """
 
 import numpy as np
-from scipy.special import chdtrc, rel_entr
+import scipy
 
 from models.arrays import Array
 
@@ -19,7 +19,11 @@ def compare_shares(old: Array | float, old_rows: float, new: Array | float, new_
     excess = np.sign(excess) * np.maximum(abs(excess) - 0.5, 0)
     expected = np.array([share * new_rows, (1 - share) * new_rows, share * old_rows, (1 - share) * old_rows])
     observed = expected + np.array([excess, -excess, -excess, excess])
-    return np.asarray(chdtrc(1, 2 * rel_entr(observed.clip(0), expected.clip(0)).sum(axis=0).clip(0)))
+    return np.asarray(
+        scipy.special.chdtrc(
+            1, 2 * scipy.special.rel_entr(observed.clip(0), expected.clip(0)).sum(axis=0).clip(0)
+        )
+    )
 
 
 def compare_bins(old: Array, new: Array, *, ordered: bool) -> float:
@@ -34,5 +38,9 @@ def compare_bins(old: Array, new: Array, *, ordered: bool) -> float:
     large = alone & ((old + new) * min(sizes) / sum(sizes) >= FEWEST_EXPECTED)
     table = np.array([[*own[large], own[~large].sum()] for own in (old, new)])
     expected = np.outer(sizes, table.sum(axis=0)) / sum(sizes)
-    jointly = chdtrc(large.sum(), 2 * max(rel_entr(table, expected).sum(), 0)) if large.any() else 1
+    jointly = (
+        scipy.special.chdtrc(large.sum(), 2 * max(scipy.special.rel_entr(table, expected).sum(), 0))
+        if large.any()
+        else 1
+    )
     return min(2 * float(singly.min()) * len(singly), 2 * float(jointly), 1)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
-from scipy.special import expit
 
 from models.arrays import Array
 from models.families.losses.softmax import softmax
@@ -59,8 +58,13 @@ class Arithmetic(Protocol[T]):
 class NumPy:
     """On `[columns, n]` arrays."""
 
-    exp, logistic, softmax = staticmethod(np.exp), staticmethod(expit), staticmethod(softmax)
+    exp, softmax = staticmethod(np.exp), staticmethod(softmax)
     _SIGNS = np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]])
+
+    @np.errstate(over="ignore")
+    def logistic(self, x: Array) -> Array:
+        """The formula of SciPy's `expit`, which a process that only predicts would have to import."""
+        return np.asarray(1 / (1 + np.exp(-x)))
 
     def both_signs(self, x: Array, positive: int) -> Array:
         signs: Array = self._SIGNS[positive]

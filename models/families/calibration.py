@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+import scipy
 
 from models.arrays import Array
 from models.compute.loss import Loss
@@ -53,7 +53,7 @@ def fit_lines(loss: Loss, rows: Scored, *, unit: float, prior: float, one_interc
         ) / size
 
     start = np.zeros(2 if one_intercept else 1 + len(own))
-    run = minimize(
+    run = scipy.optimize.minimize(
         objective,
         start,
         jac=True,
@@ -76,5 +76,5 @@ def fit_quantile_line(level: float, y: Array, score: Array, weights: Array | Non
 
     if np.ptp(score) <= 1e-12 * abs(score).max():
         return Lines(np.array([intercept(1.0)]), np.ones(1))
-    run = minimize_scalar(loss, bracket=(0.5, 1.0), tol=1e-12)
+    run = scipy.optimize.minimize_scalar(loss, bracket=(0.5, 1.0), tol=1e-12)
     return Lines(np.array([intercept(run.x)]), np.array([run.x]), run.nit)

@@ -1,7 +1,7 @@
 """Quantiles of a count."""
 
 import numpy as np
-from scipy.special import betainc, gammaincc
+import scipy
 
 from models.arrays import Array
 
@@ -22,7 +22,11 @@ def count_quantile(level: float, mean: Array, excess: Array | float) -> Array:
         and (middle < high)[rows].any()
     ):
         count, own, shape = middle[rows] + 1, mean[rows], size[rows]
-        share = gammaincc(count, own) if is_poisson.all() else betainc(shape, count, shape / (shape + own))
+        share = (
+            scipy.special.gammaincc(count, own)
+            if is_poisson.all()
+            else scipy.special.betainc(shape, count, shape / (shape + own))
+        )
         enough = share >= level
         high[rows[enough]], low[rows[~enough]] = middle[rows[enough]], middle[rows[~enough]]
     return np.asarray(high)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv, gammaln
+import scipy
 
 from models.arrays import Array
 from models.compute.loss import Loss
@@ -36,8 +36,10 @@ class Gamma(LogLinkFamily):
 
     def log_density(self, y: Array, mean: Array, dispersion: float) -> Array:
         shape = np.divide(1, dispersion)
-        return np.asarray(shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape))
+        return np.asarray(
+            shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - scipy.special.gammaln(shape)
+        )
 
     def quantile(self, level: float, mean: Array, dispersion: Array | float, doubt: Array | float) -> Array:
         shape = 1 / np.maximum(dispersion + doubt * (1 + dispersion), 1e-15)
-        return np.asarray(gammaincinv(shape, level) / shape * mean)
+        return np.asarray(scipy.special.gammaincinv(shape, level) / shape * mean)

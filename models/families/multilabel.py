@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from models.arrays import Array, Integers, Mask
 from models.compute.engine import Engine
@@ -111,7 +111,7 @@ class Multilabel(BinaryFamily):
                 "to learn. Add rows with other labels."
             )
         half = 0.5 / (engine.rows + 1)
-        fixed = np.where(varies, 0, logit(means[:, 0].clip(half, 1 - half)))
+        fixed = np.where(varies, 0, scipy.special.logit(means[:, 0].clip(half, 1 - half)))
         return Outcome(
             varies.nonzero()[0], fixed, 2, class_weights=super().weigh(engine, means, offset).class_weights
         )

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import betaln, digamma, xlogy
+import scipy
 
 from models.arrays import Array
 from models.compute.block import Block
@@ -56,8 +55,10 @@ class NegativeBinomial(LogLinkFamily):
 
     def log_density(self, y: Array, mean: Array, dispersion: float) -> Array:
         size = self._size
-        arrangements = -np.log(y + size) - betaln(y + 1, size)
-        return np.asarray(arrangements - size * np.log1p(mean / size) + xlogy(y, mean / (mean + size)))
+        arrangements = -np.log(y + size) - scipy.special.betaln(y + 1, size)
+        return np.asarray(
+            arrangements - size * np.log1p(mean / size) + scipy.special.xlogy(y, mean / (mean + size))
+        )
 
     def quantile(self, level: float, mean: Array, dispersion: Array | float, doubt: Array | float) -> Array:
         return count_quantile(level, mean, 1 / self._size + doubt * (1 + 1 / self._size))
@@ -76,7 +77,7 @@ def _estimate_theta(engine: Engine, slots: Array) -> float:
     low, high = np.log(THETA_RANGE)
     if slope(high) >= 0 or slope(low) <= 0:
         return THETA_RANGE[slope(high) >= 0]
-    return float(np.exp(brentq(slope, low, high, xtol=TOLERANCE / 100)))
+    return float(np.exp(scipy.optimize.brentq(slope, low, high, xtol=TOLERANCE / 100)))
 
 
 def _sum_slope(slots: Array, theta: float, block: Block) -> float:
@@ -87,7 +88,7 @@ def _sum_slope(slots: Array, theta: float, block: Block) -> float:
     ):  # The difference of two digammas would be mostly rounding, so their series takes its place.
         rise = np.log1p(y / theta) + y / (2 * theta * (theta + y)) + (theta**-2 - (theta + y) ** -2) / 12
     else:
-        rise = digamma(y + theta) - digamma(theta)
+        rise = scipy.special.digamma(y + theta) - scipy.special.digamma(theta)
     return (
         float(block.weigh(rise - np.log1p(mean / theta) + (mean - y) / (mean + theta)).sum())
         * theta

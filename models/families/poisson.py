@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, gammaln, xlogy
+import scipy
 
 from models.arrays import Array
 from models.compute.loss import Loss
@@ -30,11 +30,15 @@ class Poisson(LogLinkFamily):
         return mean
 
     def log_density(self, y: Array, mean: Array, dispersion: float) -> Array:
-        return np.asarray(xlogy(y, mean) - mean - gammaln(y + 1))
+        return np.asarray(scipy.special.xlogy(y, mean) - mean - scipy.special.gammaln(y + 1))
 
     def spread_dispersion(self, pearson: float, freedom: int) -> float:
         """Intervals keep their coverage where the family is plainly wrong."""
-        return pearson if pearson > 1 and chdtrc(max(freedom, 1), pearson * freedom) < SIGNIFICANCE else 1.0
+        return (
+            pearson
+            if pearson > 1 and scipy.special.chdtrc(max(freedom, 1), pearson * freedom) < SIGNIFICANCE
+            else 1.0
+        )
 
     def quantile(self, level: float, mean: Array, dispersion: Array | float, doubt: Array | float) -> Array:
         return count_quantile(level, mean, (np.maximum(dispersion, 1) - 1) / mean.clip(1e-300) + doubt)

@@ -7,8 +7,7 @@ It is a sandwich whose bread weighs each row by its density, which is found from
 from functools import partial
 
 import numpy as np
-from scipy import linalg
-from scipy.special import ndtri
+import scipy
 
 from models.arrays import Array
 from models.compute.block import Block
@@ -60,14 +59,17 @@ def of_quantiles(estimate: Estimate, levels: tuple[float, ...], size: float) -> 
         roots.append(np.kron(bridge, breads[-1] @ (breads[-1].T @ meat)))
     root, bread = np.zeros((2, count, len(estimate.basis), count * len(basis)))
     root[:, factor.kept] = roots
-    bread[:, factor.kept] = linalg.block_diag(*breads).reshape(count, len(basis), -1)
+    bread[:, factor.kept] = scipy.linalg.block_diag(*breads).reshape(count, len(basis), -1)
     return Covariance([root], degrees_of_freedom=rows - len(basis), breads=[bread])
 
 
 def _choose_step(level: float, rows: int) -> float:
     """Hall and Sheather's, halved until both neighbours are levels."""
-    z = ndtri(level)
-    step = float((ndtri(0.975) ** 2 * 1.5 * np.exp(-(z**2)) / (2 * np.pi) / (2 * z**2 + 1) / rows) ** (1 / 3))
+    z = scipy.special.ndtri(level)
+    step = float(
+        (scipy.special.ndtri(0.975) ** 2 * 1.5 * np.exp(-(z**2)) / (2 * np.pi) / (2 * z**2 + 1) / rows)
+        ** (1 / 3)
+    )
     while step >= min(level, 1 - level):
         step /= 2
     return step

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from models.arrays import Array, Mask
 from models.compute.block import Block
@@ -94,5 +94,5 @@ def _sum_by_row(block: Block) -> tuple[float, float]:
     assert block.positions is not None and block.counts is not None
     rows = np.unique(block.positions, return_inverse=True)[1]
     share = block.counts / (trials := np.bincount(rows, block.counts)[rows])
-    orders = share * gammaln(trials + 1) - gammaln(block.counts + 1)
+    orders = share * scipy.special.gammaln(trials + 1) - scipy.special.gammaln(block.counts + 1)
     return float(block.weigh(np.log(share)).sum()), float(block.weigh(orders / block.counts).sum())

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import gammaincinv, gammaln, logsumexp
+import scipy
 
 from models.arrays import Array
 from models.compute.engine import Engine
@@ -62,7 +61,9 @@ class Tweedie(LogLinkFamily):
         above = -np.expm1(-(mean ** (2 - power)) / (dispersion * (2 - power)))
         relative_variance = (1 + dispersion * mean ** (power - 2)) * (1 + doubt) * above - 1
         shape = 1 / np.maximum(relative_variance, 1e-15)
-        return np.asarray(gammaincinv(shape, (1 - (1 - level) / above).clip(0)) / shape * mean / above)
+        return np.asarray(
+            scipy.special.gammaincinv(shape, (1 - (1 - level) / above).clip(0)) / shape * mean / above
+        )
 
     @property
     def _power(self) -> float:
@@ -85,7 +86,9 @@ def _estimate_power(sample: Scored) -> float:
         )
         return -float(np.average(_log_density(y, mean, dispersion, power), weights=counts))
 
-    found = minimize(cost, [1.5, 0], method="L-BFGS-B", bounds=[POWER_RANGE, (-5, 5)], options={"eps": 1e-5})
+    found = scipy.optimize.minimize(
+        cost, [1.5, 0], method="L-BFGS-B", bounds=[POWER_RANGE, (-5, 5)], options={"eps": 1e-5}
+    )
     return round(float(found.x[0]), 2)
 
 
@@ -101,7 +104,7 @@ def _log_density(y: Array, mean: Array, dispersion: Array, power: float) -> Arra
         + step * np.arange(SERIES_TERMS)[:, None]
     )
     rate = shape * np.log(y / (power - 1)) - (1 + shape) * np.log(dispersion) - np.log(2 - power)
-    logs[present] += logsumexp(costs * rate - gammaln(costs + 1) - gammaln(shape * costs), axis=0) + np.log(
-        step / y
-    )
+    logs[present] += scipy.special.logsumexp(
+        costs * rate - scipy.special.gammaln(costs + 1) - scipy.special.gammaln(shape * costs), axis=0
+    ) + np.log(step / y)
     return logs

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from models.arrays import Array, Integers, Mask
 from models.compute.block import Block, split_rows
@@ -395,7 +395,7 @@ def judge_gaps(scored: Scored, gaps: Array) -> tuple[float, float | None, float 
     difference, error = scored.mean_with_error(gaps)
     if scored.observations < 2:
         return difference, None, None
-    margin = float(stdtrit(scored.observations - 1, 0.975)) * error
+    margin = float(scipy.special.stdtrit(scored.observations - 1, 0.975)) * error
     return difference, difference - margin, difference + margin
 
 

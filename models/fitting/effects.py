@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.block import join
@@ -54,7 +54,7 @@ def list_effects(estimator: Estimator, fit: SmoothFit) -> list[Effect]:
         for own in drawings:
             coef = fitted[:, own.parameters]
             variances = _find_variances(problem.posterior, own.parameters + part.added, own.heights)
-            margins = ndtri(0.975) * np.sqrt(problem.dispersion * variances)
+            margins = scipy.special.ndtri(0.975) * np.sqrt(problem.dispersion * variances)
             parts = X[:, own.parameters] @ coef.T
             sizes = np.sqrt(np.average((parts - np.average(parts, 0, block.weights)) ** 2, 0, block.weights))
             freedom = sum(problem.freedom[prior.name] for prior in own.priors) / len(labels)

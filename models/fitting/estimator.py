@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array
 from models.compute.basis import Basis
@@ -264,7 +264,7 @@ class Estimator:
         factor, axes = self._factor(space, 0, folds) if is_factored else None, None
         if factor and len(factor.kept) < len(basis):
             objective = replace(objective, basis=basis.keep(factor.kept))
-            axes = sparse.eye_array(len(basis), format="csr")[factor.kept]
+            axes = scipy.sparse.eye_array(len(basis), format="csr")[factor.kept]
         solved = narrow(objective)
         found = self.family.maximise(solved)
         if isinstance(found, Separation):

@@ -21,10 +21,10 @@ from models.fitting.effects import list_effects
 from models.fitting.pruning import prune
 from models.fitting.smooth_choice import choose_smooth
 from models.fitting.summary import summarise
+from models.limits import Limits
 from models.shapes import Label
 from models.spec.options import Options
 from models.spec.resolve import resolve_spec
-from models.spec.spec import Limits
 from models.table import Table
 from models.terms.levels import as_label
 from models.terms.screening import show_measure

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from models.arrays import Array
 from models.compute.gram import Sparse
@@ -114,8 +114,12 @@ def _list_rows(
     with_ratios: bool,
 ) -> list[Coefficient]:
     ratios = -abs(values) / errors
-    p_values = 2 * (ndtr(ratios) if freedom is None else stdtr(freedom, ratios))
-    margins = errors * (ndtri(UPPER_QUANTILE) if freedom is None else stdtrit(freedom, UPPER_QUANTILE))
+    p_values = 2 * (scipy.special.ndtr(ratios) if freedom is None else scipy.special.stdtr(freedom, ratios))
+    margins = errors * (
+        scipy.special.ndtri(UPPER_QUANTILE)
+        if freedom is None
+        else scipy.special.stdtrit(freedom, UPPER_QUANTILE)
+    )
     columns = [values + 0.0, errors, p_values, values - margins, values + margins]
     if with_ratios:
         columns += [np.exp(values), np.exp(values - margins), np.exp(values + margins)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from models.arrays import Array
 from models.compute.block import Block
@@ -78,8 +78,8 @@ def _aim(objective: Objective, point: _Point) -> tuple[Array, float]:
 def _enlarge(slots: Array, root: Array, block: Block) -> tuple[Array, Gram]:
     """What the leverages add to the gradient, and the Hessian with them."""
     score = block.score(slots)[0]
-    share = expit(score)
-    variance = share * expit(-score)
+    share = scipy.special.expit(score)
+    variance = share * scipy.special.expit(-score)
     parts = (root[start : start + ROOT_ROWS] for start in range(0, len(root), ROOT_ROWS))
     leverage = block.weigh(variance) * sum((block.score(part) ** 2).sum(axis=0) for part in parts)
     pull = block.project((leverage * (share - 0.5))[None])

@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from typing import Protocol
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from models.arrays import Array, Integers, Mask
 from models.compute.block import Block
@@ -58,7 +58,7 @@ class ExactSpread:
         return _standard_residuals(held_out) <= self._size(REPORTED_LEVEL) * sqrt(1 + leverage)
 
     def _size(self, level: float) -> float:
-        return float(-stdtrit(self.degrees_of_freedom, (1 - level) / 2)) * self.residual_sd
+        return float(-scipy.special.stdtrit(self.degrees_of_freedom, (1 - level) / 2)) * self.residual_sd
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,9 @@ class FamilySpread:
         bounds = np.array([family.quantile(own, mean, dispersion, doubt) for own in (tail, 1 - tail)])
         if not len(self.root):
             return bounds
-        return np.vstack([bounds, _either_side(family, score, -ndtri(tail) * np.sqrt(doubt)[None])])
+        return np.vstack(
+            [bounds, _either_side(family, score, -scipy.special.ndtri(tail) * np.sqrt(doubt)[None])]
+        )
 
     def covers(self, family: Distribution, held_out: Scored) -> Mask:
         tail, dispersion = (1 - REPORTED_LEVEL) / 2, self.dispersion / held_out.unit_weights

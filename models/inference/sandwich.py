@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.block import Block
@@ -92,7 +92,7 @@ def _square_rows(pull: _Pull, least_squares: bool, row_by_row: bool, block: Bloc
     if row_by_row:
         assert block.positions is not None
         rows = np.unique(block.positions, return_inverse=True)[1]
-        pulls = (sparse.csr_array((np.ones(block.rows), (rows, np.arange(block.rows)))) @ pulls.T).T
+        pulls = (scipy.sparse.csr_array((np.ones(block.rows), (rows, np.arange(block.rows)))) @ pulls.T).T
     else:
         pulls /= np.sqrt(counts)
     return pulls @ pulls.T, leveraged
@@ -102,9 +102,9 @@ def _sum_clusters(pull: _Pull, clusters: Integers, span: range, block: Block) ->
     """`[clusters of the span, any]`"""
     own = clusters[block.positions] - span.start
     rows = ((own >= 0) & (own < len(span))).nonzero()[0]
-    members = sparse.csr_array(
+    members = scipy.sparse.csr_array(
         (np.ones(len(rows)), (own[rows], np.arange(len(rows)))), (len(span), len(rows))
     )
     if not len(rows):
-        return sparse.csr_array((len(span), pull.root.shape[1]))
-    return members @ sparse.csr_array(pull(block.take(rows)).T)
+        return scipy.sparse.csr_array((len(span), pull.root.shape[1]))
+    return members @ scipy.sparse.csr_array(pull(block.take(rows)).T)

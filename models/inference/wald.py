@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.special import chdtrc, fdtrc
 
 from models.inference.covariance import Covariance
 from models.inference.estimate import Estimate
@@ -47,7 +47,11 @@ def list_feature_tests(
                 if rank == count and np.isfinite(total := float(solved @ solved)):
                     freedom = covariance.degrees_of_freedom
                     statistic = total / count if freedom else total
-                    p_value = float(fdtrc(count, freedom, statistic) if freedom else chdtrc(count, statistic))
+                    p_value = float(
+                        scipy.special.fdtrc(count, freedom, statistic)
+                        if freedom
+                        else scipy.special.chdtrc(count, statistic)
+                    )
             yield FeatureTest(
                 feature=name, label=label, degrees_of_freedom=count, statistic=statistic, p_value=p_value
             )

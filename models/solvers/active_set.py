@@ -5,7 +5,7 @@ quadratic. Each round reaches a face's minimum, and then admits the zeros that a
 """
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from models.arrays import Array, Integers
 from models.solvers.curvature import Cholesky
@@ -59,7 +59,7 @@ class ActiveSet:
         while len(face):
             step = np.zeros_like(x)
             pull = gradient[face] + slopes[face] * signs[face]
-            step[face] = -linalg.lapack.dpotrs(self._factor(face), pull)[0]
+            step[face] = -scipy.linalg.lapack.dpotrs(self._factor(face), pull)[0]
             crossing = face[(x[face] + step[face]) * signs[face] < 0]
             if len(crossing) and not x[crossing].all():
                 face = face[~np.isin(face, crossing[x[crossing] == 0])]
@@ -102,7 +102,7 @@ class ActiveSet:
             rows = self._hessian[face[same:]].take(face, axis=1)
             corner = rows[:, same:] + DAMPING * np.eye(len(rows))
             if same:
-                cross = linalg.solve_triangular(
+                cross = scipy.linalg.solve_triangular(
                     upper[:same, :same], rows[:, :same].T, trans="T", check_finite=False
                 )
                 upper[:same, same:] = cross

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.basis import Basis
@@ -43,7 +43,7 @@ class Cholesky:
         scale = 1 / np.sqrt(np.where(diagonal > 1e-300, diagonal, 1))
         scaled = np.nan_to_num(matrix * scale * scale[:, None], copy=False)
         for nudge in 10.0 ** np.arange(-14, 7, 2):
-            upper, failure = linalg.lapack.dpotrf(scaled)
+            upper, failure = scipy.linalg.lapack.dpotrf(scaled)
             if not failure:
                 break
             scaled.flat[:: len(scaled) + 1] += nudge
@@ -52,12 +52,12 @@ class Cholesky:
     def solve(self, gradient: Array) -> Array:
         if not gradient.size:
             return gradient
-        solved, _ = linalg.lapack.dpotrs(self.upper, gradient.ravel() * self.scale)
+        solved, _ = scipy.linalg.lapack.dpotrs(self.upper, gradient.ravel() * self.scale)
         return np.asarray(solved * self.scale).reshape(gradient.shape)
 
     def inverse_root(self) -> Array:
         """B such that `B @ B.T` is the inverse."""
-        return np.asarray(linalg.lapack.dtrtri(self.upper)[0] * self.scale[:, None])
+        return np.asarray(scipy.linalg.lapack.dtrtri(self.upper)[0] * self.scale[:, None])
 
 
 def exact_hessian(objective: Objective, position: int, coef: Array) -> Cholesky:
@@ -158,7 +158,7 @@ class SchurGram:
         mixed = basis.matrix[:, rest]
         own = basis.own_slots[apart]
         full = gram.to_sparse()
-        crossed = sparse.csr_array(mixed.T @ full)
+        crossed = scipy.sparse.csr_array(mixed.T @ full)
         return cls(rest, apart, (crossed @ mixed).toarray(), crossed[:, own].toarray(), full.diagonal()[own])
 
     def factor(self, multiple: float, ridge: Array) -> Solve:

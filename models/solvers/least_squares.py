@@ -9,7 +9,7 @@ from functools import cached_property, partial, reduce
 from typing import TypeVar
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.basis import Basis
@@ -105,13 +105,15 @@ class Factor:
 
     def solve(self, gradient: Array) -> Array:
         step = np.zeros_like(gradient)
-        step[self.kept] = linalg.cho_solve((self.upper, False), gradient[self.kept], check_finite=False)
+        step[self.kept] = scipy.linalg.cho_solve((self.upper, False), gradient[self.kept], check_finite=False)
         return step
 
     def inverse_root(self) -> Array:
         """`[terms, kept]`: B such that `B @ B.T` is the inverse of X'WX."""
         root = np.zeros((len(self.coef), len(self.kept)))
-        root[self.kept] = linalg.solve_triangular(self.upper, np.eye(len(self.kept)), check_finite=False)
+        root[self.kept] = scipy.linalg.solve_triangular(
+            self.upper, np.eye(len(self.kept)), check_finite=False
+        )
         return root
 
 
@@ -150,7 +152,7 @@ class LeastSquares:
         dropped = np.setdiff1d(np.arange(len(basis)), kept) if len(kept) < len(basis) else kept[:0]
         sides = np.column_stack([moment[kept], gram[np.ix_(kept, dropped)]])
         upper *= scale[kept]
-        solved = linalg.cho_solve((upper, False), sides, check_finite=False)
+        solved = scipy.linalg.cho_solve((upper, False), sides, check_finite=False)
         factor = self._assemble(kept, upper, solved, lengths, by_qr=False)
         if folds is None and work > CHEAP_QR_WORK and condition < BEST_CONDITION:
             total, coef = _add_up(self._products, None).squares, solved[:, 0]
@@ -191,7 +193,7 @@ class LeastSquares:
         orthogonal, upper = np.linalg.qr(X[:, kept])
         X = np.column_stack([y, X[:, dropped]])
         X = orthogonal.T @ X
-        solved = linalg.solve_triangular(upper, X, check_finite=False)
+        solved = scipy.linalg.solve_triangular(upper, X, check_finite=False)
         return self._assemble(kept, upper, solved, lengths, by_qr=True)
 
     def _assemble(
@@ -239,5 +241,5 @@ def _add_up(summaries: dict[int, Summary], folds: Folds) -> Summary:
 def _condition(gram: Array, upper: Array) -> float:
     if not len(upper):
         return 1.0
-    reciprocal, _ = linalg.lapack.dpocon(upper, abs(gram).sum(axis=0).max())
+    reciprocal, _ = scipy.linalg.lapack.dpocon(upper, abs(gram).sum(axis=0).max())
     return 1 / max(float(reciprocal), 1e-300)

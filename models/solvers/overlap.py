@@ -1,7 +1,7 @@
 """The degrees of freedom of a ridge whose parameters share their rows, as words do."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from models.arrays import Array
 
@@ -19,4 +19,6 @@ def count_overlapping(alone: Array, rows: int) -> float:
     def excess(left: float, own: Array) -> float:
         return count(left, own) - rows * (1 - left)
 
-    return sum(count(brentq(excess, 0, 1, args=(own,)), own) for own in np.clip(alone, 0, 1 - 1e-12))
+    return sum(
+        count(scipy.optimize.brentq(excess, 0, 1, args=(own,)), own) for own in np.clip(alone, 0, 1 - 1e-12)
+    )

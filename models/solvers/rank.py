@@ -1,7 +1,7 @@
 """Finding the terms that duplicate earlier terms. Unlike pivoting, it never prefers a later term."""
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from models.arrays import Array, Integers
 
@@ -29,12 +29,12 @@ def independent_terms(gram: Array, least: float) -> tuple[Integers, Array]:
     count = len(gram)
     if not (gram.diagonal() > least**2).any():
         return np.arange(0), np.empty((0, 0))
-    upper, failure = linalg.lapack.dpotrf(gram)
+    upper, failure = scipy.linalg.lapack.dpotrf(gram)
     if not failure and (upper.diagonal() > least).all():
         return np.arange(count), upper
     half = count // 2
     first, left = independent_terms(gram[:half, :half], least)
-    cross = linalg.solve_triangular(left, gram[first, half:], trans="T", check_finite=False)
+    cross = scipy.linalg.solve_triangular(left, gram[first, half:], trans="T", check_finite=False)
     second, right = independent_terms(gram[half:, half:] - cross.T @ cross, least)
     upper = np.block([[left, cross[:, second]], [np.zeros((len(second), len(first))), right]])
     return np.concatenate([first, half + second]), upper

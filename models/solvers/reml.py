@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array, Integers, Mask
 from models.compute.block import Block
@@ -234,7 +234,7 @@ def _assemble(tuners: Sequence[_Tuner], size: int) -> Sparse:
         rows.append(own.repeat(len(own)) if precision.ndim == 2 else own)
         columns.append(np.tile(own, len(own)) if precision.ndim == 2 else own)
         values.append(precision.ravel())
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))), (size, size)
     )
 

@@ -12,6 +12,7 @@ from models.errors import (
 from models.evaluation.weighing import Weighing
 from models.families.family import Family
 from models.families.values import ValueFamily
+from models.limits import Limits
 from models.names import count_of, quote, tidy
 from models.selection.folds import Validation
 from models.selection.splits.forward import Forward
@@ -23,7 +24,7 @@ from models.spec.columns import Columns, choose_features, count_values, refuse_m
 from models.spec.options import Options
 from models.spec.presets import FAMILY_OPTIONS, PRESETS, DefaultAlpha, ModelType, Preset, choose_type
 from models.spec.smoothing import resolve_smoothing
-from models.spec.spec import Limits, Spec
+from models.spec.spec import Spec
 from models.table import Column
 
 HIGHEST_AUTO_DEGREE = 5

@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from models.errors import TooManyClassesError, TooManyTermsError
 from models.evaluation.weighing import Weighing
 from models.families.family import Family
+from models.limits import Limits
 from models.names import quote
 from models.notices import Notice
 from models.selection.folds import Validation
@@ -19,24 +18,6 @@ from models.spec.presets import DefaultAlpha
 from models.spec.smoothing import Smoothing
 from models.table import Column
 from models.terms.design import count_terms
-
-COEFFICIENTS_PER_TERM = 10
-
-
-class Limits(BaseModel):
-    """The largest model that may be trained."""
-
-    model_config = ConfigDict(frozen=True)
-
-    max_terms: int = 100_000
-    max_classes: int = 1_000
-
-    @property
-    def max_coefficients(self) -> int:
-        return self.max_terms * COEFFICIENTS_PER_TERM
-
-    def allow(self, terms: int, scores: int) -> bool:
-        return terms <= self.max_terms and terms * scores <= self.max_coefficients
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """The terms of a model, each in its slots. It is learnt once, and training and serving share it."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +10,7 @@ from itertools import accumulate
 from math import comb, prod
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array, Integers
 from models.compute.basis import INTERCEPT, Basis, Parameter
@@ -198,20 +200,20 @@ class Design(Encoding):
         return addends
 
     @cached_property
-    def _dense_owners(self) -> sparse.csr_array:
+    def _dense_owners(self) -> scipy.sparse.csr_array:
         return self._tabulate(
             [(), *(own for term, _ in self.terms if term.form == "dense" for own in term.owners())]
         )
 
     @cached_property
-    def _scatter_owners(self) -> list[sparse.csr_array]:
+    def _scatter_owners(self) -> list[scipy.sparse.csr_array]:
         return [self._tabulate(term.owners()) for term, _ in self.scatters]
 
-    def _tabulate(self, owners: Sequence[Sequence[int]]) -> sparse.csr_array:
+    def _tabulate(self, owners: Sequence[Sequence[int]]) -> scipy.sparse.csr_array:
         """`[features, slots]`: each feature's share of each slot."""
         entries = [(f, slot, 1 / len(own)) for slot, own in enumerate(owners) for f in own]
         features, slots, amounts = zip(*entries, (0, 0, 0.0), strict=True)
-        return sparse.csr_array((amounts, (features, slots)), shape=(len(self.features), len(owners)))
+        return scipy.sparse.csr_array((amounts, (features, slots)), shape=(len(self.features), len(owners)))
 
 
 def count_terms(

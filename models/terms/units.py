@@ -8,7 +8,7 @@ from math import comb, prod
 from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from models.arrays import Array
 from models.compute.basis import Basis
@@ -22,7 +22,9 @@ def conversion_matrix(basis: Basis, scaling: Scaling) -> Sparse:
     """M, upper triangular, such that `M @ coef` are the coefficients of the raw terms."""
     entries = list(_expand(basis, list(-scaling.centre / scaling.scale), list(1 / scaling.scale)))
     raw, scaled, amounts = zip(*entries, strict=True)
-    return sparse.csr_array((np.array(amounts, dtype=float), (raw, scaled)), shape=(len(basis), len(basis)))
+    return scipy.sparse.csr_array(
+        (np.array(amounts, dtype=float), (raw, scaled)), shape=(len(basis), len(basis))
+    )
 
 
 def convert_exactly(basis: Basis, scaling: Scaling, coef: Array, remainder: Array) -> Array:

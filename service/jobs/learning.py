@@ -12,11 +12,11 @@ from models.fitting.challenge import Challenger
 from models.fitting.fit import Fit, fit
 from models.fitting.holdout import Withheld
 from models.fitting.recalibration import recalibrate
+from models.limits import Limits
 from models.names import count_of
 from models.notices import Notice, warn
 from models.spec.options import Options
 from models.spec.resolve import resolve_spec
-from models.spec.spec import Limits
 from models.table import Table
 from service.notices import ServiceWarning
 from service.registry.catalog import Catalog

@@ -1,18 +1,20 @@
 """The buffered requests of one version as the rows of a log. Nothing here runs on a request's path."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
 
 from models.arrays import Mask
 from models.fitted.model import Model
 from models.fitted.report import Feature
 from models.table import Cells, Coded, CodedLists, ColumnReading
+from service.deferred import pl
 from service.monitoring.buffer import Entry, answers_of
-from service.monitoring.columns import TIME, field_of, to_series
+from service.monitoring.columns import field_of, time_type, to_series
 from service.monitoring.ids import draw_sample
 from service.monitoring.sent_fields import ABSENT
 from service.serving.cells import plain_numbers
@@ -35,7 +37,7 @@ class Batch:
         times = np.repeat([entry.time_ns // 1000 for entry in entries], self._counts)
         scores = np.frombuffer(b"".join([entry.scores for entry in entries])).reshape(len(ids), -1)
         columns = [
-            pl.Series("time", times).cast(TIME),
+            pl.Series("time", times).cast(time_type()),
             pl.Series("id", ids, dtype=pl.String),
             pl.Series("version", np.full(len(ids), served.file.version, dtype=np.int32)),
             pl.Series("score", scores),

@@ -14,18 +14,22 @@
 The type is in the name because versions that share a log may read one column in different ways.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Literal, cast
 
 import numpy as np
-import polars as pl
 
 from models.table import Cells, Coded, CodedLists, ColumnType, find_missing
+from service.deferred import pl
 from service.tables import DAY
 
 Role = Literal["input", "outcome"]
 
-TIME = pl.Datetime("us", "UTC")
+
+def time_type() -> pl.Datetime:
+    return pl.Datetime("us", "UTC")
 
 
 def field_of(role: Role, kind: ColumnType, name: str) -> str:

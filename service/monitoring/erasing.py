@@ -1,11 +1,13 @@
 """Removing every row of some ids from a log's files."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
-import polars as pl
 from pydantic import BaseModel, Field
 
 from models.names import quote
+from service.deferred import pl
 from service.errors import InvalidRequestError, LogBehindError
 from service.monitoring.flushing import flush_all
 from service.monitoring.ids import spell_id

@@ -1,13 +1,14 @@
 """A model's log as an ordinary dataset."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
-import polars as pl
-
 from models.names import caseless
 from models.table import ColumnReading, ColumnType
+from service.deferred import pl
 from service.monitoring.columns import fields_in
 from service.monitoring.ids import OWN_ID
 from service.monitoring.log_files import PIECE_CELLS, Log, Piece, count_cells

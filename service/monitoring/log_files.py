@@ -5,18 +5,20 @@ for piece in log.scan(since, until):
     piece.version, piece.times, piece.scores, piece.inputs(), piece.outcomes(model.family.columns)
 """
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from models.arrays import Array, Mask
 from models.table import Cells, ColumnType
-from service.monitoring.columns import TIME, field_of, fields_in
+from service.deferred import pl
+from service.monitoring.columns import field_of, fields_in, time_type
 from service.monitoring.flushing import flush_all
 from service.registry.home import Home
 from service.registry.log_folder import Kind, LogFolder, Segment
@@ -80,7 +82,7 @@ class Piece:
         fields = {name: field_of("outcome", kind, name) for name, kind in types.items()}
         return {name: to_cells(self.frame[field]) for name, field in fields.items() if field in self.frame}
 
-    def keep(self, rows: Mask) -> "Piece":
+    def keep(self, rows: Mask) -> Piece:
         return replace(self, frame=self.frame.filter(pl.Series(rows)))
 
 
@@ -146,7 +148,7 @@ class Log:
     def _join(self, ids: pl.DataFrame, sources: Sequence[Segment]) -> pl.DataFrame:
         """A row for each of `ids`."""
         if not sources:
-            return ids.select(pl.repeat(None, ids.height, dtype=TIME).alias("outcome_time"))
+            return ids.select(pl.repeat(None, ids.height, dtype=time_type()).alias("outcome_time"))
         found = _by_shape(sources).filter(may_be_among(ids)).collect(engine="streaming")
         latest = found.sort("time").unique("id", keep="last").rename({"time": "outcome_time"})
         return ids.join(latest, on="id", how="left", maintain_order="left").drop("id")
@@ -164,7 +166,7 @@ def scan_files(segments: Sequence[Segment]) -> pl.LazyFrame:
 
 def read_ids(segments: Sequence[Segment], since: int = 0) -> pl.LazyFrame:
     """Of files of any shapes, in their order."""
-    paths, schema = [own.path for own in segments], {"time": TIME, "id": pl.String()}
+    paths, schema = [own.path for own in segments], {"time": time_type(), "id": pl.String()}
     if not paths:
         return pl.LazyFrame(schema={"id": pl.String()})
     scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore")

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
 from models.arrays import Array
 from models.fitted.model import Model
@@ -15,6 +14,7 @@ from models.monitoring.report import MonitorFigures
 from models.monitoring.summary import summarise
 from models.monitoring.tally import Answers, Batch, Span, Tallies, Watched
 from models.table import Cells, ColumnType
+from service.deferred import pl
 from service.monitoring.columns import field_of
 from service.monitoring.log_files import Log, Piece, to_microseconds
 from service.monitoring.reports import MonitorQuery

@@ -1,10 +1,11 @@
 """What really happened, from a table of ids and targets."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 from pydantic import BaseModel, Field
 
 from models.arrays import Mask
@@ -13,9 +14,10 @@ from models.fitted.model import Model
 from models.names import count_of, quote, quote_all, suggest
 from models.notices import ModelWarning, Notice, merge_notices, warn, warn_of_rows
 from models.table import Cells, ColumnType, find_missing
+from service.deferred import pl
 from service.failures import locating
 from service.monitoring.buffer import LogWarning
-from service.monitoring.columns import TIME, to_columns
+from service.monitoring.columns import time_type, to_columns
 from service.monitoring.flushing import flush_all
 from service.monitoring.ids import OWN_ID, spell_id
 from service.monitoring.log_files import PIECE_CELLS, Log, may_be_among, read_ids, to_microseconds
@@ -63,7 +65,9 @@ def add_outcomes(log: Log, model: Model, table: StoredTable) -> OutcomesReceipt:
             predicted, earlier = _count(log, "predictions", latest), _count(log, "outcomes", latest)
             # Later than any before it, even if that came through a replica whose clock is ahead.
             time = max([to_microseconds(now()), *(own.last + 1 for own in log.folder.segments("outcomes"))])
-            log.append("outcomes", latest.select(pl.lit(time, pl.Int64).cast(TIME).alias("time"), pl.all()))
+            log.append(
+                "outcomes", latest.select(pl.lit(time, pl.Int64).cast(time_type()).alias("time"), pl.all())
+            )
         kept += frame.height
         matched += ids.join(predicted, on="id", how="semi").height
         replaced += frame.height - latest.height + earlier.height

@@ -1,13 +1,15 @@
 """Scoring a second version on the rows that are logged."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from models.arrays import Array, Mask
 from models.errors import FitserveError
 from models.fitted.model import Model
 from models.fitted.report import Feature
 from models.table import ColumnReading
+from service.deferred import pl
 from service.monitoring.batches import Batch
 from service.monitoring.columns import field_of
 from service.tables import to_cells

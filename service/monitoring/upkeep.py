@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import polars as pl
-
+from service.deferred import pl
 from service.monitoring.log_files import PIECE_CELLS, Log, count_cells, scan_files, to_microseconds
 from service.registry.log_folder import KINDS, Kind, Segment
 from service.registry.schema import now

@@ -6,7 +6,7 @@ from pathlib import Path
 from models.export.json.document import ExportSource
 from models.export.json.reading import read_json
 from models.fitted.report import Report
-from models.spec.spec import Limits
+from models.limits import Limits
 from service.registry.catalog import Catalog
 from service.registry.compatibility import ABOUT_CALLERS
 from service.registry.documents import Version

@@ -4,17 +4,18 @@ A pass converts rows by the readings that the first rows suggest, and tallies ev
 later cell changes a reading, the pass only tallies from there on, and another pass starts from its verdict.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import polars as pl
-
 from models.errors import FitserveError
 from models.names import NameIndex
 from models.notices import Notice
 from models.table import ColumnReading, ColumnType
+from service.deferred import pl
 from service.tables.errors import (
     DamagedFileError,
     EmptyTableError,

@@ -1,5 +1,7 @@
 """Tables as files."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
@@ -8,9 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import IO, Literal
 
-import polars as pl
-from polars.io.plugins import register_io_source
-
+from service.deferred import pl
 from service.tables.store.append import NewColumns, to_series
 from service.tables.store.files import field_name, naming_disk_faults
 from service.tables.store.naming import free_names
@@ -101,7 +101,7 @@ def _scan(table: StoredTable, fields: list[str], rows: int) -> pl.LazyFrame:
     if not (as_text := _as_text(table)):
         return typed
     schema = {**typed.collect_schema(), **dict.fromkeys(map(field_name, as_text), pl.String())}
-    return register_io_source(
+    return pl.io.plugins.register_io_source(
         lambda *_: (pl.DataFrame(_read_span(table, fields, span, as_text)) for span in _spans(table, rows)),
         schema=schema,
     )

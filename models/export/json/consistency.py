@@ -23,9 +23,9 @@ from models.export.json.document import (
 from models.families.family import Family
 from models.fitted.model import Model
 from models.fitted.report import Report
+from models.limits import Limits
 from models.solvers.reml import MOST_CORE
 from models.spec.presets import PRESETS
-from models.spec.spec import Limits
 from models.terms.axis import CYCLES
 from models.terms.design import count_terms
 from models.terms.inputs import LARGEST_VALUE

@@ -22,8 +22,8 @@ from models.export.json.document import FORMAT, FORMAT_VERSION, ExportSource, Mo
 from models.fitted.model import Model
 from models.fitted.report import Report
 from models.fitted.stored import load_design, load_family, load_model
+from models.limits import Limits
 from models.names import LONGEST_QUOTE
-from models.spec.spec import Limits
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Losses for a y of 0 or 1, whose score is the log-odds of 1."""
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from models.arrays import Array
 
@@ -36,7 +36,7 @@ class BinaryCrossEntropy:
         return total[:, None, None]
 
     def constant(self, means: Array) -> Array:
-        return np.asarray(logit(means.clip(1e-12, 1 - 1e-12)))
+        return np.asarray(scipy.special.logit(means.clip(1e-12, 1 - 1e-12)))
 
 
 class BinarySquaredError(BinaryCrossEntropy):
@@ -45,7 +45,7 @@ class BinarySquaredError(BinaryCrossEntropy):
     steepest = 0.08
 
     def evaluate(self, y: Array, score: Array) -> tuple[Array, Array]:
-        p, q = expit(score), expit(-score)
+        p, q = scipy.special.expit(score), scipy.special.expit(-score)
         error = np.where(y > 0, -q, p)
         return 0.5 * error * error, error * p * q
 

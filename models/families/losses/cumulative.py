@@ -8,7 +8,7 @@ outcomes, and a third part that depends only on the gap between two cut points.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from models.arrays import Array, Integers
 
@@ -20,7 +20,7 @@ LEAST_GAP = 1e-300
 def cumulative_logits(shares: Array) -> Array:
     """From `[classes, any]` shares to the log-odds of each class but the first, or a higher one."""
     shares = shares.clip(LEAST_SHARE)
-    return np.asarray(logit(np.cumsum(shares[:0:-1], axis=0)[::-1] / shares.sum(axis=0)))
+    return np.asarray(scipy.special.logit(np.cumsum(shares[:0:-1], axis=0)[::-1] / shares.sum(axis=0)))
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,18 @@ class CumulativeLogit:
         own, rows, a, b = self._either_side(y, score)
         gap, slope = (a - b).clip(LEAST_GAP), np.zeros((self.outputs + 2, len(rows)))
         pull = _pull(gap)
-        slope[own, rows], slope[own + 1, rows] = -expit(-a) - pull, expit(b) + pull
+        slope[own, rows], slope[own + 1, rows] = (
+            -scipy.special.expit(-a) - pull,
+            scipy.special.expit(b) + pull,
+        )
         return (np.logaddexp(0, -a) + np.logaddexp(0, b) - np.log(-np.expm1(-gap)))[None], slope[1:-1]
 
     def curvature(self, y: Array, score: Array) -> Array:
         own, rows, a, b = self._either_side(y, score)
         pull, full = _pull(a - b), np.zeros((self.outputs + 2, self.outputs + 2, len(rows)))
         shared = pull * (1 + pull)
-        full[own, own, rows] = expit(a) * expit(-a) + shared
-        full[own + 1, own + 1, rows] = expit(b) * expit(-b) + shared
+        full[own, own, rows] = scipy.special.expit(a) * scipy.special.expit(-a) + shared
+        full[own + 1, own + 1, rows] = scipy.special.expit(b) * scipy.special.expit(-b) + shared
         full[own, own + 1, rows] = full[own + 1, own, rows] = -shared
         return full[1:-1, 1:-1]
 
@@ -55,7 +58,10 @@ class CumulativeLogit:
     def shift(self, y: Array, score: Array) -> tuple[Array, Array]:
         """The slope and the curvature, `[1, n]`, as all the scores move together."""
         _, _, a, b = self._either_side(y, score)
-        return (expit(b) - expit(-a))[None], (expit(a) * expit(-a) + expit(b) * expit(-b))[None]
+        return (scipy.special.expit(b) - scipy.special.expit(-a))[None], (
+            scipy.special.expit(a) * scipy.special.expit(-a)
+            + scipy.special.expit(b) * scipy.special.expit(-b)
+        )[None]
 
     def _either_side(self, y: Array, score: Array) -> tuple[Integers, Integers, Array, Array]:
         own, rows, edge = y[0].astype(np.intp), np.arange(y.shape[1]), np.full_like(y, np.inf)
@@ -74,7 +80,7 @@ class CumulativeParts:
 
     def evaluate(self, y: Array, score: Array) -> tuple[Array, Array]:
         sign, gaps = 1 - 2 * y, y == GAP
-        loss, slope = np.logaddexp(0, sign * score), sign * expit(sign * score)
+        loss, slope = np.logaddexp(0, sign * score), sign * scipy.special.expit(sign * score)
         gap = score[gaps]
         loss[gaps], slope[gaps] = np.where(gap > 0, -np.log(-np.expm1(-gap)), np.inf), -_pull(gap)
         return self.factor * loss, self.factor * slope

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from models.arrays import Array
 
@@ -59,7 +59,9 @@ class SoftPinball:
     def evaluate(self, y: Array, score: Array) -> tuple[Array, Array]:
         residual = y - score
         rounding = self.width * np.log1p(np.exp(-abs(residual) / self.width))
-        return pinball(self.level, residual) + rounding, expit(-residual / self.width) - self.level
+        return pinball(self.level, residual) + rounding, scipy.special.expit(
+            -residual / self.width
+        ) - self.level
 
     def curvature(self, y: Array, score: Array) -> Array:
         odds = np.exp(-abs(y - score) / self.width)

@@ -1,14 +1,16 @@
 """A table with predictions after its own columns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from service.deferred import pl
 from service.tables.store import files
 from service.tables.store.naming import free_names, warn_of_renaming
 from service.tables.store.profile import Profile

@@ -9,6 +9,8 @@ A number is Float64, a boolean Boolean, text String, a date Datetime in microsec
 list of Float64, and a list a list of String. A missing cell is null.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -17,10 +19,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-import polars as pl
 from pydantic import BaseModel
 
 from models.table import ColumnReading
+from service.deferred import pl
 from service.tables.errors import StoredTableError
 from service.tables.options import ReadOptions
 from service.tables.store.profile import Profile

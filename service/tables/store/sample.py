@@ -1,11 +1,13 @@
 """Rows drawn at random from a stored table."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
+from service.deferred import pl
 from service.tables.store.table import StoredTable
 from service.tables.types.batch import Spelling
 

@@ -1,14 +1,15 @@
 """Several stored tables as one, each keeping the meaning that its own reading gave its cells."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from models.names import NameIndex, quote
 from models.table import ColumnReading
+from service.deferred import pl
 from service.tables.options import ReadOptions
 from service.tables.store import files
 from service.tables.store.naming import require_column

@@ -1,13 +1,15 @@
 """Summarising a typed column, a part at a time, in bounded memory."""
 
+from __future__ import annotations
+
 import zlib
 from collections import Counter
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from models.table import EXACT_DISTINCT
+from service.deferred import pl
 from service.tables.store.profile import ColumnProfile, ValueCount
 from service.tables.types.conversion import type_of
 from service.tables.types.dates import date_text

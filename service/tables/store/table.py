@@ -1,5 +1,7 @@
 """Typed tables, as the models read them."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from models.names import NameIndex
 from models.table import Cells, Coded, CodedLists, Column, ColumnReading
+from service.deferred import pl
 from service.tables.store import files
 from service.tables.store.files import LINE, field_name
 from service.tables.store.naming import require_column
@@ -111,7 +113,7 @@ class StoredTable(TypedTable):
         """The read options that came with the upload, as JSON. Release 0.1.0 kept no record of them."""
         return self.sent.options.model_dump(mode="json", exclude_defaults=True) if self.sent else {}
 
-    def __reduce__(self) -> tuple[type["StoredTable"], tuple[Path]]:
+    def __reduce__(self) -> tuple[type[StoredTable], tuple[Path]]:
         return StoredTable, (self.folder,)
 
     def _read_part(self, part: int, fields: list[str]) -> pl.DataFrame:

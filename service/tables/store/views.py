@@ -1,14 +1,15 @@
 """A stored table, read by a model's types and readings instead of its own."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-
-import polars as pl
 
 from models.errors import UnusableColumnError
 from models.names import number_text, quote
 from models.notices import Notice
 from models.table import Cells, Column, ColumnReading, ColumnType, Table
+from service.deferred import pl
 from service.tables.notices import TableWarning
 from service.tables.options import ReadOptions
 from service.tables.store.naming import require_column

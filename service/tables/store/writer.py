@@ -1,13 +1,14 @@
 """Gathering typed rows into parts, and summarising them on the way."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from pathlib import Path
 
-import polars as pl
-
 from models.names import caseless
+from service.deferred import pl
 from service.tables.store.files import (
     LINE,
     clear_parts,

@@ -1,14 +1,16 @@
 """What every format is turned into before its types are decided: batches of raw cells."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from models.errors import Fault
+from service.deferred import pl
 from service.tables.types.lists import value_text
 from service.tables.types.numerals import EXACT_WHOLE
 
@@ -41,7 +43,7 @@ class Batch:
     spellings: Mapping[int, Spelling] = field(default_factory=dict)
     """For Float64 columns that were text in the file."""
 
-    def select(self, indices: Sequence[int]) -> "Batch":
+    def select(self, indices: Sequence[int]) -> Batch:
         places = list(enumerate(indices))
         return replace(
             self,

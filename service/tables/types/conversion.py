@@ -1,38 +1,44 @@
 """Raw cells to typed columns."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
-import polars as pl
 
 from models.errors import MOST_FAULTS, Fault
 from models.names import number_text, quote
 from models.table import ColumnType
+from service.deferred import pl
 from service.tables.errors import InvalidCellError
 from service.tables.types.batch import Batch
-from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
+from service.tables.types.expressions import bare_number, cell_text, is_gap, is_marker, iso_date, stack
 from service.tables.types.reading import Reading, parse_markers
 from service.tables.types.warnings import place_of
 
-_VALUE = pl.col("value")
 _REMEDIES = {"number": "'decimal' or 'missing_values'", "date": "'day_first' or 'missing_values'"}
-_DTYPES: dict[ColumnType, pl.DataType] = {
-    "number": pl.Float64(),
-    "boolean": pl.Boolean(),
-    "text": pl.String(),
-    "date": pl.Datetime("us"),
-    "list": pl.List(pl.String),
-}
+
+
+@cache
+def _dtypes() -> dict[ColumnType, pl.DataType]:
+    return {
+        "number": pl.Float64(),
+        "boolean": pl.Boolean(),
+        "text": pl.String(),
+        "date": pl.Datetime("us"),
+        "list": pl.List(pl.String),
+    }
 
 
 def dtype_of(reading: Reading) -> pl.DataType:
     """How a column is held, in memory and on disk."""
-    return _DTYPES.get(reading.type) or pl.Array(pl.Float64, reading.size or 1)
+    return _dtypes().get(reading.type) or pl.Array(pl.Float64, reading.size or 1)
 
 
 def type_of(dtype: pl.DataType) -> ColumnType:
-    return next((kind for kind, held in _DTYPES.items() if held == dtype), "vector")
+    return next((kind for kind, held in _dtypes().items() if held == dtype), "vector")
 
 
 def convert(
@@ -78,25 +84,27 @@ def number_texts(numbers: pl.Series) -> pl.Series:
 
 def _convert_cells(cells: pl.DataFrame, reading: Reading) -> tuple[pl.Series, list[tuple[int, str]]]:
     """The values, and the place and text of the first cells that have none."""
-    cells = cells.select(pl.when(~is_marker(reading.missing_values)).then(TEXT))
+    cells = cells.select(pl.when(~is_marker(reading.missing_values)).then(cell_text()))
     if reading.type == "text":
         return cells["text"], []
     dtype = dtype_of(reading)
     if reading.type == "number":
         cells = cells.with_columns(value=bare_number(reading.decimal))
-        cells = cells.with_columns(pl.when(_VALUE.is_finite()).then(_VALUE))
+        cells = cells.with_columns(pl.when(pl.col("value").is_finite()).then(pl.col("value")))
     else:
         cells = cells.with_columns(value=iso_date() if reading.type == "date" else pl.lit(None, dtype))
     if cells["value"].null_count() == cells["text"].null_count():
         return cells["value"], []
-    rest = cells.with_row_index().filter(_VALUE.is_null() & TEXT.is_not_null()).filter(~IS_GAP)
+    rest = (
+        cells.with_row_index().filter(pl.col("value").is_null() & cell_text().is_not_null()).filter(~is_gap())
+    )
     texts = rest["text"].unique()
     if texts.is_empty():
         return cells["value"], []
     parsed = [reading.parse(text) for text in texts.to_list()]
     if None in parsed:
         bad = texts.filter([value is None for value in parsed])
-        misfits = rest.filter(TEXT.is_in(bad.implode())).select("index", "text").head(MOST_FAULTS)
+        misfits = rest.filter(cell_text().is_in(bad.implode())).select("index", "text").head(MOST_FAULTS)
         return cells["value"], misfits.rows()
     found = pl.Series(np.array(parsed, np.float64)) if reading.size else pl.Series(parsed, dtype=dtype)
     joined = cells.join(pl.DataFrame({"text": texts, "found": found}), "text", "left", maintain_order="left")

@@ -3,17 +3,25 @@
 Each expression is built once, since building them takes as long as reading a small table.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
-import polars as pl
-
+from service.deferred import pl
 from service.tables.types.batch import BATCH_CELLS, Batch
 from service.tables.types.cells import GAPS, SPACES
 from service.tables.types.reading import parse_markers
 
-TEXT = pl.col("text")
-IS_GAP = TEXT.str.to_lowercase().is_in(sorted(GAPS))
+
+@cache
+def cell_text() -> pl.Expr:
+    return pl.col("text")
+
+
+@cache
+def is_gap() -> pl.Expr:
+    return cell_text().str.to_lowercase().is_in(sorted(GAPS))
 
 
 def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int], pl.DataFrame]]:
@@ -22,20 +30,29 @@ def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int],
     for start in range(0, len(indices), step):
         some = indices[start : start + step]
         cells = pl.concat([batch.columns[index].alias("text") for index in some], rechunk=True).to_frame()
-        yield some, cells.select(TEXT.str.strip_chars(SPACES)).select(pl.when(TEXT != "").then(TEXT))
+        yield (
+            some,
+            cells.select(cell_text().str.strip_chars(SPACES)).select(
+                pl.when(cell_text() != "").then(cell_text())
+            ),
+        )
 
 
 @lru_cache(maxsize=64)
 def is_marker(missing_values: tuple[str, ...]) -> pl.Expr:
-    return TEXT.is_in(pl.Series(sorted(parse_markers(missing_values).texts), dtype=pl.String).implode())
+    return cell_text().is_in(
+        pl.Series(sorted(parse_markers(missing_values).texts), dtype=pl.String).implode()
+    )
 
 
 @cache
 def bare_number(decimal: str) -> pl.Expr:
     """The value of a cell that has just digits, a sign, `decimal` and an exponent; else null."""
-    text = TEXT
+    text = cell_text()
     if decimal == ",":
-        text = pl.when(~TEXT.str.contains(".", literal=True)).then(TEXT.str.replace(",", ".", literal=True))
+        text = pl.when(~cell_text().str.contains(".", literal=True)).then(
+            cell_text().str.replace(",", ".", literal=True)
+        )
     return text.cast(pl.Float64, strict=False)
 
 
@@ -43,6 +60,8 @@ def bare_number(decimal: str) -> pl.Expr:
 def iso_date() -> pl.Expr:
     """The value of `2024-03-01` or `2024-03-01 12:30:00`; else null."""
     strict = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
-    text = pl.when(TEXT.str.contains(strict)).then(TEXT.str.strip_suffix("Z").str.replace(" ", "T"))
+    text = pl.when(cell_text().str.contains(strict)).then(
+        cell_text().str.strip_suffix("Z").str.replace(" ", "T")
+    )
     whole = pl.when(text.str.len_bytes() == 10).then(text + "T00:00:00").otherwise(text)
     return whole.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)

@@ -1,22 +1,16 @@
 """Between a column's cells as they were sent, and its values with the little else that gives them back."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from functools import cache
 
-import polars as pl
-
+from service.deferred import pl
 from service.tables.types.batch import BATCH_CELLS, Batch, Spelling, to_raw
 from service.tables.types.conversion import number_texts
 
 LONGEST_SPELLED_VECTOR = 16
 """The text of an embedding would take more room than all the rest of its table."""
-
-_SENT, _VALUE, _WIDTH = pl.col("sent"), pl.col("value"), pl.col("width")
-_PLAIN_NUMBER = (
-    pl.when(_VALUE.is_not_null())
-    .then(_VALUE.cast(pl.String).str.pad_end(_WIDTH, "0").str.slice(0, _WIDTH))
-    .when(len("NA") == _WIDTH)
-    .then(pl.lit("NA"))
-)
 
 
 def find_spellings(raw: Batch, values: Sequence[pl.Series]) -> dict[int, Spelling]:
@@ -54,7 +48,7 @@ def spell(values: pl.Series, spelling: Spelling) -> pl.Series:
     elif spelling.widths is None:
         plain = number_texts(values)
     else:
-        plain = pl.DataFrame({"value": values, "width": spelling.widths}).select(_PLAIN_NUMBER).to_series()
+        plain = pl.DataFrame({"value": values, "width": spelling.widths}).select(_plain_number()).to_series()
         if spelling.widths.has_nulls():
             plain = plain.fill_null(number_texts(values.set(spelling.widths.is_not_null(), None)))
     return (plain if spelling.texts is None else spelling.texts.fill_null(plain)).alias(values.name)
@@ -68,17 +62,30 @@ def _as_sent(raw: Batch, index: int, values: pl.Series) -> pl.Series:
     return sent
 
 
+@cache
+def _plain_number() -> pl.Expr:
+    value, width = pl.col("value"), pl.col("width")
+    return (
+        pl.when(value.is_not_null())
+        .then(value.cast(pl.String).str.pad_end(width, "0").str.slice(0, width))
+        .when(len("NA") == width)
+        .then(pl.lit("NA"))
+    )
+
+
 def _spell_numbers(sent: pl.Series, values: list[pl.Series]) -> Spelling:
     cells = pl.DataFrame({"sent": sent, "value": pl.concat([own.alias("value") for own in values])})
-    cells = cells.with_columns(width=_SENT.str.len_bytes().clip(0, 255).cast(pl.UInt8))
-    is_odd = _SENT.ne_missing(_PLAIN_NUMBER) & (_SENT != "")
-    return Spelling(cells["width"], cells.select(pl.when(is_odd).then(_SENT)).to_series())
+    cells = cells.with_columns(width=pl.col("sent").str.len_bytes().clip(0, 255).cast(pl.UInt8))
+    is_odd = pl.col("sent").ne_missing(_plain_number()) & (pl.col("sent") != "")
+    return Spelling(cells["width"], cells.select(pl.when(is_odd).then(pl.col("sent"))).to_series())
 
 
 def _spell_others(sent: pl.Series, values: list[pl.Series]) -> Spelling:
     plain = pl.concat([(own if own.dtype == pl.String else to_raw(own)).alias("value") for own in values])
-    is_odd = _SENT.ne_missing(_VALUE) & (_SENT != "")
-    return Spelling(None, pl.DataFrame([sent, plain]).select(pl.when(is_odd).then(_SENT)).to_series())
+    is_odd = pl.col("sent").ne_missing(pl.col("value")) & (pl.col("sent") != "")
+    return Spelling(
+        None, pl.DataFrame([sent, plain]).select(pl.when(is_odd).then(pl.col("sent"))).to_series()
+    )
 
 
 def _spell_markers(sent: pl.Series, values: pl.Series, known: Spelling) -> Spelling:

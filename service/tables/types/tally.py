@@ -1,17 +1,18 @@
 """Counting the kinds of cell in each column, over every row."""
 
+from __future__ import annotations
+
 import time
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import cache
 
-import polars as pl
-
 from models.errors import Fault
+from service.deferred import pl
 from service.tables.types.batch import Batch
 from service.tables.types.dates import may_be_season, parse_date, parse_period
-from service.tables.types.expressions import IS_GAP, TEXT, bare_number, is_marker, iso_date, stack
+from service.tables.types.expressions import bare_number, cell_text, is_gap, is_marker, iso_date, stack
 from service.tables.types.lists import parse_list, parse_vector
 from service.tables.types.numerals import EXACT_WHOLE, Numeral, parse_numeral
 from service.tables.types.units import UNIT, parse_measure
@@ -21,7 +22,6 @@ FUTURE = "future"
 """The trait of a date whose two-digit year has been read as one to come."""
 _MEASURED = "in "
 """Starts the trait of a number that has a unit of measure."""
-_NO_TRAIT = pl.lit(None, pl.String)
 
 
 class Kind(StrEnum):
@@ -117,18 +117,20 @@ class TableTally:
     ) -> list[tuple[int, str, str | None, int, list[int], list[str]]]:
         cells = cells.with_row_index().drop_nulls().with_columns(number=bare_number("."))
         is_bare = (pl.col("number").abs() < EXACT_WHOLE).fill_null(False) & ~self._is_marker
-        bare = cells.filter(is_bare).select("index", "text", kind=_bare_kind("."), trait=_NO_TRAIT)
+        bare = cells.filter(is_bare).select(
+            "index", "text", kind=_bare_kind("."), trait=pl.lit(None, pl.String)
+        )
         others = cells.filter(~is_bare).select("index", "text")
         if others.height:
-            kinds = self._classify(others.select(TEXT.unique()))
+            kinds = self._classify(others.select(cell_text().unique()))
             bare = pl.concat([bare, others.join(kinds, on="text", maintain_order="left")])
         groups = bare.group_by((pl.col("index") // rows).alias("place"), "kind", "trait", maintain_order=True)
-        first = (pl.col("index") % rows).head(MOST_EXAMPLES), TEXT.head(MOST_EXAMPLES)
+        first = (pl.col("index") % rows).head(MOST_EXAMPLES), cell_text().head(MOST_EXAMPLES)
         return groups.agg(pl.len(), *first).rows()
 
     def _classify(self, distinct: pl.DataFrame) -> pl.DataFrame:
         kind = pl.when(self._is_marker).then(_name(Kind.MARKER)).otherwise(_quick_kind())
-        quick = distinct.with_columns(kind=kind, trait=_NO_TRAIT)
+        quick = distinct.with_columns(kind=kind, trait=pl.lit(None, pl.String))
         if not quick["kind"].has_nulls():
             return quick
         rest = quick.filter(pl.col("kind").is_null())["text"].to_list()
@@ -146,11 +148,11 @@ def _name(kind: Kind) -> pl.Expr:
 def _quick_kind() -> pl.Expr:
     """The kind of a cell that is no marker or bare number with a point; null if only Python can tell."""
     return pl.coalesce(
-        pl.when(IS_GAP).then(_name(Kind.GAP)),
-        pl.when(TEXT.str.to_lowercase().is_in(["true", "false"])).then(_name(Kind.BOOLEAN)),
+        pl.when(is_gap()).then(_name(Kind.GAP)),
+        pl.when(cell_text().str.to_lowercase().is_in(["true", "false"])).then(_name(Kind.BOOLEAN)),
         pl.when(bare_number(",").abs() < EXACT_WHOLE).then(_bare_kind(",")),
         pl.when(iso_date().is_not_null()).then(_name(Kind.DATE)),
-        pl.when(~TEXT.str.contains(_WORTH_A_LOOK)).then(_name(Kind.WORD)),
+        pl.when(~cell_text().str.contains(_WORTH_A_LOOK)).then(_name(Kind.WORD)),
     )
 
 
@@ -159,11 +161,11 @@ def _bare_kind(decimal: str) -> pl.Expr:
     """What `_classify_text` gives for a cell that `bare_number` reads."""
     sure, lone = (Kind.POINT, Kind.LONE_POINT) if decimal == "." else (Kind.COMMA, Kind.LONE_COMMA)
     return (
-        pl.when(TEXT.str.contains(rf"^[+-]?[1-9][0-9]{{0,2}}[{decimal}][0-9]{{3}}$"))
+        pl.when(cell_text().str.contains(rf"^[+-]?[1-9][0-9]{{0,2}}[{decimal}][0-9]{{3}}$"))
         .then(_name(lone))
-        .when(TEXT.str.contains(decimal, literal=True))
+        .when(cell_text().str.contains(decimal, literal=True))
         .then(_name(sure))
-        .when(TEXT.str.contains("^0[0-9]+$"))
+        .when(cell_text().str.contains("^0[0-9]+$"))
         .then(_name(Kind.CODE))
         .otherwise(_name(Kind.WHOLE))
     )

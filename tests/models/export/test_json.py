@@ -5,7 +5,7 @@ import pytest
 from models.export.json.document import ExportSource
 from models.export.json.reading import read_json
 from models.export.json.writing import write_json
-from models.spec.spec import Limits
+from models.limits import Limits
 from tests.models.export.cases import CASES, fitted_case, new_rows, served
 
 SOURCE = ExportSource(

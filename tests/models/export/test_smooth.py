@@ -10,7 +10,7 @@ import pytest
 from models.export.errors import InvalidExportError
 from models.export.json.reading import read_json
 from models.export.json.writing import write_json
-from models.spec.spec import Limits
+from models.limits import Limits
 from tests.models.export.cases import assert_agrees, served, train
 from tests.models.export.test_json import SOURCE
 

@@ -16,13 +16,13 @@ from models.families.losses.squared import SquaredError
 from models.fitting.choice import choose_estimate
 from models.fitting.data import TrainingData
 from models.fitting.fit import fit
+from models.limits import Limits
 from models.solvers import curvature, least_squares
 from models.solvers.compensated import multiply_exactly, sum_pairs
 from models.solvers.gradient_descent import solve_gradient_descent
 from models.solvers.rank import independent_columns, independent_terms
 from models.spec.options import Options
 from models.spec.resolve import resolve_spec
-from models.spec.spec import Limits
 from models.terms.levels import Counts, Levels
 from tests.models.support import (
     MemoryTable,

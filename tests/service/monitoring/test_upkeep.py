@@ -11,7 +11,7 @@ import pytest
 
 from fitserve import Client
 from service.monitoring import flushing, log_files
-from service.monitoring.columns import TIME
+from service.monitoring.columns import time_type
 from service.monitoring.log_files import Log, to_microseconds
 from service.monitoring.upkeep import tidy_log
 from service.registry.home import occupy
@@ -36,7 +36,7 @@ def frame(ids, days_ago, **columns):
     times = [
         to_microseconds(now() - timedelta(days=days)) for days in np.broadcast_to(days_ago, len(ids)).tolist()
     ]
-    return pl.DataFrame({"time": pl.Series(times).cast(TIME), "id": list(map(str, ids)), **columns})
+    return pl.DataFrame({"time": pl.Series(times).cast(time_type()), "id": list(map(str, ids)), **columns})
 
 
 def add_rows(log, ids, days_ago=2, version=1):

@@ -1,15 +1,17 @@
 """A column of any Arrow type as a Polars column of an ordinary one."""
 
+from __future__ import annotations
+
 import json
 import uuid
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from pyarrow import types
 
+from service.deferred import pl
 from service.tables.formats.columnar.periods import period_starts
 
 PARQUET_INTERVAL = "parquet.interval"

@@ -1,7 +1,8 @@
 """The periods of pandas, which it stores as counts from the one that holds the start of 1970."""
 
-import polars as pl
+from __future__ import annotations
 
+from service.deferred import pl
 from service.tables.types.dates import DAY, MONTHS
 
 _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]

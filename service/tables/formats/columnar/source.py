@@ -1,16 +1,18 @@
 """The rows of a Parquet or Arrow file, and the types that it declares."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from models.names import NameIndex, count_of, quote
 from models.notices import Notice, warn
+from service.deferred import pl
 from service.tables.errors import UnsupportedFormatError
 from service.tables.formats.columnar.cells import holds_strings, is_sure, to_series
 from service.tables.formats.columnar.files import BATCH_BYTES, ColumnarFile

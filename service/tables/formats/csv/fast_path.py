@@ -4,15 +4,17 @@ Polars pads short rows, cuts an empty extra cell, makes rows of blank lines, and
 19 digits for floats. So it gets a block only after the checks here, and the `csv` module splits any other.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from service.deferred import pl
 from service.tables.formats.csv.spelling import Scan, scan_cells, spell_floats
 from service.tables.types.batch import Batch
 from service.tables.types.numerals import EXACT_WHOLE

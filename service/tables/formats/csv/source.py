@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-import polars as pl
-
+from service.deferred import pl
 from service.tables.errors import QuoteError
 from service.tables.formats.csv.dialect import declared_delimiter, find_dialect, unclosed_quote
 from service.tables.formats.csv.fast_path import ParsedBlock, parse_block

@@ -3,13 +3,15 @@
 A plain decimal is given back by its value and its length. Only the other cells are cut out as text.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from service.deferred import pl
 from service.tables.types.batch import Spelling
 
 _LF, _CR, _MINUS, _POINT, _ZERO, _NINE = b"\n\r-.09"
