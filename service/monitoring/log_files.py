@@ -27,7 +27,9 @@ from service.registry.schema import now
 from service.tables import naming_disk_faults, to_cells
 
 JOINED_ROWS = 2_000_000
-"""So many ids are looked up in one pass over the outcomes."""
+"""At most so many ids are looked up in one pass over the outcomes."""
+JOINED_ROW_BYTES = 400
+"""What the join takes at its peak, for each of them."""
 PIECE_CELLS = 4_000_000
 ROW_GROUP_ROWS = 65_536
 
@@ -113,12 +115,17 @@ class Log:
             self.folder.add(kind, aside / "draft", (times[0], times[-1]), frame.height, shape, old)
 
     def scan(
-        self, since: datetime | None = None, until: datetime | None = None, *, inputs: bool = True
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        inputs: bool = True,
+        joined_rows: int = JOINED_ROWS,
     ) -> Generator[Piece, None, None]:
         """The rows predicted from `since` to before `until`, each with the last outcome sent for its id.
 
         It first has every API process write its buffer. Pieces come by the time of their files' first rows.
-        Memory holds one, and the ids of `JOINED_ROWS`. Merging and erasing wait until the iterator is closed.
+        Memory holds one, and the ids of `joined_rows`. Merging and erasing wait until the iterator is closed.
         """
         start = max(to_microseconds(since) if since else 0, self.expiry())
         stop = to_microseconds(until) if until else 2**62
@@ -129,7 +136,7 @@ class Log:
                 own for own in self.folder.segments("predictions") if start <= own.last and own.first < stop
             ]
             sources = self.folder.segments("outcomes")
-            for group in in_groups(wanted, JOINED_ROWS):
+            for group in in_groups(wanted, joined_rows):
                 outcomes, done = self._join(read_ids(group).collect(), sources), 0
                 for segment in group:
                     for frame in _read_pieces(segment, inputs):

@@ -16,7 +16,7 @@ from models.monitoring.tally import Answers, Batch, Span, Tallies, Watched
 from models.table import Cells, ColumnType
 from service.deferred import pl
 from service.monitoring.columns import field_of
-from service.monitoring.log_files import Log, Piece, to_microseconds
+from service.monitoring.log_files import JOINED_ROW_BYTES, JOINED_ROWS, Log, Piece, to_microseconds
 from service.monitoring.reports import MonitorQuery
 from service.registry.home import Home
 from service.registry.model_files import ModelFile, load_model
@@ -24,6 +24,8 @@ from service.registry.monitors import Monitor
 from service.tables import to_cells
 
 PERIOD_DAYS = {"day": 1, "week": 7}
+READING_BYTES = 250 * 10**6
+"""Of the memory budget, for the process and the rows being read. The join and the scores share the rest."""
 _A_MONDAY = datetime(1969, 12, 29, tzinfo=UTC)
 
 Sources = Mapping[int, tuple[ModelFile, FitMetrics] | None]
@@ -31,12 +33,14 @@ Sources = Mapping[int, tuple[ModelFile, FitMetrics] | None]
 
 
 def summarise_log(
-    home: Home, monitor: Monitor | None, sources: Sources, query: MonitorQuery, lead: int, score_bytes: int
+    home: Home, monitor: Monitor | None, sources: Sources, query: MonitorQuery, lead: int, memory_bytes: int
 ) -> MonitorFigures:
     versions = {n: Watched(load_model(home, own[0]), own[1]) for n, own in sources.items() if own}
-    tallies = Tallies(versions, score_bytes)
+    free_bytes = max(memory_bytes - READING_BYTES, memory_bytes // 2)
+    joined_rows = min(free_bytes // 2 // JOINED_ROW_BYTES, JOINED_ROWS)
+    tallies = Tallies(versions, free_bytes - joined_rows * JOINED_ROW_BYTES)
     if monitor:
-        with closing(Log(home, monitor).scan(query.since, query.until)) as pieces:
+        with closing(Log(home, monitor).scan(query.since, query.until, joined_rows=joined_rows)) as pieces:
             for piece in pieces:
                 # A version's first rows may have come since `sources` was made.
                 is_known = piece.version in sources and (piece.shadow is None or piece.shadow in sources)

@@ -19,8 +19,6 @@ from service.runtime.process_pool import SMALL_BYTES, ProcessPool
 
 FILE_BYTES = 20_000
 """Opening a file takes about as long as reading so many bytes."""
-READING_BYTES = 400 * 10**6
-"""Of the memory budget, for the rows being read and joined. The rest holds scores."""
 
 
 class Summaries:
@@ -28,7 +26,7 @@ class Summaries:
         self._home = catalog.home
         self._monitors, self._versions = Monitors(catalog), Versions(catalog)
         self._pool = pool
-        self._score_bytes = max(memory_bytes - READING_BYTES, memory_bytes // 4)
+        self._memory_bytes = memory_bytes
 
     def report(self, model: str, query: MonitorQuery) -> MonitorReport:
         lead = self._versions.find_file(model, query.version).version
@@ -61,7 +59,7 @@ class Summaries:
                 size = sum(own.path.stat().st_size + FILE_BYTES for own in (*segments, *outcomes))
         numbers = {lead}.union(*(own.versions for own in segments))
         sources = {number: self._find(model, number) for number in numbers}
-        work = partial(summarise_log, self._home, monitor, sources, query, lead, self._score_bytes)
+        work = partial(summarise_log, self._home, monitor, sources, query, lead, self._memory_bytes)
         if size < SMALL_BYTES:
             figures = work()
         else:

@@ -203,7 +203,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Readiness": {"status": "ok", "catalog": True, "home": True},
     "ServerMetadata": {
         "name": "fitserve",
-        "version": "0.1.0",
+        "version": "0.2.0",
         "extensions": ["binary_tensor_data", "model_configuration"],
     },
     "ServerLive": {"live": True},

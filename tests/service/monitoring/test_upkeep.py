@@ -67,8 +67,12 @@ def test_merging_changes_no_row_and_keeps_versions_apart(log, monkeypatch):
     tidy_log(log, PLENTY)
     assert (len(files(log)), len(files(log, "outcomes"))) == (2, 1)
     monkeypatch.setattr(log_files, "PIECE_CELLS", 16)
-    monkeypatch.setattr(log_files, "JOINED_ROWS", 4)
-    assert [(piece.version, piece.rows) for piece in log.scan()] == [(1, 4), (1, 2), (2, 4), (2, 2)]
+    assert [(piece.version, piece.rows) for piece in log.scan(joined_rows=4)] == [
+        (1, 4),
+        (1, 2),
+        (2, 4),
+        (2, 2),
+    ]
     assert read(log) == expected
 
 
