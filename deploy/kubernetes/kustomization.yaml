@@ -9,4 +9,4 @@ resources:
 images:
   - name: fitserve
     newName: registry.example.com/fitserve
-    newTag: 0.1.0
+    newTag: 0.2.0

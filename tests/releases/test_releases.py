@@ -36,14 +36,16 @@ def test_a_stored_home_and_its_exports_answer_as_they_did(release, tmp_path):
         client = server.client
         for method, path, body, answer in answers:
             assert_holds(ok(client.request(method, path, json=body)), answer, path)
-        predictions = [own for own in answers if "predictions" in own[3]]
-        assert len(predictions) == 6
+        predictions = [own for own in answers if "/predict?" in own[1]]
+        assert len(predictions) == len(list(release.glob("*.json"))) >= 6
         for method, path, body, answer in predictions:
             export = (release / f"{answer['model']}.json").read_bytes()
             ok(client.post(f"{MODELS}/{answer['model']}/import", content=export), 201)
             assert_holds(ok(client.request(method, f"{path}&version=2", json=body)), answer | {"version": 2})
-        [dataset] = ids(client, "datasets")
+        dataset = ids(client, "datasets")[-1]  # The first that was stored.
         assert train(client, "ridge", dataset=dataset, target="price", features=["size"])["version"] == 3
+        seen = make_rows(40, 1, gaps=0.3)[:30]
+        assert ok(client.post(f"{MODELS}/linear/evaluate?version=1", json=seen))["overlap"] == 30
     assert "Faults: 0" in call_command("check", home=home).stdout
 
 
