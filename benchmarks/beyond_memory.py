@@ -64,13 +64,11 @@ def run(scale: float, only: Collection[str]) -> None:
         wide_seconds, _ = timed_fit(server, wide, TARGETS["linear"] | {"type": "ridge"})
 
     def measure(kind: str) -> list[str]:
-        with (
-            Server(Path.cwd(), train_workers=1, train_memory=BUDGET) as server,
-            watching_memory(server) as seen,
-        ):
-            timed_fit(server, small, TARGETS[kind])  # Warms the worker.
-            short, _ = timed_fit(server, small, TARGETS[kind])
-            long, coefficients = timed_fit(server, large, TARGETS[kind])
+        with Server(Path.cwd(), train_workers=1, train_memory=BUDGET) as server:
+            timed_fit(server, small, TARGETS[kind])  # Starts the worker.
+            with watching_memory(server) as seen:
+                short, _ = timed_fit(server, small, TARGETS[kind])
+                long, coefficients = timed_fit(server, large, TARGETS[kind])
         seconds, expected = in_memory[kind]
         gap = abs(coefficients / expected - 1).max()
         times = [f"{seconds:.1f} s", f"{long:.1f} s", f"{long / short:.1f}"]

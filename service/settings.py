@@ -104,6 +104,7 @@ class Settings(BaseSettings):
     train_workers: NonNegativeInt = 2
     train_threads: PositiveInt | None = None
     train_memory: Size | None = None
+    worker_idle_seconds: Seconds = 300
     job_lease_seconds: float = Field(15, ge=1, le=86_400)
     max_job_attempts: PositiveInt = 3
     dask_scheduler: str | None = None

@@ -36,10 +36,12 @@ def serve(
     ] = None,
 ) -> None:
     """Start the API and its training workers. Every flag is also a FITSERVE_* variable."""
-    from service.server.supervisor import supervise
+    from service.server.launch import launch_api
 
-    with _configured(**context.params) as settings:
-        supervise(settings)
+    with launch_api() as first_api, _configured(**context.params) as settings:
+        from service.server.supervisor import supervise
+
+        supervise(settings, first_api)
 
 
 @app.command()
@@ -55,7 +57,7 @@ def worker(
     with _configured(home=home, train_workers=train_workers) as settings:
         if not settings.train_workers:
             raise typer.BadParameter("A worker needs at least 1.", param_hint="--train-workers")
-        supervise(settings, with_api=False)
+        supervise(settings, first_api=None)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from models.errors import FitserveError, InputError
 from models.names import quote
 from service import errors
+from service.diagnosis import explain
 from service.failures import Failure
 from service.tables.errors import StoredTableError, TooManyRowsError, UnpackedTooLargeError
 
@@ -113,7 +114,7 @@ class AnswerProblems:
             if has_begun:
                 raise  # The connection is dropped, so that half a reply can't pass for a whole one.
             # Only uvicorn cancels a request, when a stop has waited long enough for it.
-            known = errors.explain(error) if isinstance(error, Exception) else _STOPPING
+            known = explain(error) if isinstance(error, Exception) else _STOPPING
             await problem_reply(Failure.of(known), path=scope["path"])(scope, receive, send)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
 from models.errors import FitserveError
 from service.errors import WorkerDiedError
@@ -85,7 +85,7 @@ class Lease:
 
 def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int) -> Lease | None:
     """Take the oldest job that is queued, or whose worker has gone silent."""
-    expired = (jobs.c.status == "running") & (jobs.c.lease_expires_at < now())
+    expired = _expired()
     with catalog.read() as db:  # An idle worker takes no lock.
         if not db.scalar(select(jobs.c.id).where((jobs.c.status == "queued") | expired).limit(1)):
             return None
@@ -119,6 +119,14 @@ def claim(catalog: Catalog, worker: str, lease_seconds: float, max_attempts: int
         job.options,
         job.actor,
     )
+
+
+def count_work(catalog: Catalog, run: str) -> int:
+    """The jobs that could be claimed, and those that the workers of this server's `run` hold."""
+    is_ours = jobs.c.worker.startswith(f"{run}/")
+    work = select(func.count()).where(job_is_active, (jobs.c.status == "queued") | _expired() | is_ours)
+    with catalog.read() as db:
+        return db.execute(work).scalar_one()
 
 
 def is_held(catalog: Catalog, worker: str, number: int) -> bool:
@@ -188,6 +196,10 @@ def _end(transaction: Transaction, job_id: str, status: str, **values: object) -
 
 def _update(transaction: Transaction, job_id: str, **values: object) -> None:
     transaction.db.execute(update(jobs).filter_by(id=job_id).values(values))
+
+
+def _expired() -> ColumnElement[bool]:
+    return (jobs.c.status == "running") & (jobs.c.lease_expires_at < now())
 
 
 def _held_by(worker: str) -> ColumnElement[bool]:

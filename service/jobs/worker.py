@@ -2,10 +2,13 @@
 
 import ctypes
 import logging
+import math
+import time
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from service.errors import DiskFullError, explain, is_catalog_fault
+from service.diagnosis import explain, is_catalog_fault
+from service.errors import DiskFullError
 from service.jobs.heartbeat import Heartbeat
 from service.jobs.leases import Lease, claim
 from service.jobs.scoring import run_scoring
@@ -26,17 +29,21 @@ class Worker:
         self._catalog = catalog
         self._bell = bell
 
-    def run(self) -> None:
-        settings = self._settings
+    def run(self, idle_seconds: float = math.inf) -> None:
+        """Until it has had no job for so long."""
+        settings, busy_at = self._settings, time.monotonic()
         while True:
             self._bell.clear()
             try:
                 name = self._catalog.home.run
                 if lease := claim(self._catalog, name, settings.job_lease_seconds, settings.max_job_attempts):
                     self._do(lease)
+                    busy_at = time.monotonic()
                     continue
             except SQLAlchemyError as error:
                 logger.warning("The catalog is not answering: %s", error)
+            if time.monotonic() - busy_at > idle_seconds:
+                return
             self._bell.wait()
 
     def _do(self, lease: Lease) -> None:

@@ -24,6 +24,8 @@ from sqlalchemy import (
 
 AnyRow = Row[*tuple[Any, ...]]
 
+REVISION = "0002"
+"""Of the newest migration. A catalog that is there already is opened without Alembic."""
 IDEMPOTENCY_WINDOW = timedelta(hours=24)
 
 

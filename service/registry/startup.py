@@ -6,23 +6,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Connection, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
 from service.registry.home import Home, remove
 from service.registry.names import ID_PATTERN
-from service.registry.schema import datasets, monitors, state, versions
+from service.registry.schema import REVISION, datasets, monitors, state, versions
 from service.runtime.signals import Signals
 from service.settings import Settings
 
-MIGRATION_LOCK = int.from_bytes(b"fitserve")
+_REVISIONS = table("alembic_version", column("version_num"))
 
 
 def prepare(catalog: Catalog) -> None:
@@ -54,10 +50,14 @@ def read_revision(catalog: Catalog) -> str | None:
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
         return None
     with catalog.read() as db:
-        revision = MigrationContext.configure(db).get_current_revision()
-    known = {script.revision for script in ScriptDirectory.from_config(_migrations()).walk_revisions()}
-    if revision not in {None, *known}:
-        raise StartupError(f"A newer release wrote the catalog of {catalog.home.root}. Upgrade fitserve.")
+        if not inspect(db).has_table(_REVISIONS.name):
+            return None
+        revision: str | None = db.scalar(select(_REVISIONS))
+    if revision not in (None, REVISION):
+        from service.registry.migrating import list_revisions
+
+        if revision not in list_revisions():
+            raise StartupError(f"A newer release wrote the catalog of {catalog.home.root}. Upgrade fitserve.")
     return revision
 
 
@@ -65,30 +65,19 @@ def start_lock(home: Home) -> FileLock:
     return FileLock(home.root / "scratch" / "start.lock")
 
 
-def upgrade(db: Connection) -> None:
-    """Within the caller's transaction."""
-    if db.dialect.name == "postgresql":  # In case the home's file system doesn't share its locks.
-        db.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-    config = _migrations()
-    config.attributes["connection"] = db
-    command.upgrade(config, "head")
-
-
-def _migrations() -> Config:
-    config = Config()
-    config.set_main_option("script_location", "service.registry:migrations")
-    return config
-
-
 def _migrate(catalog: Catalog) -> None:
-    if read_revision(catalog) is None and (catalog.home.root / "catalog.id").exists():
+    revision = read_revision(catalog)
+    if revision is None and (catalog.home.root / "catalog.id").exists():
         raise foreign_files(catalog.home)
     with catalog.engine.begin() as db:
         if db.dialect.name == "sqlite":
             db.exec_driver_sql("PRAGMA journal_mode=WAL")
             # Python's driver begins no transaction for DDL, and a crash must not leave half a schema.
             db.exec_driver_sql("BEGIN IMMEDIATE")
-        upgrade(db)
+        if revision != REVISION:
+            from service.registry.migrating import upgrade
+
+            upgrade(db)
 
 
 def _check_pairing(home: Home, db: Connection) -> None:

@@ -12,8 +12,9 @@ from sqlalchemy import Connection, delete, func, insert, inspect, select
 
 from service.errors import StartupError
 from service.registry.home import Home, sync_one
+from service.registry.migrating import upgrade
 from service.registry.schema import metadata, state
-from service.registry.startup import open_catalog, reporting, start_lock, upgrade
+from service.registry.startup import open_catalog, reporting, start_lock
 from service.registry.verify import open_home
 from service.settings import Settings
 

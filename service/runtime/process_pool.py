@@ -3,11 +3,12 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +17,7 @@ import psutil
 
 from service.errors import WorkerDiedError
 from service.runtime.admission import TABLES, WATCH_SECONDS, Admission, Lane, claim, stop_if_client_left
+from service.runtime.logs import configure_logging
 from service.runtime.processes import SPAWN, become_child, lower_priority
 from service.settings import Settings
 
@@ -36,7 +38,12 @@ class _Reader:
 
     def __init__(self, settings: Settings) -> None:
         self.executor = ProcessPoolExecutor(1, SPAWN, _start_reader, (settings,))
-        self._process = psutil.Process(self.executor.submit(os.getpid).result())
+        self._pid = self.executor.submit(os.getpid)
+
+    @cached_property
+    def _process(self) -> psutil.Process:
+        """Waits until it has started."""
+        return psutil.Process(self._pid.result())
 
     @property
     def nbytes(self) -> int:
@@ -47,7 +54,7 @@ class _Reader:
         return 0
 
     def kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, BrokenProcessPool):
             self._process.kill()
         self.executor.shutdown()  # Until it is gone, it may still write to the request's scratch folder.
 
@@ -59,8 +66,16 @@ class ProcessPool:
     def __init__(self, settings: Settings, admission: Admission) -> None:
         self._settings = settings
         self._admission = admission
-        self._idle: list[_Reader] = []
-        """No more than the lanes have turns."""
+        self._idle: dict[_Reader, threading.Timer] = {}
+        """Each with the timer that will end it. No more than the lanes have turns."""
+        self._busy = 0
+        self._lock = threading.RLock()
+
+    def expect_work(self) -> None:
+        """Start a reader if there is none, so that it does its imports while a large file arrives."""
+        with self._lock:
+            if not self._idle and not self._busy:
+                self._keep(_Reader(self._settings))
 
     def run(self, source: Path, parse: Callable[[Path], Result]) -> Result:
         """For a file that is not compressed, so that its size says what it costs."""
@@ -78,6 +93,8 @@ class ProcessPool:
         """`check_growth` is told the bytes that the work has taken so far, and raises to end it."""
         with self._admission.visit():
             claim(lane, claimed := READER_BYTES)
+            with self._lock:
+                self._busy += 1
             try:
                 reader = self._take_reader()
                 before, result = reader.nbytes, reader.executor.submit(work)
@@ -94,17 +111,35 @@ class ProcessPool:
                 finally:
                     # An allocator keeps much of what it once took, and an idle reader is in no account.
                     if result.done() and reader.nbytes <= MOST_IDLE_BYTES:
-                        self._idle.append(reader)
+                        self._keep(reader)
                     else:
                         reader.kill()
                 return result.result()
             except BrokenProcessPool:
                 raise WorkerDiedError(if_it_dies) from None
+            finally:
+                with self._lock:
+                    self._busy -= 1
+
+    def _keep(self, reader: _Reader) -> None:
+        timer = threading.Timer(self._settings.worker_idle_seconds, self._retire, [reader])
+        timer.daemon = True
+        with self._lock:
+            self._idle[reader] = timer
+            timer.start()
+
+    def _retire(self, reader: _Reader) -> None:
+        with self._lock:
+            was_idle = self._idle.pop(reader, None)
+        if was_idle:
+            reader.kill()
 
     def _take_reader(self) -> _Reader:
-        with suppress(IndexError):
+        with suppress(KeyError):
             while True:
-                reader = self._idle.pop()
+                with self._lock:
+                    reader, timer = self._idle.popitem()
+                timer.cancel()
                 with suppress(BrokenProcessPool):  # It died before this work came.
                     reader.executor.submit(os.getpid).result()
                     return reader
@@ -122,7 +157,9 @@ class ProcessPool:
 
 def _start_reader(settings: Settings) -> None:
     lower_priority(os.getpid())
-    become_child(settings)
+    become_child()
+    configure_logging(settings)
     # systemd signals every process at once, and uploads in flight must still finish.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    import_module("service.tables")
+    for module in ("polars", "service.tables"):
+        import_module(module)

@@ -4,19 +4,23 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-
-from service.runtime.logs import configure_logging
-from service.settings import Settings
 
 SPAWN = multiprocessing.get_context("spawn")
 BACKGROUND_NICENESS = 10
 
 
-def become_child(settings: Settings) -> None:
+def start_child(work: Callable[[], None]) -> BaseProcess:
+    process = SPAWN.Process(target=_run_as_child, args=(work,))
+    process.start()
+    return process
+
+
+def become_child() -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
-    configure_logging(settings)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -29,6 +33,11 @@ def lower_priority(pid: int) -> None:
     os.setpriority(os.PRIO_PROCESS, pid, max(BACKGROUND_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
     with suppress(OSError):
         Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+
+
+def _run_as_child(work: Callable[[], None]) -> None:
+    become_child()
+    work()
 
 
 def _exit_with_parent() -> None:

@@ -45,6 +45,8 @@ class Signals:
     bells: Sequence[Bell] = ()
     registry_stamp: ctypes.c_uint64 = field(default_factory=lambda: RawValue(ctypes.c_uint64))
     """Shared memory that takes a new value after each change to versions or aliases."""
+    expected_job: Bell = field(default_factory=Bell)
+    """Rung as a table begins to arrive, so that a worker can start while it is sent and read."""
 
     def jobs_changed(self) -> None:
         for bell in self.bells:

@@ -9,7 +9,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from service.errors import StartupError
 from service.registry.catalog import Catalog
-from service.registry.datasets import delete_dataset, read_dataset
 from service.registry.monitors import Monitors
 from service.registry.schema import IDEMPOTENCY_WINDOW, datasets, jobs, now
 from service.registry.startup import sweep
@@ -79,6 +78,9 @@ def _clear_jobs(catalog: Catalog, cutoff: datetime) -> int:
 
 
 def _clear_datasets(catalog: Catalog, cutoff: datetime) -> int:
+    # It brings in NumPy and the readers, which a server that clears nothing can do without.
+    from service.registry.datasets import delete_dataset, read_dataset
+
     is_unused = datasets.c.id.not_in(select(jobs.c.dataset))
     old = select(datasets.c.id).where(datasets.c.created_at < cutoff, is_unused).limit(BATCH)
     with catalog.write() as transaction:

@@ -2,7 +2,7 @@
 
 import ctypes
 import logging
-import os
+import math
 import secrets
 import signal
 import socket
@@ -27,10 +27,14 @@ from service.registry.catalog import Catalog
 from service.registry.home import Home, occupy, remove
 from service.registry.startup import open_catalog, prepare, read_revision, reporting, start_lock
 from service.runtime.logs import configure_logging
-from service.runtime.processes import SPAWN, become_child, lower_priority
+from service.runtime.processes import lower_priority, start_child
 from service.runtime.signals import Bell, Signals
+from service.runtime.standby import Standby
 from service.server.banner import banner, worker_banner
+from service.server.children import run_api, run_worker
+from service.server.demand import Demand
 from service.server.housekeeping import run_housekeeping, run_log_upkeep
+from service.server.launch import limit_blas
 from service.settings import Settings, misspelt_variables
 
 logger = logging.getLogger(__name__)
@@ -41,14 +45,17 @@ RESTART_SECONDS = 1
 BACKLOG = 2048
 
 
-def supervise(settings: Settings, *, with_api: bool = True) -> None:
-    """Run until SIGINT or SIGTERM."""
+def supervise(settings: Settings, first_api: Standby | None) -> None:
+    """Run until SIGINT or SIGTERM. With no `first_api` it only takes jobs."""
+    limit_blas()
     configure_logging(settings)
     for given, meant in misspelt_variables().items():
         logger.warning("%s is not a setting, and is ignored. Did you mean %s?", given, meant)
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(settings)) if with_api else None
-        signals = Signals([Bell() for _ in range(settings.workers * with_api + settings.train_workers)])
+        listener = stack.enter_context(_listen(settings)) if first_api else None
+        # One bell for each API process, for each worker, and for the supervisor if it starts those on need.
+        bells = [Bell() for _ in range(settings.train_workers + (settings.workers + 1 if first_api else 0))]
+        signals = Signals(bells, first_api.stamp) if first_api else Signals(bells)
         with reporting(f"Can't open the home {settings.home} and its catalog"):
             with open_catalog(settings) as found:
                 read_revision(found)  # Refuses a newer home before anything in it is made, locked or swept.
@@ -57,12 +64,8 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
             catalog = stack.enter_context(closing(Catalog(settings, home, signals)))
             with start_lock(home):
                 prepare(catalog)
-                made_key = _make_key(settings, home) if with_api else None
+                made_key = _make_key(settings, home) if first_api else None
             home.metrics.mkdir(mode=0o700)
-        # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(home.metrics)
-        # BLAS would start a thread for each core of the host, whatever a container allows.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         greeting = (
             banner(settings, listener.getsockname()[1], made_key) if listener else worker_banner(settings)
         )
@@ -70,7 +73,7 @@ def supervise(settings: Settings, *, with_api: bool = True) -> None:
             settings = Settings(**{**dict(settings), "admin_keys": made_key})
         for upkeep in (run_housekeeping, run_log_upkeep):
             threading.Thread(target=upkeep, args=(settings, catalog), daemon=True).start()
-        Supervisor(settings, catalog, listener).run(lambda: print(greeting, flush=True))
+        Supervisor(settings, catalog, listener).run(first_api, lambda: print(greeting, flush=True))
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -104,6 +107,8 @@ class Child:
 
 
 class Supervisor:
+    """Beside an API, workers start when there are jobs for them and exit when idle. Without one, they all stay."""
+
     def __init__(self, settings: Settings, catalog: Catalog, listener: socket.socket | None) -> None:
         self._settings = settings
         self._catalog = catalog
@@ -114,48 +119,75 @@ class Supervisor:
         self._ready = Bell()
         self._stop = Bell()
 
-    def run(self, on_ready: Callable[[], None]) -> None:
+    def run(self, first_api: Standby | None, on_ready: Callable[[], None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stop.ring())
+        workers = self._settings.train_workers
         try:
-            for index, bell in enumerate(self._catalog.signals.bells):
-                self._start(bell, is_worker=index < self._settings.train_workers)
-            if not self._listener:
+            if first_api:
+                own_bell, first_bell, *other_bells = self._catalog.signals.bells[workers:]
+                self._start_api(first_bell, first_api)
+                for bell in other_bells:
+                    self._start_api(bell)
+            else:
+                self._start_workers(workers)
                 self._ready.ring()
             woken = self._wait(self._ready)
-            if self._stop not in woken:
-                if self._ready not in woken:
-                    raise StartupError("A process of the server ended as it started. Its log is above.")
-                on_ready()
-            while self._stop not in self._wait():
-                for child in [child for child in self._children if not child.process.is_alive()]:
-                    self._restart(child)
+            if self._stop in woken:
+                return
+            if self._ready not in woken:
+                raise StartupError("A process of the server ended as it started. Its log is above.")
+            on_ready()
+            self._keep_running(Demand(self._catalog, own_bell) if first_api and workers else None)
         finally:
             self._shut_down()
+
+    def _keep_running(self, demand: Demand | None) -> None:
+        while self._stop not in self._wait(*([demand.counted] if demand else [])):
+            for child in [child for child in self._children if not child.process.is_alive()]:
+                if child.watchdog and child.process.exitcode == 0:  # It was idle.
+                    self._clear_up(child, None)
+                    self._children.remove(child)
+                else:
+                    self._restart(child)
+            if demand:
+                self._start_workers(demand.take())
 
     def _wait(self, *bells: Bell) -> list[object]:
         """Until a child ends, a bell rings or it is time to stop."""
         sentinels = [child.process.sentinel for child in self._children]
         return wait([*sentinels, self._stop, *bells])  # type: ignore[list-item, return-value]
 
-    def _start(self, bell: Bell, *, is_worker: bool) -> None:
-        home = replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
-        job_number = RawValue(ctypes.c_int64)
-        target = (
-            partial(_run_worker, job_number=job_number)
-            if is_worker or not self._listener
-            else partial(_run_api, listener=self._listener, ready=self._ready)
+    def _start_api(self, bell: Bell, standby: Standby | None = None) -> None:
+        assert self._listener
+        home, signals, metrics = self._next_home(), self._catalog.signals, str(self._catalog.home.metrics)
+        work = partial(run_api, self._settings, home, signals, bell, metrics, self._listener, self._ready)
+        process = standby.run(work) if standby else start_child(work)
+        self._children.append(Child(process, home, bell, None))
+
+    def _start_workers(self, wanted: int) -> None:
+        """Until there are so many, or as many as are allowed."""
+        taken = [child.bell for child in self._children if child.watchdog]
+        free = [
+            own for own in self._catalog.signals.bells[: self._settings.train_workers] if own not in taken
+        ]
+        for bell in free[: max(0, wanted - len(taken))]:
+            self._start_worker(bell)
+
+    def _start_worker(self, bell: Bell) -> None:
+        home, job_number = self._next_home(), RawValue(ctypes.c_int64)
+        idle_seconds = self._settings.worker_idle_seconds if self._listener else math.inf
+        process = start_child(
+            partial(run_worker, self._settings, home, self._catalog.signals, bell, job_number, idle_seconds)
         )
-        process = SPAWN.Process(target=target, args=(self._settings, home, self._catalog.signals, bell))
-        process.start()
-        watchdog = None
-        if is_worker and process.pid:
-            with suppress(ProcessLookupError):
-                lower_priority(process.pid)
-            watchdog = Watchdog(
-                self._settings, self._catalog, self._container, home.run, process.pid, job_number
-            )
+        assert process.pid
+        with suppress(ProcessLookupError):
+            lower_priority(process.pid)
+        watchdog = Watchdog(self._settings, self._catalog, self._container, home.run, process.pid, job_number)
         self._children.append(Child(process, home, bell, watchdog))
+
+    def _next_home(self) -> Home:
+        return replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
 
     def _restart(self, child: Child) -> None:
         status = child.process.exitcode or 0
@@ -166,7 +198,7 @@ class Supervisor:
         self._clear_up(child, cause)
         self._children.remove(child)
         time.sleep(max(0, child.started + RESTART_SECONDS - time.monotonic()))
-        self._start(child.bell, is_worker=child.watchdog is not None)
+        (self._start_worker if child.watchdog else self._start_api)(child.bell)
 
     def _clear_up(self, child: Child, cause: str | None) -> None:
         remove(child.home.scratch)
@@ -196,24 +228,3 @@ class Supervisor:
                 child.process.kill()
             child.process.join()
             self._clear_up(child, None)
-
-
-# Each child imports only its own half of the service.
-
-
-def _run_api(
-    settings: Settings, home: Home, signals: Signals, bell: Bell, *, listener: socket.socket, ready: Bell
-) -> None:
-    become_child(settings)
-    from service.app import serve
-
-    serve(settings, Catalog(settings, home, signals), bell, listener, ready.ring)
-
-
-def _run_worker(
-    settings: Settings, home: Home, signals: Signals, bell: Bell, *, job_number: ctypes.c_int64
-) -> None:
-    become_child(settings)
-    from service.jobs.worker import Worker
-
-    Worker(settings, Catalog(settings, home, signals), bell, job_number).run()

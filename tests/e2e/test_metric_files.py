@@ -1,6 +1,6 @@
 import shutil
-from pathlib import Path
 
+from service.registry.home import Home
 from tests.support.calls import line, ok, refused, slope_of, train
 from tests.support.in_process import InProcessServer
 from tests.support.servers import Server, until
@@ -12,7 +12,8 @@ def test_counts_outlast_the_removal_of_their_folder(tmp_path):
     with Server(tmp_path, workers=2, train_workers=0) as server:
         client = server.client
         client.headers["Connection"] = "close"  # So that both processes get requests.
-        folder = Path(server.process.children()[-1].environ()["PROMETHEUS_MULTIPROC_DIR"])
+        [run] = server.home.glob("scratch/run-*/")
+        folder = Home(server.home, run.name).metrics
         shutil.rmtree(folder)
         folder.touch()  # Keeps the folder from being put back.
         assert [slope_of(client, "line") for _ in range(20)] == [2] * 20

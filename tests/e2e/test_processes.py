@@ -7,14 +7,18 @@ from pytest import approx
 
 from tests.support.calls import (
     API,
+    MODELS,
+    example,
     job_of,
     line,
     ok,
+    predict,
     slope_of,
     start_endless_job,
     train,
 )
 from tests.support.curl import needs_curl, run_curl_commands
+from tests.support.in_process import InProcessServer
 from tests.support.servers import Server, is_gone, until
 
 
@@ -81,3 +85,45 @@ def test_the_calls_that_the_server_prints_work(running):
     assert json.loads(reply)["predictions"][0]["value"] == approx(
         7 + 0.5 * 1.97
     )  # Mean 7 at x = 3; slope 1.97.
+
+
+def test_a_server_that_only_predicts_imports_nothing_that_trains_reads_or_migrates(tmp_path):
+    with InProcessServer(tmp_path) as earlier:
+        train(earlier.client, "churn", example("customers"), target="left")
+    with Server(tmp_path, command=(sys.executable, "-X", "importtime", "-m", "fitserve")) as server:
+        row = {"months": 13, "complaints": 0, "plan": "monthly"}
+        assert "probabilities" in predict(server.client, "churn", [row])["predictions"][0]
+        assert ok(server.client.get("/readyz"))["status"] == "ok"
+        assert not server.workers
+    imported = {line.rpartition("|")[2].strip() for line in server.log.splitlines()}
+    assert {"service.server.supervisor", "service.serving.served"} <= imported
+    heavy = (
+        "alembic",
+        "httpx",
+        "jinja2",
+        "plotly",
+        "polars",
+        "pyarrow",
+        "rich",
+        "scipy.special",
+        "scipy.sparse",
+    )
+    assert not [name for name in imported if name.startswith(heavy)]
+
+
+def test_workers_and_readers_start_as_a_table_arrives_and_leave_when_idle(tmp_path):
+    table = b"x,y\n" + b"1,2\n2,4\n" * 200_000
+    with Server(tmp_path, worker_idle_seconds=3) as server:
+        family = server.process.children(recursive=True)
+
+        def send():
+            yield table[:100]
+            until(lambda: len(server.process.children(recursive=True)) == len(family) + 2)
+            yield table[100:]
+
+        headers = {"Content-Length": str(len(table))}
+        ok(server.client.post(f"{MODELS}/line/train?target=y&wait=60", content=send(), headers=headers), 201)
+        until(lambda: server.process.children(recursive=True) == family)
+        jobs = [start_endless_job(server.client, name) for name in ("first", "second")]
+        assert [job_of(server.client, job)["status"] for job in jobs] == ["running", "running"]
+    assert "WARNING" not in server.log

@@ -27,6 +27,7 @@ from service.errors import BodyTooLargeError, InvalidRequestError, Parsed, valid
 from service.jobs.options import Retraining
 from service.jobs.queue import Idempotency
 from service.runtime.admission import TABLES, claim
+from service.runtime.process_pool import SMALL_BYTES
 from service.tables import ReadOptions
 
 PIECE_BYTES = 2**20
@@ -133,8 +134,10 @@ async def receive_table(
 
     If the query lacks `required_option`, a JSON object must be the options rather than a table.
     """
-    home = services.catalog.home
-    await to_thread.run_sync(home.require_room, int(request.headers.get("content-length", 0)))
+    home, sent_bytes = services.catalog.home, int(request.headers.get("content-length", 0))
+    await to_thread.run_sync(home.require_room, sent_bytes)
+    if sent_bytes >= SMALL_BYTES:
+        await to_thread.run_sync(services.pool.expect_work)
     with home.aside() as folder:
         submission = Submission(folder / "upload", parse_fields(request.scope["query_string"]))
         if form := await save_body(request, submission.path):

@@ -41,6 +41,7 @@ class ContentQuery(Parameters):
 @router.post("", status_code=201, openapi_extra=table_request(DatasetRequest))
 async def create_dataset(request: Request, response: Response, services: Injected) -> Dataset:
     """Store a table. The reply shows how each column was read."""
+    services.catalog.signals.expected_job.ring()
     async with receive_table(request, services) as submission:
         submission.refuse_unknown(also="name")
         upload = submission.take_upload(

@@ -57,6 +57,7 @@ async def train_model(
     name: ModelName, request: Request, services: Injected, key: IdempotencyKey = None
 ) -> Response:
     """Train the model's next version. With `wait`, a job that fails gives its error as the reply."""
+    services.catalog.signals.expected_job.ring()
     async with receive_table(request, services, required_option="target") as submission:
         submission.refuse_unknown(TrainOptions, Retraining, Waited)
         wait = submission.take(Waited).wait
@@ -84,6 +85,7 @@ async def score_table(
     name: ModelName, request: Request, services: Injected, key: IdempotencyKey = None
 ) -> Response:
     """Predict a table of any size. The result is a new dataset: the input's columns, then the predictions."""
+    services.catalog.signals.expected_job.ring()
     async with receive_table(request, services) as submission:
         submission.refuse_unknown(Versioned, Waited, ScoreOptions)
         wait = submission.take(Waited).wait

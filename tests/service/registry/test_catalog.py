@@ -11,7 +11,7 @@ from service.jobs.queue import NewJob, Queue
 from service.registry.catalog import Catalog
 from service.registry.datasets import NewDataset
 from service.registry.home import occupy
-from service.registry.schema import metadata
+from service.registry.schema import REVISION, metadata
 from service.registry.startup import prepare
 from service.runtime.signals import Signals
 from service.settings import Settings
@@ -38,6 +38,7 @@ def job(catalog, tmp_path):
 def test_the_migrations_give_the_schema(catalog):
     with catalog.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
+        assert MigrationContext.configure(db).get_current_revision() == REVISION
 
 
 def test_a_catalog_from_a_newer_release_is_refused(catalog):
