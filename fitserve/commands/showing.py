@@ -20,6 +20,8 @@ MOST_COEFFICIENTS = 60
 MOST_NAMED = 3
 SHOWN_OPTIONS = (
     "smooth",
+    "calendar",
+    "time",
     "degree",
     "alpha",
     "positive",

@@ -100,7 +100,7 @@ class Gaussian(ValueFamily):
 
     def diagnose_held_out(self, metrics: RegressionMetrics, train: Scored) -> Iterable[Notice]:
         can_log = not self.log and train.actual.min() > 0
-        remedy = f"Add {quote(self.name)} to `log`" if can_log else "`log` needs a positive, unlogged target"
+        remedy = f"Add {quote(self.name)} to `log`" if can_log else "Use the type `quantile`"
         return diagnose_coverage(metrics.coverage, self.name, remedy) if metrics.coverage else ()
 
     def resolved_options(self, thresholds: Sequence[float]) -> dict[str, Any]:
