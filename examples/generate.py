@@ -29,12 +29,17 @@ def house(random: Random) -> dict[str, object]:
     return {"area": area, "age": age, "district": district, "price": int(round(price, -2))}
 
 
-def customer(random: Random) -> dict[str, object]:
+def customer(random: Random, risky_plan: str = "monthly", plan_effect: float = 1) -> dict[str, object]:
     """For logistic."""
     months, complaints = random.randint(1, 60), random.randint(0, 5)
     plan = random.choice(["monthly", "yearly"])
-    left = happens(random, -0.6 - 0.06 * months + 0.6 * complaints + (plan == "monthly"))
+    left = happens(random, -0.6 - 0.06 * months + 0.6 * complaints + plan_effect * (plan == risky_plan))
     return {"months": months, "complaints": complaints, "plan": plan, "left": "yes" if left else "no"}
+
+
+def renewal(random: Random, number: int) -> dict[str, object]:
+    """For monitoring: later customers, with ids, once a rival has begun to court those on yearly plans."""
+    return {"case": f"R{number:04}", **customer(random, risky_plan="yearly", plan_effect=2.5)}
 
 
 def fruit(random: Random) -> dict[str, object]:
@@ -114,6 +119,8 @@ def write_tables(folder: Path) -> None:
         write_table(folder / f"{name}.csv", rows)
     random = Random("sales")
     write_table(folder / "sales.csv", [sales(random, number) for number in range(DAYS)])
+    random = Random("renewals")
+    write_table(folder / "renewals.csv", [renewal(random, number) for number in range(1, 1001)])
 
 
 if __name__ == "__main__":

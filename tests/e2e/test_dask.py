@@ -15,6 +15,7 @@ from tests.e2e.relay import Relay
 from tests.service.jobs.test_retraining import as_file, frame
 from tests.support.calls import API, MODELS, job_of, line, ok, refused, train
 from tests.support.in_process import InProcessServer
+from tests.support.manual import commands_of, serving
 from tests.support.servers import Server, until
 
 ROWS = 70_000
@@ -51,8 +52,10 @@ def two_workers(dask):
 
 @pytest.fixture(scope="module")
 def spread(tmp_path_factory, scheduler):
-    settings = {"dask_scheduler": scheduler, "dask_min_rows": 1000, "train_workers": 1}
-    with Server(tmp_path_factory.mktemp("dask"), **settings) as server:
+    [command] = commands_of("docs/scaling.md", "Dask")
+    command = command.replace("tcp://scheduler:8786", scheduler)
+    assert scheduler in command
+    with serving(command, tmp_path_factory.mktemp("dask"), dask_min_rows=1000) as server:
         yield server
 
 

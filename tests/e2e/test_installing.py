@@ -1,13 +1,14 @@
 """Each way of installing gives a working server. These download packages, so only CI runs them."""
 
 import os
+import shlex
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.calls import ROOT, line, slope_of, train
-from tests.support.servers import Server
+from tests.support.manual import commands_of, run_script, serving
 
 pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="Slow; set CI=true to run it.")
 
@@ -16,8 +17,7 @@ def run(*command):
     subprocess.run(command, check=True)
 
 
-def check_serves(folder, command):
-    server = Server(folder, command=command, train_workers=1)
+def check_serves(server):
     server.start_seconds = 900  # `make run` first downloads and installs every dependency.
     with server:
         train(server.client, "line", **line(2))
@@ -31,21 +31,25 @@ def elsewhere(tmp_path_factory):
     return folder / "bin"
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["folder", "wheel", "git"])
 def test_an_installed_server_runs_beside_the_users_own_packages(tmp_path, elsewhere, source):
-    package = f"git+{ROOT.as_uri()}"
+    install, serve = commands_of("docs/operations.md", "Install")
+    package = f"git+{ROOT.as_uri()}" if source == "git" else "."
     if source == "wheel":
         run(elsewhere / "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
         [package] = tmp_path.glob("*.whl")
     run(elsewhere / "pip", "uninstall", "--quiet", "--yes", "fitserve")
-    run(elsewhere / "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", package)
+    run_script(f"{install.removesuffix(' .')} {shlex.quote(str(package))}", ROOT, programs=elsewhere)
+    assert (elsewhere / "fitserve").exists()
     for own in ("models", "service"):
         (tmp_path / own).mkdir()
         (tmp_path / own / "__init__.py").write_text("raise SystemExit('This is not fitserve.')")
-    check_serves(tmp_path, [elsewhere / "fitserve"])
+    check_serves(serving(serve, tmp_path, programs=elsewhere))
 
 
 def test_make_run_serves_from_a_fresh_clone(tmp_path):
     run("git", "clone", "--quiet", ROOT, tmp_path)
-    # The server's usual arguments become the shell's; make passes SIGTERM on to the server.
-    check_serves(tmp_path, ["sh", "-c", 'unset MAKEFLAGS VENV; exec make run ARGS="$*"'])
+    [command] = commands_of("README.md", "Start")
+    check_serves(
+        serving(f"-u MAKEFLAGS -u VENV {command}", tmp_path)
+    )  # make passes SIGTERM on to the server.

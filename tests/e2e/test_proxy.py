@@ -13,6 +13,7 @@ from tests.conftest import lacking
 from tests.e2e.test_console import browser, look, page, press, pytestmark, shows_version  # noqa: F401
 from tests.support.calls import API, MODELS, ROOT, line, ok
 from tests.support.in_process import InProcessServer
+from tests.support.manual import blocks_of
 from tests.support.servers import Reachable, until
 
 PREFIX = "/fitserve"
@@ -22,7 +23,7 @@ PREFIX = "/fitserve"
 def running(tmp_path_factory):
     nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or lacking("nginx is not installed.")
     folder = tmp_path_factory.mktemp("proxy")
-    [location] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs" / "operations.md").read_text(), re.DOTALL)
+    [location] = (block.text for block in blocks_of("docs/operations.md", "Behind a proxy"))
     with InProcessServer(folder) as server:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]

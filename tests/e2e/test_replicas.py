@@ -1,5 +1,6 @@
 """Several servers and workers on one PostgreSQL database and one home."""
 
+import shlex
 import time
 from contextlib import ExitStack
 
@@ -11,12 +12,20 @@ from tests.e2e.flipping import flip_under_load, train_twenty_at_once
 from tests.e2e.relay import Relay
 from tests.support.calls import API, MODELS, endless, job_of, line, ok, predict, refused, slope_of, train
 from tests.support.in_process import InProcessServer, call_command
+from tests.support.manual import commands_of, run_script, started_by
 from tests.support.servers import Server, Worker, run_command, until
 
 
 @pytest.fixture
 def shared(tmp_path, new_database):
     return {"home": tmp_path / "home", "database_url": new_database(), "job_lease_seconds": 1}
+
+
+def here(command, shared):
+    """One of the manual's commands, with this test's database and home, and on loopback."""
+    command = command.replace("postgresql://fitserve@db/fitserve", shlex.quote(shared["database_url"]))
+    assert shared["database_url"] in command or "postgresql:" not in command
+    return command.replace("/shared/fitserve", str(shared["home"])).replace("0.0.0.0", "127.0.0.1")
 
 
 def start_long_job(client):
@@ -31,11 +40,15 @@ def versions_of(client, model):
 
 
 def test_replicas_that_start_together_are_one_service(tmp_path, shared):
-    replicas = [Server(tmp_path / str(workers), train_workers=workers, **shared) for workers in (0, 1)]
+    export, serve, work = (here(command, shared) for command in commands_of("docs/scaling.md", "Replicas"))
+    replicas = [
+        started_by(Server(tmp_path / "0"), serve, after=export),
+        Server(tmp_path / "1", train_workers=1, **shared),
+    ]
     with ExitStack() as stack:
         for replica in replicas:
             replica.launch()
-        stack.enter_context(Worker(tmp_path / "worker", **shared))
+        stack.enter_context(started_by(Worker(tmp_path / "worker"), work, after=export))
         clients = [stack.push(replica.wait_until_ready()).client for replica in replicas]
         slopes = train_twenty_at_once(clients)
 
@@ -120,7 +133,8 @@ def test_migrate_moves_the_whole_catalog_once(tmp_path, shared):
         assert "Stop it first" in run_command("migrate", **shared).stderr
     assert "fitserve migrate" in run_command("serve", port=0, **shared).stderr
     (home / "catalog.db").rename(home / "catalog.db.moving")  # As a crash before the commit leaves it.
-    assert "Versions: 2" in call_command("migrate", **shared).stdout
+    [migrate] = commands_of("docs/scaling.md", "Moving to PostgreSQL")
+    assert "Versions: 2" in run_script(here(migrate, shared), tmp_path)
 
     with InProcessServer(tmp_path, **shared) as server:
         assert [ok(server.client.get(f"{API}/{path}")) for path in paths] == before
