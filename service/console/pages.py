@@ -11,14 +11,14 @@ from service.errors import RouteNotFoundError
 
 router = APIRouter(include_in_schema=False)
 
-# Plotly adds an empty <style> element and fills it through the CSSOM, so the empty text is let in by its hash.
-# plots/plot.js keeps it from adding its other one, for maps.
+# Plotly adds an empty <style> element, and empty `style` attributes, and fills them through the CSSOM. So the empty
+# text is let in by its hash. plots/plot.js keeps it from adding its other element, for maps.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 POLICY = "; ".join(
     [
         "default-src 'none'",
         "script-src 'self'",
-        f"style-src 'self' {_EMPTY_STYLE}",
+        f"style-src 'self' 'unsafe-hashes' {_EMPTY_STYLE}",
         "img-src 'self' data:",
         "connect-src 'self'",
         "base-uri 'none'",

@@ -84,6 +84,22 @@ def test_a_sorted_table_is_plotted_from_end_to_end_with_each_quantile(page, runn
     np.testing.assert_allclose([middle - low, high - middle], 1.2816, atol=0.15)  # The normal's 90% point.
 
 
+def test_maps_of_pairs_keep_to_the_content_policy(page, running):  # noqa: F811
+    random = np.random.default_rng(0)
+    (a, b), kind = random.normal(size=(2, 300)), random.choice(["p", "q", "r"], 300)
+    y = a * b + a * (kind == "q") + random.normal(scale=0.1, size=300)
+    rows = pl.DataFrame({"a": a, "b": b, "kind": kind, "y": y}).to_dicts()
+    pairs = [["a", "b"], ["a", "kind"]]
+    train(running.client, "paired", rows=rows, target="y", smooth="auto", interactions=pairs)
+    page.goto("/#/models/paired/versions/1")
+    expect(page.locator(".plot .hm image")).to_have_count(2)
+    look(page, "pairs")
+
+    train(running.client, "straight", rows=[row | {"y": row["a"] ** 2} for row in rows], target="y")
+    page.goto("/#/models/straight/versions/1")
+    expect(page.get_by_text("Train with smooth=auto, in place of")).to_be_visible()
+
+
 def test_a_stale_page_moves_nothing_and_deleting_says_where_traffic_goes(page, running):  # noqa: F811
     for _ in range(3):
         train(running.client, "twice", **line(2))

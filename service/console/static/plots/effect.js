@@ -5,7 +5,7 @@ import { label } from "./plot.js";
 
 export const MOST_LEVELS = 24;
 const MOST_TICKS = 7;
-const CELLS_A_PLACE = 8;
+const CELLS_A_KNOT = 8;
 /** The rows take the bottom fifth of a plot. */
 const ROWS_HEADROOM = 5;
 const MONTHS = { tickvals: [0, 59, 120, 181, 243, 304], ticktext: ["Jan", "Mar", "May", "Jul", "Sep", "Nov"] };
@@ -90,18 +90,18 @@ function placesChart(effect, scale, colours) {
   };
 }
 
-/** Knots are spaced evenly, so the area goes to where the rows are. A cell mixes the places on either side of it. */
+/** Knots are spaced evenly, so the area goes to where the rows are. A curve's cell mixes the knots on either side of it. */
 function gridOf(axis) {
   const points = pointsOf(axis);
   const isCurve = axis.kind === "curve";
-  const cells = Array.from({ length: (points.length - isCurve) * CELLS_A_PLACE }, (_, k) => {
-    const at = (k + 0.5) / CELLS_A_PLACE - (isCurve ? 0 : 0.5);
+  const cells = Array.from({ length: isCurve ? (points.length - 1) * CELLS_A_KNOT : points.length }, (_, k) => {
+    const at = isCurve ? (k + 0.5) / CELLS_A_KNOT : k;
     const [left, right, nearest] = [Math.floor, Math.ceil, Math.round].map((round) => points[round(at)]);
     return { at, nearest, mix: isCurve ? [[left.index, 1 - (at % 1)], [right.index, at % 1]] : [[nearest.index, 1]] };
   });
   const places = points.map(({ place }) => (axis.cycle && isCurve ? Math.round(place) : place));
   const ticks = ticksOf(axis, places, axis.kind === "levels" ? MOST_LEVELS : MOST_TICKS);
-  return { cells, axis: { title: label(axisName(axis), 30), ...ticks } };
+  return { cells, gap: isCurve ? 0 : 1, axis: { title: label(axisName(axis), 30), ...ticks } };
 }
 
 function surfaceChart(effect, scale, colours) {
@@ -117,6 +117,10 @@ function surfaceChart(effect, scale, colours) {
     z: overCells(height),
     text: overCells(describe),
     hoverinfo: "text",
+    // With neither gaps nor smoothing, Plotly sharpens the cells by a style that the content policy forbids.
+    xgap: across.gap,
+    ygap: up.gap,
+    zsmooth: across.gap || up.gap ? false : "fast",
     zmid: 0,
     colorscale: [[0, colours.series[1]], [0.5, colours.surface], [1, colours.series[0]]],
     colorbar: { thickness: 8, outlinewidth: 0, xpad: 4, exponentformat: "B" },

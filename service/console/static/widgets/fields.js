@@ -1,7 +1,7 @@
 // Labelled form controls.
 
 import { fill, h, newId } from "../core/dom.js";
-import { count, number, shorten } from "../core/format.js";
+import { number, shorten } from "../core/format.js";
 
 const MOST_TICKS = 200;
 
@@ -67,7 +67,7 @@ export function picker(label, names, value, whenEmpty) {
   const list = h("div", { class: "ticks" });
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": `Filter: ${label}`, oninput: draw });
   const matching = () => names.filter((name) => name.toLowerCase().includes(filter.value.toLowerCase()));
-  const describe = () => fill(summary, chosen.size > 3 ? count(chosen.size, "column") : [...chosen].join(", ") || whenEmpty);
+  const describe = () => fill(summary, chosen.size > 3 ? `${number(chosen.size)} ticked` : [...chosen].join(", ") || whenEmpty);
 
   function tick(name) {
     const { input, element } = checkbox(name, chosen.has(name));

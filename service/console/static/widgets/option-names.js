@@ -2,8 +2,8 @@
 
 import { h } from "../core/dom.js";
 
-// `name` anywhere; 'name' after "option", or after another such; name=value after "read option" or "set"; and an encoding given as an example.
-const NAMED = /`([a-z_][a-z0-9_]*)`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?)'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)|encoding=([\w-]+)/g;
+// `name` or `name=value` anywhere; 'name' after "option", or after another such; name=value after "read option" or "set"; and an encoding given as an example.
+const NAMED = /`([a-z_][a-z0-9_]*)(?:=\w+)?`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?)'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)|encoding=([\w-]+)/g;
 
 /** A message as text and elements. */
 export function prose(text) {
@@ -11,7 +11,7 @@ export function prose(text) {
   let end = 0;
   for (const { 0: whole, 1: ticked, 2: quoted, 3: assigned, 4: value, 5: example, index } of text.matchAll(NAMED)) {
     const name = ticked ?? quoted ?? assigned ?? "encoding";
-    parts.push(text.slice(end, index), h("code", { "data-names": name, "data-value": value, "data-example": example }, value || example ? whole : name));
+    parts.push(text.slice(end, index), h("code", { "data-names": name, "data-value": value, "data-example": example }, quoted ?? whole.replaceAll("`", "")));
     end = index + whole.length;
   }
   return [...parts, text.slice(end)];
