@@ -76,6 +76,8 @@ def _describe(part: Json) -> list[object]:
 
 
 def _describe_shadow(version: int, against: Json) -> str:
+    if not against["rows"]:
+        return f"The shadow, version {version}, has no verdict: all of its rows were in training."
     lower, upper = against["lower"], against["upper"]
     verdict = (
         "better than" if against["better"] else "worse than" if (lower or 0) > 0 else "not told apart from"

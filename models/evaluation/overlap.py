@@ -30,10 +30,10 @@ _WHOLE = re.compile(r"^(-?[0-9]+)\.0+$")
 def hash_rows(table: Table, names: Sequence[str], ranges: Iterable[tuple[int, int]]) -> Iterator[Hashes]:
     """Of the named columns, a range at a time."""
     for start, stop in ranges:
-        yield _hash_cells(table.read(names, start, stop), stop - start)
+        yield hash_cells(table.read(names, start, stop), stop - start)
 
 
-def _hash_cells(columns: Mapping[str, Cells], rows: int) -> Hashes:
+def hash_cells(columns: Mapping[str, Cells], rows: int) -> Hashes:
     total = np.zeros(rows, dtype=np.uint64)
     for name, cells in columns.items():
         if isinstance(cells, np.ndarray) and cells.ndim == 2:

@@ -7,9 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from models.arrays import Mask
 from models.evaluation.degradation import FALSE_ALARM_RATE, MeanLoss
 from models.evaluation.drift import Caution, Drift
 from models.evaluation.metrics import Metrics
+from models.evaluation.overlap import find_overlap
 from models.evaluation.scored import Scored
 from models.families.family import Family
 from models.fitted.evaluate import compare_losses, judge_gaps, unfold
@@ -174,8 +176,13 @@ class _Summary:
         own, other = _join(model.family, tally.shadow_scored), _join(rival.family, tally.scored)
         if not (own and other):
             return report, ["No row that the shadow scored has a usable outcome yet."]
-        loss, own_losses, other_losses = compare_losses(own, other, model.family, rival.family)
-        difference, *bounds = judge_gaps(own, own_losses - other_losses)
+        fresh, notes = self._find_fresh(tally, version, shadow)
+        tested, rival_tested = own, other
+        if fresh.any() and not fresh.all():
+            tested = unfold(model.family, Scored.join(tally.shadow_scored).keep(fresh))
+            rival_tested = unfold(rival.family, Scored.join(tally.scored).keep(fresh))
+        loss, own_losses, other_losses = compare_losses(tested, rival_tested, model.family, rival.family)
+        difference, *bounds = judge_gaps(tested, own_losses - other_losses)
         widen = tally.outcome_ids.factor**0.5
         lower, upper = (None if end is None else difference + widen * (end - difference) for end in bounds)
         against = ServingComparison(
@@ -185,11 +192,25 @@ class _Summary:
             difference=difference,
             lower=lower,
             upper=upper,
-            better=upper is not None and upper < 0,
-            rows=own.observations,
+            better=bool(fresh.any()) and upper is not None and upper < 0,
+            rows=tested.observations if fresh.any() else 0,
         )
         metrics = model.family.measure(own, model.thresholds)
-        return report.model_copy(update={"metrics": metrics, "against": against}), []
+        return report.model_copy(update={"metrics": metrics, "against": against}), notes
+
+    def _find_fresh(self, tally: Tally, *versions: int) -> tuple[Mask, list[str]]:
+        """The shared rows that neither version is known to have been trained on, as when a week is replayed."""
+        hashes, notes = np.concatenate(tally.row_hashes), []
+        fresh = np.ones(len(hashes), dtype=bool)
+        for version, own in zip(versions, hashes.T, strict=True):
+            training = self._versions[version].read_training_rows()
+            if training is not None and (marks := find_overlap(own, training)) is not None and marks.any():
+                fresh &= ~marks
+                notes.append(
+                    f"Version {version} was trained on {marks.sum():,} of the {count_of(len(own), 'row')} that the "
+                    "shadow's metrics are of. They flatter that version, and don't count towards the verdict."
+                )
+        return fresh, notes
 
     def _explain(self, lead: int, metrics: Metrics | None) -> Iterator[str]:
         looks, pooled = self._by_version, self._find_pooled(self._by_version, lead)

@@ -1,7 +1,7 @@
 """Reading logged rows, a batch at a time, into what a summary needs of each version in each period."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from models.arrays import Array, Mask
 from models.compute.engine import add_each
 from models.errors import InvalidOptionError, InvalidWeightsError, ValueRefusedError
 from models.evaluation.degradation import Promise
+from models.evaluation.overlap import hash_cells
 from models.evaluation.repeats import Hashes, Repeats
 from models.evaluation.scored import Scored
 from models.fitted.evaluate import ScoredRange, check_comparable, score_range
@@ -33,6 +34,8 @@ class Watched:
 
     model: Model
     metrics: FitMetrics
+    read_training_rows: Callable[[], Iterable[Hashes] | None] = lambda: None
+    """Gives their hashes, or None if they are not on record."""
 
     @cached_property
     def promise(self) -> Promise | None:
@@ -79,6 +82,8 @@ class Tally:
     scored: list[Scored] = field(default_factory=list)
     shadow_scored: list[Scored] = field(default_factory=list)
     """The same rows as `scored`."""
+    row_hashes: list[Hashes] = field(default_factory=list)
+    """`[n, 2]`: those of `shadow_scored`, as the serving version and the shadow know their training rows."""
 
     @classmethod
     def sum(cls, parts: Sequence["Tally"]) -> "Tally":
@@ -134,10 +139,13 @@ class Tallies:
         kept = part.usable if self.share == 1 else part.usable & self._toss(len(batch.ids), self.share)
         self._keep(tally, batch, part.usable, kept, part.scored)
         if pair and batch.shadow and self.why_incomparable(*key) is None:
-            other, _ = _score(self.versions[batch.shadow.version].model, batch.shadow, batch.has_outcome)
+            shadow = self.versions[batch.shadow.version].model
+            other, _ = _score(shadow, batch.shadow, batch.has_outcome)
             if other.scored and other.usable is not None:
                 weighed = replace(other.scored, weights=part.scored.weights, counts=part.scored.counts)
                 self._keep(pair, batch, part.usable & other.usable, kept & other.usable, part.scored, weighed)
+                hashes = [_hash(watched.model, batch.served), _hash(shadow, batch.shadow)]
+                pair.row_hashes.append(np.column_stack(hashes)[kept & other.usable])
         while self._held > self._room:
             self._halve()
 
@@ -162,6 +170,7 @@ class Tallies:
         self._held = 0
         for tally in self._all():
             kept = [self._toss(part.rows, 0.5) for part in tally.scored]
+            tally.row_hashes = [own[rows] for own, rows in zip(tally.row_hashes, kept, strict=False)]
             for parts in (tally.scored, tally.shadow_scored):
                 parts[:] = map(Scored.keep, parts, kept)
                 self._held += sum(part.score.size for part in parts)
@@ -172,6 +181,12 @@ class Tallies:
 
     def _toss(self, rows: int, chance: float) -> Mask:
         return self._random.random(rows) < chance
+
+
+def _hash(model: Model, answers: Answers) -> Hashes:
+    cells = {feature.name: answers.inputs[feature.name] for feature in model.features}
+    cells |= {name: answers.outcomes[name] for name in model.family.columns}
+    return hash_cells(cells, answers.score.shape[1])
 
 
 def _score(model: Model, answers: Answers, has_outcome: Mask) -> tuple[ScoredRange, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ from service.monitoring.columns import field_of
 from service.monitoring.log_files import JOINED_ROW_BYTES, JOINED_ROWS, Log, Piece, to_microseconds
 from service.monitoring.reports import MonitorQuery
 from service.registry.home import Home
-from service.registry.model_files import ModelFile, load_model
+from service.registry.model_files import ModelFile, load_model, load_row_hashes
 from service.registry.monitors import Monitor
 from service.tables import to_cells
 
@@ -35,7 +36,7 @@ Sources = Mapping[int, tuple[ModelFile, FitMetrics] | None]
 def summarise_log(
     home: Home, monitor: Monitor | None, sources: Sources, query: MonitorQuery, lead: int, memory_bytes: int
 ) -> MonitorFigures:
-    versions = {n: Watched(load_model(home, own[0]), own[1]) for n, own in sources.items() if own}
+    versions = {n: Watched(load_model(home, own[0]), own[1], partial(load_row_hashes, home, own[0])) for n, own in sources.items() if own}
     free_bytes = max(memory_bytes - READING_BYTES, memory_bytes // 2)
     joined_rows = min(free_bytes // 2 // JOINED_ROW_BYTES, JOINED_ROWS)
     tallies = Tallies(versions, free_bytes - joined_rows * JOINED_ROW_BYTES)

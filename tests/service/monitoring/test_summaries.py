@@ -79,6 +79,38 @@ def test_the_gauges_and_the_command_give_the_same_figures(shared_server, server,
     assert "2026-01-26" in shown and "The shadow, version 2, is worse than version 1" in shown
 
 
+def test_a_shadow_wins_nothing_on_the_rows_that_it_was_trained_on(server, name):
+    random = np.random.default_rng(0)
+    columns = [*(f"x{k}" for k in range(30)), "y"]
+    rows = [
+        dict(zip(columns, own, strict=True), id=k, kind="ab"[k % 2])
+        for k, own in enumerate(random.normal(size=(340, 31)).tolist())
+    ]
+    old, seen, new = rows[:200], rows[200:240], rows[240:]
+    train(server, name, rows=old, target="y", exclude="id", alias="production")
+    train(server, name, rows=seen, target="y", exclude="id")  # Fits its 40 rows of noise almost exactly.
+    ok(server.put(f"{MODELS}/{name}/monitor", json={"log": True, "id": "id", "shadow": 2}))
+
+    def play(some):
+        predict(server, name, some)
+        ok(server.post(f"{MODELS}/{name}/outcomes", json={"rows": some}))
+        reply = monitor(server, name)
+        assert "Version 2 was trained on 40 of the" in " ".join(reply["notes"])
+        return reply["shadow"]["against"]
+
+    replayed = play(seen)
+    assert replayed["upper"] < 0 and (replayed["better"], replayed["rows"]) == (False, 0)
+    mixed = play(new)
+    first, second = (
+        metrics.mean_squared_error(
+            [row["y"] for row in new],
+            [own["value"] for own in predict(server, name, new, version=n)["predictions"]],
+        )
+        for n in (1, 2)
+    )
+    assert (mixed["rows"], mixed["difference"]) == (100, approx(second - first))
+
+
 def test_a_scrape_does_not_wait_for_a_summary(tmp_path):
     with InProcessServer(tmp_path) as running:
         start(running.client, "m")
