@@ -38,3 +38,19 @@ def test_a_version_is_retrained_and_recalibrated(page, running):  # noqa: F811
     expect(page.get_by_role("region", name="Recalibration")).to_contain_text("that of version 1")
     expect(page.get_by_text("Alias 'production' did not move.")).to_be_visible()
     look(page, "recalibrated")
+
+
+def test_a_file_is_read_as_the_fields_say_which_start_as_the_request(page, running):  # noqa: F811
+    text = "place,y\n" + "".join(f"{('café', 'pub', '-')[k % 3]},{k % 3 + k / 50}\n" for k in range(30))
+    first = {"file": ("old.csv", text.encode("cp1252"))}
+    train(running.client, "places", first, target="y", encoding="cp1252", missing_values='["-"]')
+    page.goto("/#/models/places/versions/1/retrain")
+    file = {"name": "new.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("Table file").set_input_files(file)
+    page.get_by_text("Read options").click()
+    expect(page.get_by_label("Encoding")).to_have_value("cp1252")
+    page.get_by_label("Encoding").select_option(label="UTF-8")
+    press(page, "Retrain")
+    shows_version(page, "places", 2)
+    version = ok(running.client.get(f"{MODELS}/places/versions/2"))
+    assert "café" in version["features"][0]["levels"] and version["request"]["missing_values"] == ["-"]

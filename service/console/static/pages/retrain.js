@@ -33,7 +33,8 @@ async function retrainForm(version, signal) {
   const repeated = Object.entries(version.request ?? {}).filter(([name]) => !NOT_REPEATED.includes(name));
   const titles = new Map(stored.map((own) => [titleOf(own), own.id]));
   const way = radios("How", WAYS, "");
-  const upload = tableUpload();
+  const upload = tableUpload({ given: version.request });
+  const atFirst = upload.read();
   const datasets = picker("Stored datasets", [...titles.keys()], [], "None");
   const logged = checkbox("Add the logged rows that have outcomes", false);
   const since = h("input", { type: "date" });
@@ -49,18 +50,22 @@ async function retrainForm(version, signal) {
   async function retrain() {
     const ids = datasets.value.map((title) => titles.get(title));
     if (!upload.file && !ids.length && !logged.input.checked) return h("p", { class: "message warn" }, "Choose a file, a dataset or the log first.");
+    // The file is read as its fields say. Those that are as they were are left to `like`.
+    const read = upload.file ? upload.read() : atFirst;
+    const emptied = Object.keys(atFirst).filter((name) => !(name in read));
+    const unchanged = Object.keys(read).filter((name) => plain(read[name]) === plain(atFirst[name]));
     const query = {
       ...parseChanges(changes.value),
       like: version.version,
       recalibrate: way.value,
       datasets: JSON.stringify(ids),
-      unset: JSON.stringify(unset.value),
+      unset: JSON.stringify([...new Set([...unset.value, ...emptied])]),
       ...(logged.input.checked && { logged: true, logged_since: since.value }),
       ...(contested.value && { alias: contested.value, promote_if_better: true }),
       note: note.value,
     };
     const path = `models/${version.model}/train`;
-    const job = await (upload.file ? upload.send(path, query, signal) : post(path, { query, signal }));
+    const job = await (upload.file ? upload.send(path, query, signal, unchanged) : post(path, { query, signal }));
     location.hash = `#/jobs/${job.id}`;
   }
 

@@ -81,9 +81,10 @@ export function tableUpload({ file = null, onChoose, given, columns } = {}) {
     fill(stage, fraction < 1 ? `Uploading: ${Math.floor(fraction * 100)}%` : "Reading the table…");
   }
 
-  async function send(path, query, signal) {
+  /** `leftOut` are read options not to send. */
+  async function send(path, query, signal, leftOut = []) {
     const form = new FormData();
-    for (const [option, value] of Object.entries(fields.read())) form.append(option, plain(value));
+    for (const [option, value] of Object.entries(fields.read())) if (!leftOut.includes(option)) form.append(option, plain(value));
     form.append("file", file);
     sending = new AbortController();
     onProgress(0);
@@ -99,6 +100,7 @@ export function tableUpload({ file = null, onChoose, given, columns } = {}) {
     element: h("div", { class: "stack" }, zone, options, progress),
     options,
     send,
+    read: () => fields.read(),
     get file() {
       return file;
     },
