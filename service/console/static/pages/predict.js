@@ -8,7 +8,8 @@ import { currentKey } from "../core/key.js";
 import { predict } from "../core/versions.js";
 import { awaited } from "../widgets/actions.js";
 import { answerOptions } from "../widgets/answer-options.js";
-import { warningList } from "../widgets/messages.js";
+import { problemBox, warningList } from "../widgets/messages.js";
+import { pointAtFields } from "../widgets/option-names.js";
 import { card, hint, row } from "../widgets/parts.js";
 import { predictionView } from "../widgets/prediction.js";
 import { rowForm } from "../widgets/row-form.js";
@@ -44,13 +45,20 @@ export function predictTab(version, signal) {
     keepDraft(version, { texts: features.texts(), query: options.read() });
     writeCommand();
     fill(answer, h("p", { class: "empty" }, "The inputs have changed. Press Predict."));
+    pointAtFields(answer, form);
+  }
+
+  function refusal(error) {
+    const box = h("div", {}, problemBox(error));
+    pointAtFields(box, form);
+    return box;
   }
 
   function run(event) {
     event?.preventDefault();
     const [json, query] = request();
     const view = ({ warnings, predictions }) => [warningList(warnings), predictionView(version, predictions[0], query)];
-    fill(answer, awaited(predict(version, json, query, signal).then(view)));
+    fill(answer, awaited(predict(version, json, query, signal).then(view), refusal));
     if (event) answer.scrollIntoView({ block: "nearest" });
   }
 

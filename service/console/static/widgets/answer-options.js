@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { hasIntervals, hasThreshold } from "../core/versions.js";
 import { checkbox, field, select, textInput } from "./fields.js";
+import { standsFor } from "./option-names.js";
 
 const LEVELS = [["", "None"], ["0.8", "80%"], ["0.9", "90%"], ["0.95", "95%"], ["0.99", "99%"]];
 
@@ -13,7 +14,10 @@ export function intervalAndThreshold(version, saved = {}) {
   const interval = select(LEVELS, saved.interval);
   const threshold = textInput(saved.threshold, { inputmode: "decimal", placeholder: typeof own === "number" ? number(own) : "By label" });
   return {
-    fields: [hasIntervals(version) && field("Prediction interval", interval), hasThreshold(version) && field("Threshold", threshold, "Blank for the version’s own.")],
+    fields: [
+      hasIntervals(version) && standsFor("interval", field("Prediction interval", interval)),
+      hasThreshold(version) && standsFor("threshold", field("Threshold", threshold, "Blank for the version’s own.")),
+    ],
     read: () => ({ interval: hasIntervals(version) ? interval.value : "", threshold: hasThreshold(version) ? threshold.value.trim() : "" }),
   };
 }
@@ -33,8 +37,8 @@ export function answerOptions(version, saved = {}) {
         "div",
         { class: "fields" },
         shared.fields,
-        hasMany && field("Likeliest classes", topK, "How many probabilities to give."),
-        field("Reasons", reasons, "How many of the strongest features to name."),
+        hasMany && standsFor("top_k", field("Likeliest classes", topK, "How many probabilities to give.")),
+        standsFor("reasons", field("Reasons", reasons, "How many of the strongest features to name.")),
       ),
       explain.element,
     ),

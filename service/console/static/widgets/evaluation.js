@@ -9,6 +9,7 @@ import { intervalAndThreshold } from "./answer-options.js";
 import { metricsSideBySide } from "./comparison.js";
 import { field, textInput } from "./fields.js";
 import { warningList } from "./messages.js";
+import { standsFor } from "./option-names.js";
 import { card, disclosure, hint, row } from "./parts.js";
 import { numberColumn, table, textColumn } from "./table.js";
 import { chooseFirst, tableUpload } from "./upload.js";
@@ -98,7 +99,7 @@ export function evaluationCard(version, signal, { second, onKept } = {}) {
   const about = second
     ? "The fairest test: a file with the target, which neither version was trained on."
     : "A file with the target gives metrics and drift, and one without it gives drift alone.";
-  const options = h("div", { class: "fields" }, field("Segment by", by, "Any column of up to 100 values."), shared.fields);
+  const options = h("div", { class: "fields" }, standsFor("by", field("Segment by", by, "Any column of up to 100 values.")), shared.fields);
   return card(
     second ? "On the same new rows" : "Evaluate on a file",
     hint(`${about} The result is kept with version ${version.version}, and the file is not.`),

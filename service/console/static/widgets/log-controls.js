@@ -7,6 +7,7 @@ import { count, number, quoted, typedNumber } from "../core/format.js";
 import { action, actionButton, outlet } from "./actions.js";
 import { checkbox, field, textInput } from "./fields.js";
 import { warningList } from "./messages.js";
+import { standsFor } from "./option-names.js";
 import { card, hint, row } from "./parts.js";
 import { chooseFirst, tableUpload } from "./upload.js";
 
@@ -24,10 +25,10 @@ export function settingsCard({ model, settings }, refresh) {
     return put({ log: true, ...Object.fromEntries(given.map(([name, text]) => [name, name === "id" ? text : typedNumber(text)])) });
   }
   const fields = [
-    field("Id field", inputs.id, "Sent with each row, such as customer_id. Without one, each prediction gets an id."),
-    field("Share to log", inputs.sample, "From 0 to 1."),
-    field("Days to keep", inputs.retain_days, "Empty keeps rows until the log is full."),
-    field("Shadow", inputs.shadow, "A version or alias to score on the same rows."),
+    standsFor("id", field("Id field", inputs.id, "Sent with each row, such as customer_id. Without one, each prediction gets an id.")),
+    standsFor("sample", field("Share to log", inputs.sample, "From 0 to 1.")),
+    standsFor("retain_days", field("Days to keep", inputs.retain_days, "Empty keeps rows until the log is full.")),
+    standsFor("shadow", field("Shadow", inputs.shadow, "A version or alias to score on the same rows.")),
   ];
   const buttons = [
     h("button", { class: "primary" }, settings.log ? "Save" : "Turn the log on"),
@@ -46,9 +47,9 @@ export function outcomesCard(model, onChange, signal) {
   const upload = tableUpload({ onChoose: () => fill(output) });
   async function send() {
     if (!upload.file) return chooseFirst();
-    const { matched, unmatched, skipped, warnings } = await upload.send(`models/${model}/outcomes`, {}, signal);
+    const { matched, unmatched, replaced, skipped, warnings } = await upload.send(`models/${model}/outcomes`, {}, signal);
     await onChange();
-    return [done(`${count(matched, "row")} matched, ${number(unmatched)} unmatched, ${number(skipped)} skipped.`), warningList(warnings)];
+    return [done(`${count(matched, "row")} matched, ${number(unmatched)} unmatched, ${number(skipped)} skipped.${replaced ? ` ${number(replaced)} replaced an earlier outcome.` : ""}`), warningList(warnings)];
   }
   return card(
     "Outcomes",

@@ -2,8 +2,8 @@
 
 import { h } from "../core/dom.js";
 
-// `name` or `name=value` anywhere; 'name' after "option", or after another such; name=value after "read option" or "set"; and an encoding given as an example.
-const NAMED = /`([a-z_][a-z0-9_]*)(?:=\w+)?`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?)'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)|encoding=([\w-]+)/g;
+// `name` or `name=value` anywhere; 'name' after "option", after another such, or before "can't be" at a sentence's start; name=value after "read option" or "set"; and an encoding given as an example.
+const NAMED = /`([a-z_][a-z0-9_]*)(?:=\w+)?`|(?<=\boptions? (?:'[a-z_]+' (?:or|and) )?|(?:^|\. )(?='[a-z_]+' can't be))'([a-z_]+)'|(?<=read option |set )([a-z_]+)=([\w-]+)|encoding=([\w-]+)/g;
 
 /** A message as text and elements. */
 export function prose(text) {
