@@ -36,7 +36,11 @@ Sources = Mapping[int, tuple[ModelFile, FitMetrics] | None]
 def summarise_log(
     home: Home, monitor: Monitor | None, sources: Sources, query: MonitorQuery, lead: int, memory_bytes: int
 ) -> MonitorFigures:
-    versions = {n: Watched(load_model(home, own[0]), own[1], partial(load_row_hashes, home, own[0])) for n, own in sources.items() if own}
+    versions = {
+        n: Watched(load_model(home, own[0]), own[1], partial(load_row_hashes, home, own[0]))
+        for n, own in sources.items()
+        if own
+    }
     free_bytes = max(memory_bytes - READING_BYTES, memory_bytes // 2)
     joined_rows = min(free_bytes // 2 // JOINED_ROW_BYTES, JOINED_ROWS)
     tallies = Tallies(versions, free_bytes - joined_rows * JOINED_ROW_BYTES)

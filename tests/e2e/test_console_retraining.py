@@ -53,4 +53,4 @@ def test_a_file_is_read_as_the_fields_say_which_start_as_the_request(page, runni
     press(page, "Retrain")
     shows_version(page, "places", 2)
     version = ok(running.client.get(f"{MODELS}/places/versions/2"))
-    assert "café" in version["features"][0]["levels"] and version["request"]["missing_values"] == ["-"]
+    assert version["request"] == {"target": "y", "missing_values": ["-"], "like": 1, "unset": ["encoding"]}
