@@ -1,8 +1,10 @@
 """The request that made a version, for `like` to repeat."""
 
+import codecs
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -16,7 +18,7 @@ from service.notices import ServiceWarning
 from service.registry.datasets import read_dataset
 from service.registry.documents import Version
 from service.registry.schema import jobs
-from service.tables import MARKERS, ReadOptions, StoredTable
+from service.tables import MARKERS, ReadLimits, ReadOptions, StoredTable, Upload
 
 REPEATED = (*Options.model_fields, *ReadOptions.model_fields)
 """How a version was filed or promoted, and its data, were that occasion's alone."""
@@ -71,6 +73,20 @@ def _recall_reading(db: Connection, dataset: str | None) -> dict[str, Any] | Non
         in_force = read.model_dump(mode="json", exclude_defaults=True, exclude={"sheet"})
         return {name: value for name, value in in_force.items() if value != usual.get(name)}
     return None
+
+
+def is_plainly_utf8(file: Path, limits: ReadLimits) -> bool:
+    """Whether its first text past ASCII is valid UTF-8, which that of another encoding hardly ever is.
+
+    A repeated encoding such as cp1252 would read such a file without an error, and garble its levels.
+    """
+    for chunk in Upload(file, limits, None, "utf-8", None, None, None, False).unpack(2**20):
+        if not chunk.isascii():
+            try:
+                return not codecs.getincrementaldecoder("utf-8")().decode(chunk).isascii()
+            except UnicodeDecodeError:
+                break
+    return False
 
 
 def check_reading(wanted: ReadOptions, dataset: str, table: StoredTable) -> None:

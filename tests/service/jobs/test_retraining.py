@@ -77,6 +77,14 @@ def test_like_repeats_the_wish_and_the_read_options_but_not_the_filing(server, n
     refused(post(server, name, like="staging", dataset=plain), 404, "alias_not_found")
 
 
+def test_a_repeated_encoding_does_not_garble_a_file_that_is_now_utf8(server, name):
+    text = "place,y\n" + "".join(f"{('café', 'pub')[k % 2]},{k % 2 + k / 50}\n" for k in range(30))
+    train(server, name, {"file": ("a.csv", text.encode("cp1252"))}, target="y", encoding="cp1252")
+    for encoding in ("utf-8", "utf-8-sig", "cp1252"):
+        version = train(server, name, {"file": ("b.csv", text.encode(encoding))}, like="latest")
+        assert [(own["name"], own["levels"]) for own in version["features"]] == [("place", ["café", "pub"])]
+
+
 def test_like_warns_of_a_lost_column_and_of_a_version_with_no_request(server, name):
     train(server, name, as_file(frame(1)), target="y", alpha="auto")
     assert "features_changed" in codes(train(server, name, as_file(frame(2).drop(columns="z")), like="1"))
