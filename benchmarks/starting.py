@@ -18,11 +18,13 @@ from benchmarks import rivals
 from benchmarks.data import frames
 from benchmarks.timing import REPEATS, print_table
 from tests.support.calls import MODELS, ok, train
-from tests.support.servers import Server, clean_environment, until
+from tests.support.servers import Server, as_variables, clean_environment, until
 
 WIDTH = 20
 SETTLE_SECONDS = 5
 """For whatever a server goes on to load once it is answering."""
+IDLE_SECONDS = 3
+"""In place of the default, so as not to wait minutes for a worker to leave."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Rival:
             start = time.perf_counter()
             process = psutil.Popen(
                 [*self.command, "--port", str(port)],
-                env=clean_environment(),
+                env=clean_environment() | as_variables({"worker_idle_seconds": IDLE_SECONDS}),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
@@ -101,10 +103,13 @@ def _measure_memory(ours: Rival, plain: Rival) -> Iterator[list[str]]:
     with ours.started() as started:
         time.sleep(SETTLE_SECONDS)
         yield ["fitserve, having only predicted", *started.describe_memory()]
+        idle_children = len(started.process.children(recursive=True))
         train(
             started.client, "other", rows=next(frames(1000, WIDTH)).drop("value").to_dicts(), target="label"
         )
         yield ["fitserve, just after a job", *started.describe_memory()]
+        until(lambda: len(started.process.children(recursive=True)) == idle_children)
+        yield ["fitserve, once its worker has left", *started.describe_memory()]
 
 
 def _is_listening(port: int) -> bool:

@@ -1,9 +1,15 @@
-"""`python -m fitserve`, the same as the `fitserve` command."""
+"""Where the `fitserve` script and `python -m fitserve` begin."""
 
 import sys
 from pathlib import Path
 
-from fitserve.cli import main
+
+def main() -> None:
+    """Each child of a server imports the script that started it, and has no use for the commands."""
+    from fitserve import cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
     # `-m` puts the current folder first on the path, where a user's own `models/` would hide ours.

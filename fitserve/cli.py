@@ -1,6 +1,5 @@
 """The `fitserve` command."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -15,6 +14,8 @@ app.add_typer(deleting.app, name="delete")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(f"fitserve {version('fitserve')}")
         raise typer.Exit
 
