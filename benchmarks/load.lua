@@ -1,8 +1,9 @@
--- For wrk: posts the file that follows `--`, and prints the result as JSON.
+-- For wrk: takes a file, a key and a media type after `--`, posts the file, and prints the result as JSON.
 function init(arguments)
   wrk.method = "POST"
   wrk.body = io.open(arguments[1], "rb"):read("*a")
-  wrk.headers["Content-Type"] = "application/json"
+  wrk.headers["Content-Type"] = arguments[3]
+  wrk.headers["Accept"] = arguments[3]
   wrk.headers["Authorization"] = "Bearer " .. arguments[2]
 end
 
