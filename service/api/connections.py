@@ -4,12 +4,13 @@ import asyncio
 import heapq
 import resource
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from models.errors import FitserveError
+from service.api.outbox import Outbox
 from service.api.problems import problem_reply
 from service.errors import BodyStalledError, HeadersStalledError, HeadersTooLargeError, ServerBusyError
 from service.failures import Failure
@@ -47,19 +48,18 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, Outbox(transport, self.loop))
         self._watch_later()
         if len(self.connections) > self._most_connections:
             self._make_room()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
-        self._unset_keepalive_if_required()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         if self._is_refused:
             return
-        self._unset_keepalive_if_required()
         if not self._head_bytes:
             self._waiting_since = self.loop.time()
         self._head_bytes += len(data)
@@ -91,8 +91,12 @@ class Connection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_response_complete(self) -> None:
+        """As uvicorn's, without a timer for each reply: `_watch` closes a connection that stays idle."""
         self._waiting_since = self.loop.time()
-        super().on_response_complete()
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
+            if self.pipeline:
+                self._start_asgi_task(*self.pipeline.pop())
 
     def resume_writing(self) -> None:
         self._waiting_since = self.loop.time()
@@ -146,7 +150,7 @@ class Connection(HttpToolsProtocol):
             if waited > settings.upload_idle_seconds:
                 self._refuse(BodyStalledError.after(settings.upload_idle_seconds))
         elif self.cycle is not None and not self._head_bytes:
-            if waited > self.timeout_keep_alive:  # uvicorn forgets to, if a body outlasts its reply.
+            if waited > self.timeout_keep_alive:
                 self.transport.close()
         elif waited > settings.header_seconds:
             if self._head_bytes and not self._is_refused:
