@@ -13,9 +13,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from service.api.metrics import open_series
+from service.api.metrics import open_series, publish_counts
 
-COPY_SECONDS = 1
+REFRESH_SECONDS = 0.2
 
 
 class MetricFiles:
@@ -40,11 +40,13 @@ class MetricFiles:
     async def keep_restored(self) -> None:
         """For the scrapes that other processes answer."""
         while True:
-            await asyncio.sleep(COPY_SECONDS)
+            await asyncio.sleep(REFRESH_SECONDS)
             with suppress(OSError):  # `/readyz` reports it.
+                publish_counts()
                 self.restore()
 
     def close(self) -> None:
+        publish_counts()
         for file in self._files.values():
             file.close()
 

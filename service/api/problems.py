@@ -1,7 +1,7 @@
 """Every error as a reply. This is the one place that picks a status."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from functools import cache
 from http import HTTPStatus
 from typing import Any, NoReturn
@@ -101,10 +101,10 @@ class AnswerProblems:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         has_begun = scope["type"] != "http"
 
-        async def watch(message: Message) -> None:
+        def watch(message: Message) -> Awaitable[None]:
             nonlocal has_begun
             has_begun = True
-            await send(message)
+            return send(message)
 
         try:
             await self._app(scope, receive, watch)

@@ -7,9 +7,8 @@ row of training, and its checksum is in `model.joblib`.
 import hashlib
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -26,9 +25,8 @@ ROWS_FILE_NAME = "rows.bin"
 FORMAT = 2
 
 
-@dataclass(frozen=True)
-class ModelFile:
-    """What the catalog knows of a version's file."""
+class ModelFile(NamedTuple):
+    """What the catalog knows of a version's file. A tuple, since every prediction hashes it."""
 
     model: str
     version: int

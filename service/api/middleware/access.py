@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from enum import IntEnum
 from functools import lru_cache
 
@@ -61,11 +61,11 @@ class RequireKey:
         # Digests are compared, so the time that a look-up takes says nothing about any key.
         self._holders = {_digest(key.secret.encode()): (key.name, Role[key.role.upper()]) for key in keys}
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         actor.set(None)  # A request may inherit the context of the one before it on its connection.
         if scope["type"] == "http" and (needed := role_needed(scope["method"], scope["path"])):
             scope[_ROLE] = self._check(dict(scope["headers"]).get(b"authorization", b""), needed)
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check(self, authorization: bytes, needed: Role) -> Role:
         scheme, _, key = authorization.partition(b" ")

@@ -1,6 +1,7 @@
 """How large and how slow a request's body may be. One that declares its length is refused before it is read."""
 
 import asyncio
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -44,17 +45,21 @@ class LimitBody:
             "import": _Limit(settings.max_json_size, "Raise FITSERVE_MAX_JSON_SIZE."),
             **dict.fromkeys(["datasets", "sheets", "train", "score", "evaluate", "outcomes"], upload),
         }
+        self._least_limit = min(own.size for own in (_SMALL, *self._by_last_segment.values()))
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "http":
-            segment = scope["path"].replace(":", "/").rpartition("/")[2] if scope["method"] == "POST" else ""
-            limit = self._by_last_segment.get(segment, _SMALL)
             declared = dict(scope["headers"]).get(b"content-length")
-            limit.check(size := int(declared or 0))
-            if declared is None or size > SMALL_BODY_BYTES:
-                await self._watch(limit, scope, receive, send)
-                return
-        await self._app(scope, receive, send)
+            size = int(declared or 0)
+            if declared is None or size > self._least_limit:
+                segment = (
+                    scope["path"].replace(":", "/").rpartition("/")[2] if scope["method"] == "POST" else ""
+                )
+                limit = self._by_last_segment.get(segment, _SMALL)
+                limit.check(size)
+                if declared is None or size > SMALL_BODY_BYTES:
+                    return self._watch(limit, scope, receive, send)
+        return self._app(scope, receive, send)
 
     async def _watch(self, limit: _Limit, scope: Scope, receive: Receive, send: Send) -> None:
         received = held = 0

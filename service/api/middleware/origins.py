@@ -3,6 +3,7 @@
 A browser sends a request wherever a page tells it to. A page has no key, but an open server asks for none.
 """
 
+from collections.abc import Awaitable
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -45,11 +46,11 @@ class RefuseForeignPages:
         self._settings = settings
         self._check_once = lru_cache(maxsize=256)(self._check)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "http":
             headers = dict(scope["headers"])
             self._check_once(headers.get(b"host"), headers.get(b"origin"))
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check(self, host_header: bytes | None, origin_header: bytes | None) -> None:
         settings = self._settings

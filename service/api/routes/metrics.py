@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.responses import PlainTextResponse
 
+from service.api.metrics import publish_counts
 from service.api.parameters import Injected
 from service.api.services import Services
 from service.jobs.durations import read_durations
@@ -47,6 +48,7 @@ class _Jobs(Collector):
 )
 def get_metrics(services: Injected) -> PlainTextResponse:
     """Counts and timings in Prometheus's text format."""
+    publish_counts()
     services.metric_files.restore()
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
