@@ -55,7 +55,11 @@ class Load:
         return result[field]
 
     def probabilities(self) -> Any:
-        headers = {"Authorization": f"Bearer {KEY}", "Content-Type": self.media_type, "Accept": self.media_type}
+        headers = {
+            "Authorization": f"Bearer {KEY}",
+            "Content-Type": self.media_type,
+            "Accept": self.media_type,
+        }
         reply = httpx.post(self.url, content=self.body, headers=headers, timeout=60, trust_env=False)
         if self.media_type == ARROW:
             return pa.ipc.open_stream(reply.content).read_all()["probabilities"].flatten()[1].to_numpy()
@@ -166,7 +170,9 @@ def _arrow(bench: Bench) -> None:
     ]
     _check_agreement(loads[:2])
     waits = bench.medians(*(partial(load.run, "median_ms") for load in loads))
-    arrow, named, small = (count / wait * 1000 for count, wait in zip([len(rows)] * 2 + [1000], waits, strict=True))
+    arrow, named, small = (
+        count / wait * 1000 for count, wait in zip([len(rows)] * 2 + [1000], waits, strict=True)
+    )
     print_table(
         ["rows a second", "named JSON", "100,000 rows as Arrow, in and out", "ratio", "target"],
         [
@@ -202,7 +208,9 @@ def _shadow(bench: Bench) -> None:
     _compare_logging(bench, "the caller's id, and a shadow", settings, _draw(1).with_columns(customer=17), "")
 
 
-def _compare_logging(bench: Bench, case: str, settings: dict[str, Any], row: pl.DataFrame, target: str) -> None:
+def _compare_logging(
+    bench: Bench, case: str, settings: dict[str, Any], row: pl.DataFrame, target: str
+) -> None:
     """The same requests with the log off and on, in turn. The log's thread and merging share the server's core."""
     client, load = bench.server.client, Load(f"{bench.url}/predict", _as_named(row), seconds=2)
 

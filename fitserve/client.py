@@ -14,6 +14,7 @@ import httpx
 from fitserve.errors import ApiError, FitserveError, UnreachableError
 from fitserve.replies import (
     Alias,
+    ArrowPredictions,
     Dataset,
     Erasure,
     Evaluation,
@@ -27,7 +28,7 @@ from fitserve.replies import (
     Predictions,
     Version,
 )
-from fitserve.tables import Table, as_fields, as_request
+from fitserve.tables import ARROW_FILE, ARROW_STREAM, Table, as_fields, as_prediction, as_request
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CONNECT_SECONDS = 10
@@ -120,16 +121,42 @@ class Client:
         return cast(Job, self._send_table(["models", name, "train"], table, given, headers))
 
     def predict(self, name: str, table: Table, *, version: Ref | None = None, **options: Any) -> Predictions:
-        with as_request(table, {}) as body:
-            query = {"version": version, **options}
-            return cast(Predictions, self._call("POST", ["models", name, "predict"], query, **body))
+        path, query = ["models", name, "predict"], {"version": version, **options}
+        with as_prediction(table) as body:
+            # Only JSON can echo a column of several types.
+            if body["headers"].get("Content-Type") == ARROW_FILE and not options.get("keep"):
+                body["headers"]["Accept"] = ARROW_STREAM
+            with self._open("POST", path, query, **body) as reply:
+                if reply.headers.get("Content-Type") != ARROW_STREAM:
+                    return cast(Predictions, self._read_json(reply))
+                from fitserve.arrow_replies import as_json_reply, read_arrow_reply
+
+                return as_json_reply(read_arrow_reply(reply.read()))
+
+    def predict_arrow(
+        self, name: str, table: Table, *, version: Ref | None = None, **options: Any
+    ) -> ArrowPredictions:
+        """As `predict`, but `predictions` is a `pyarrow.Table`, so that no row becomes a Python object."""
+        from fitserve.arrow_replies import read_arrow_reply
+
+        with as_prediction(table) as body:
+            body["headers"]["Accept"] = ARROW_STREAM
+            with self._open(
+                "POST", ["models", name, "predict"], {"version": version, **options}, **body
+            ) as reply:
+                if reply.headers.get("Content-Type") != ARROW_STREAM:
+                    raise UnreachableError(
+                        "unreachable",
+                        f"{self.url} did not answer with Arrow. Upgrade the server, or use `predict`.",
+                    )
+                return read_arrow_reply(reply.read())
 
     def predict_csv(
         self, name: str, table: Table, file: BinaryIO, *, version: Ref | None = None, **options: Any
     ) -> list[str]:
         """Write the table's columns and its predictions to `file`. Returns the codes of any warnings."""
-        with as_request(table, {}) as body:
-            body["headers"] = body.get("headers", {}) | {"Accept": "text/csv"}
+        with as_prediction(table) as body:
+            body["headers"]["Accept"] = "text/csv"
             with self._open(
                 "POST", ["models", name, "predict"], {"version": version, **options}, **body
             ) as reply:
@@ -386,10 +413,13 @@ class Client:
 
     def _call(self, method: str, path: Sequence[Ref], query: Mapping[str, Any] = {}, **body: Any) -> Any:
         with self._open(method, path, query, **body) as reply:
-            try:
-                return reply.json() if reply.read() else None
-            except ValueError:
-                raise self._foreign(reply) from None
+            return self._read_json(reply)
+
+    def _read_json(self, reply: httpx.Response) -> Any:
+        try:
+            return reply.json() if reply.read() else None
+        except ValueError:
+            raise self._foreign(reply) from None
 
     @contextmanager
     def _open(

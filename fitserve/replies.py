@@ -129,6 +129,16 @@ class Predictions(TypedDict):
     predictions: list[Prediction]
 
 
+class ArrowPredictions(TypedDict):
+    model: str
+    version: int
+    type: str
+    warnings: list[Notice]
+    classes: list[Label] | None
+    predictions: Any
+    """A `pyarrow.Table`, with a column for each field of a `Prediction`."""
+
+
 class Evaluation(TypedDict):
     model: str
     version: int

@@ -12,6 +12,9 @@ from typing import Any, BinaryIO, Protocol
 
 from fitserve.replies import Dataset
 
+ARROW_FILE = "application/vnd.apache.arrow.file"
+ARROW_STREAM = "application/vnd.apache.arrow.stream"
+
 _BATCH_ROWS = 65_536
 
 
@@ -19,6 +22,10 @@ class DataFrame(Protocol):
     """Of pandas, Polars or Arrow."""
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class _FrameFile(io.BytesIO):
+    """A frame, written as Arrow."""
 
 
 Table = str | os.PathLike[str] | BinaryIO | Iterable[Mapping[str, Any]] | DataFrame | Dataset
@@ -48,6 +55,16 @@ def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any
         yield _as_json({"rows": list(table), **options})
 
 
+@contextmanager
+def as_prediction(table: Any) -> Iterator[dict[str, Any]]:
+    """As `as_request`, but a frame is the whole body, which spares both ends a form's copies."""
+    with as_request(table, {}) as body:
+        if isinstance(file := body.get("files", {}).get("file"), _FrameFile):
+            yield {"content": file.getvalue(), "headers": {"Content-Type": ARROW_FILE}}
+        else:
+            yield {"headers": {}} | body
+
+
 def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
     """For a form or a query. An option that is None is left out."""
     return {
@@ -74,7 +91,7 @@ def _from_arrow(frame: DataFrame, options: Mapping[str, Any]) -> dict[str, Any]:
 
     table = pa.table(frame)
     settings = pa.ipc.IpcWriteOptions(unify_dictionaries=True)
-    with pa.ipc.new_file(buffer := io.BytesIO(), table.schema, options=settings) as writer:
+    with pa.ipc.new_file(buffer := _FrameFile(), table.schema, options=settings) as writer:
         writer.write_table(table, max_chunksize=_BATCH_ROWS)
     return _as_form(buffer, options)
 

@@ -43,6 +43,7 @@ from service.api.routes import (
     sheets,
     whoami,
 )
+from service.api.routes.shortcut import PredictShortcut
 from service.api.services import Services
 from service.console import pages
 from service.registry.catalog import Catalog
@@ -105,10 +106,10 @@ def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
         Middleware(AnswerProblems),
         Middleware(RequireKey, keys) if keys else Middleware(RefuseForeignPages, settings),
         Middleware(LimitBody, settings),
-        Middleware(predict.PredictShortcut, services),
+        Middleware(PredictShortcut, services),
     ]
     for layer, arguments, options in reversed(outermost_first):
-        app = layer(app, *arguments, **options)
+        app = layer(app, *arguments, **options).__call__  # Quicker to call than its object.
     return app
 
 
@@ -118,6 +119,7 @@ def configure_server(services: Services, keep_alive_seconds: int = KEEP_ALIVE_SE
     return uvicorn.Config(
         with_middleware(create_app(services), services),
         http=partial(Connection, settings, most_connections),  # type: ignore[arg-type]
+        interface="asgi3",
         lifespan="on",
         ws="none",
         log_config=None,

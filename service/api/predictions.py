@@ -20,17 +20,28 @@ from service.errors import InvalidRequestError
 from service.failures import locating
 from service.monitoring.buffer import Entry, Tap
 from service.monitoring.ids import OWN_ID
-from service.monitoring.sent_fields import SentFields, of_body, of_json, of_table
+from service.monitoring.sent_fields import SentFields, of_arrow, of_body, of_json, of_table
 from service.runtime.admission import PREDICTIONS
 from service.runtime.process_pool import ProcessPool
 from service.serving.feature_table import TableRange
 from service.serving.json_rows import JsonRows
+from service.serving.media_types import CSV, JSON
 from service.serving.options import PredictOptions
 from service.serving.outputs import as_columns, as_fields, as_objects
-from service.serving.replies import Reply, admit_json, check_growth, check_size, claim_reply, limit_reply
+from service.serving.replies import (
+    Reply,
+    admit_json,
+    check_growth,
+    check_size,
+    claim_numbers,
+    claim_reply,
+    limit_reply,
+)
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import CELL_OPTIONS, MemoryTable, ReadLimits, ReadOptions, read_table, write_csv_with
+
+ARROW_STARTS = (b"ARROW1", b"\xff\xff\xff\xff")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -42,13 +53,13 @@ class PredictHandler:
     read: ReadOptions
     settings: Settings
     pool: ProcessPool
-    as_csv: bool
+    media_type: str
     tap: Tap | None
 
     def read_typed(self, body: bytes) -> Rows | None:
         """None for a request that needs more than the features, or that is anything but well formed."""
         served = self.served
-        if self.as_csv or self.options.keep or self.read.model_fields_set:
+        if self.media_type == CSV or self.options.keep or self.read.model_fields_set:
             return None
         if served.reader_for(self.options) is not served.reader:
             return None
@@ -66,7 +77,7 @@ class PredictHandler:
         claim_reply(len(rows.numbers), self.served.model, self.options)
         predictions = self.served.predict(rows, self.options)
         entry = self._note(rows, predictions, partial(of_body, body), None, len(body))
-        return self._as_json(predictions, None, entry)
+        return self._as_records(predictions, {}, entry)
 
     def answer_json(self, body: bytes) -> Reply:
         document = decode_unless_lines(body)
@@ -83,13 +94,13 @@ class PredictHandler:
         rows = reader.read(sent.as_records(reader))
         predictions = self.served.predict(rows, self.options)
         entry = self._note(rows, predictions, partial(of_json, sent), read, len(body))
-        if self.as_csv:
+        if self.media_type == CSV:
             table = body if read is self.read else to_json(document, inf_nan_mode="constants")
             return self._as_csv(
                 predictions, self._parse(table, read.model_copy(update={"format": "json"})), entry
             )
-        kept = self._kept(sent.names(), sent.field) if self.options.keep and sent.rows else None
-        return self._as_json(predictions, kept, entry)
+        kept = self._kept(sent.names(), sent.field) if self.options.keep and sent.rows else {}
+        return self._as_records(predictions, kept, entry)
 
     def _with_body_options(self, document: Any) -> ReadOptions:
         """Takes the read options that stand beside the rows out of `document`."""
@@ -101,6 +112,9 @@ class PredictHandler:
         return ReadOptions.parse(in_query | {name: document.pop(name) for name in names})
 
     def answer_file(self, content: bytes) -> Reply:
+        is_arrow = content.startswith(ARROW_STARTS) and not self.read.model_fields_set
+        if is_arrow and self.media_type != CSV and (reply := self._answer_arrow(content)):
+            return reply
         table, reader = self._parse(content, self.read), self.served.reader_for(self.options)
         check_size(table.rows, self.served.model, self.options, self.settings)
         rows = reader.read(TableRange(reader.view(table), 0, table.rows))
@@ -109,31 +123,55 @@ class PredictHandler:
         predictions.warnings = [*table.profile.warnings, *predictions.warnings]
         fields = partial(of_table, table)
         entry = self._note(rows, predictions, fields, self.read, len(content))
-        if self.as_csv:
+        if self.media_type == CSV:
             return self._as_csv(predictions, table, entry)
         names = [column.name for column in table.profile.columns]
         kept = self._kept(names, lambda name: table.values(name, 0, table.rows))
-        return self._as_json(predictions, kept, entry)
+        return self._as_records(predictions, kept, entry)
+
+    def _answer_arrow(self, content: bytes) -> Reply | None:
+        """None for a file that has to be read as a whole."""
+        from service.serving.arrow_numbers import open_uncompressed, split_numbers  # They bring in pyarrow.
+
+        if (whole := open_uncompressed(content, self._limits)) is None:
+            return None
+        count, names, reader = whole.num_rows, whole.column_names, self.served.reader_for(self.options)
+        claim_numbers(count * len(names), len(content))
+        if not (split := split_numbers(whole, reader, expand_names(self.options.keep, names), len(content))):
+            return None
+        check_size(count, self.served.model, self.options, self.settings)
+        rest = None if split.rest is None else self._parse(split.rest, self.read)
+        if rest:
+            others = (name for name in reader.match(names) if name not in split.inputs)
+            split.read_rest = TableRange(reader.view_some(rest, others), 0, count)
+        predictions = self.served.predict(rows := reader.read(split), self.options)
+        predictions.warnings = [*(rest.profile.warnings if rest else ()), *predictions.warnings]
+        entry = self._note(rows, predictions, partial(of_arrow, split.plain, rest), self.read, len(content))
+        kept = self._kept(names, lambda name: rest.values(name, 0, count) if rest else [])
+        return self._as_records(predictions, kept, entry)
 
     def _note(
         self, rows: Rows, predictions: Predictions, fields: SentFields, read: ReadOptions | None, size: int
     ) -> Entry | None:
         return self.tap.note(self.served, rows, predictions, fields, read, size) if self.tap else None
 
-    def _parse(self, content: bytes, read: ReadOptions) -> MemoryTable:
+    @property
+    def _limits(self) -> ReadLimits:
         settings = self.settings
-        limits = ReadLimits(
+        return ReadLimits(
             unpacked_bytes=settings.max_predict_size,
             columns=settings.max_columns,
             json_depth=settings.max_json_depth,
             rows=settings.max_predict_rows,
         )
+
+    def _parse(self, content: bytes, read: ReadOptions) -> MemoryTable:
         reader = self.served.reader_for(self.options)
         parse = partial(read_table, content, read, expected=reader.types, remembered=reader.readings)
-        check = partial(check_growth, settings=settings)
-        return read_in_proportion(self.pool, PREDICTIONS, len(content), parse, limits, check)
+        check = partial(check_growth, settings=self.settings)
+        return read_in_proportion(self.pool, PREDICTIONS, len(content), parse, self._limits, check)
 
-    def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> list[dict[str, Any]]:
+    def _kept(self, names: list[str], values_of: Callable[[str], list[Any]]) -> dict[str, list[Any]]:
         wanted = list(dict.fromkeys(expand_names(self.options.keep, names)))
         for name in wanted:
             if NameIndex(names).find(name) is None:
@@ -141,7 +179,7 @@ class PredictHandler:
                     suggest(name, names) or " Send it in the rows; to keep several fields, repeat `keep`."
                 )
                 raise UnknownColumnError(f"`keep` names {quote(name)}, which no row has.{advice}")
-        return [dict(zip(wanted, row, strict=True)) for row in zip(*map(values_of, wanted), strict=True)]
+        return {name: values_of(name) for name in wanted}
 
     def _as_csv(self, predictions: Predictions, table: MemoryTable, entry: Entry | None) -> Reply:
         columns = dict(as_columns(self.served.model, predictions))
@@ -152,22 +190,30 @@ class PredictHandler:
             entry.keep()
         return Reply(content, table.rows, predictions.warnings, b"text/csv; charset=utf-8")
 
-    def _as_json(
-        self, predictions: Predictions, kept: list[dict[str, Any]] | None, entry: Entry | None
-    ) -> Reply:
-        file, model = self.served.file, self.served.model
-        fields = as_fields(model, predictions)
-        if entry and entry.new_ids is not None:
-            fields["id"] = list(entry.new_ids)
-        objects = as_objects(fields | {"keep": kept} if kept else fields)
-        reply = {
+    def _as_records(self, predictions: Predictions, kept: dict[str, list[Any]], entry: Entry | None) -> Reply:
+        """As JSON, or with the same fields as columns."""
+        file, model, warnings = self.served.file, self.served.model, predictions.warnings
+        ids = None if entry is None else entry.new_ids
+        reply: dict[str, Any] = {
             "model": file.model,
             "version": file.version,
             "type": model.family.type,
-            "warnings": [warning.model_dump() for warning in predictions.warnings],
-            "predictions": objects,
+            "warnings": warnings and [warning.model_dump() for warning in warnings],
         }
-        content = _encode(reply)
-        if entry:
+        if self.media_type == JSON:
+            fields = as_fields(model, predictions)
+            if ids is not None:
+                fields["id"] = list(ids)
+            if kept:
+                fields["keep"] = [
+                    dict(zip(kept, row, strict=True)) for row in zip(*kept.values(), strict=True)
+                ]
+            reply["predictions"] = as_objects(fields)
+            content = _encode(reply)
+        else:
+            from service.serving.arrow_outputs import write_reply  # It brings in pyarrow.
+
+            content = write_reply(self.media_type, reply, model, predictions, ids, kept)
+        if entry is not None:
             entry.keep()
-        return Reply(content, len(objects), predictions.warnings)
+        return Reply(content, predictions.score.shape[1], warnings, self.media_type.encode())

@@ -52,6 +52,13 @@ def of_table(table: MemoryTable, name: str) -> Sequence[Any] | None:
     return None if place is None else [cell for batch in table.raw for cell in batch[place].to_list()]
 
 
+def of_arrow(plain: Any, rest: MemoryTable | None, name: str) -> Sequence[Any] | None:
+    """`plain` is an Arrow table of numbers, and `rest` has the file's other columns."""
+    if (place := NameIndex(plain.column_names).position(name)) is not None:
+        return list(plain.column(place).to_pylist())
+    return None if rest is None else of_table(rest, name)
+
+
 @lru_cache(maxsize=1024)
 def _decoder_of(name: str) -> Callable[[bytes], Any] | None:
     row: Any = object_type([name], [Any])

@@ -37,7 +37,7 @@ def tensor_records(tensors: Sequence[Tensor], reader: RowReader, most_values: in
             reader.match([first.name])  # An unused feature must not pass for those that are needed.
     if len(tensors) == 1 and first.width == width:
         _check_count(tensors, most_values)
-        if reader.all_numbers and width == len(features) and (numbers := first.numbers()) is not None:
+        if reader.all_numbers and width == len(features) and (numbers := first.numbers) is not None:
             names = [own.name for own in trained] if features is trained else reader.names
             return Records(names, numbers.reshape(-1, width))
         return _in_order(_rows(first.elements(), width), features)

@@ -1,8 +1,10 @@
 """The requests of the Open Inference Protocol and of KServe V1. Clients add keys of their own, which pass."""
 
 import codecs
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 
@@ -30,6 +32,18 @@ Size = Annotated[int, Field(ge=0, lt=2**63)]
 _OPTIONS = "`interval`, `threshold`, `top_k`, `explain` and `reasons`, as on the native route."
 
 
+_Scalar = int | float | str | bool | None
+_Part = dict[str, list[_Scalar | list[_Scalar]] | dict[str, _Scalar] | _Scalar]
+_decode_shallow = msgspec.json.Decoder(dict[str, list[_Part | list[_Scalar]] | _Part | _Scalar]).decode
+
+
+def _decode(text: bytes) -> Any:
+    """msgspec is quicker with numbers, but it takes no NaN, and only a type limits its depth."""
+    with suppress(ValueError):
+        return _decode_shallow(text)
+    return from_json(text)
+
+
 class InvalidTensorError(InputError):
     code = "invalid_tensor"
 
@@ -43,7 +57,7 @@ class ProtocolRequest(StrictModel):
     def parse(cls, text: bytes, remedy: str) -> Self:
         """`remedy` is for text that is not JSON."""
         try:
-            document = from_json(text.removeprefix(codecs.BOM_UTF8))
+            document = _decode(text.removeprefix(codecs.BOM_UTF8))
         except ValueError as error:
             raise MalformedBodyError(f"The body is not valid JSON: {error}. {remedy}") from None
         form = cls.__doc__

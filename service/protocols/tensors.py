@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -32,7 +33,7 @@ _LENGTH = struct.Struct("<I")
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tensor:
     """An input and its share of the body. Nothing is decoded until it is asked for."""
 
@@ -61,6 +62,7 @@ class Tensor:
         numbers: list[Any] = self._unpack(self.data).tolist()
         return numbers
 
+    @cached_property
     def numbers(self) -> Array | None:
         """The same as `plain_numbers` of the elements, sooner."""
         if isinstance(self.data, list):

@@ -4,6 +4,7 @@
 property test shows that the two agree.
 """
 
+import struct
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
@@ -26,9 +27,12 @@ _NUMBERS_OR_NULL = list[float | None]
 def plain_numbers(values: Sequence[Any]) -> Array | None:
     """The values as an array, or None if any needs a closer look. NumPy alone would take `true` for 1."""
     try:
-        numbers = np.fromiter(msgspec.convert(values, _NUMBERS_OR_NULL), np.float64, len(values))
+        floats = msgspec.convert(values, _NUMBERS_OR_NULL)
+        numbers = np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
     except msgspec.ValidationError:
         return None
+    except struct.error:  # NumPy takes twice as long, but makes a null NaN.
+        numbers = np.fromiter(floats, np.float64, len(floats))
     return None if np.isinf(numbers).any() else numbers
 
 

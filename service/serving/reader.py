@@ -1,7 +1,7 @@
 """The one way from what a request sent to the rows that a model takes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
@@ -64,6 +64,7 @@ class RowReader:
             found = self.match(columns.names)
             names, sent = list(found), list(found.values())
         if self.all_numbers and (numbers := columns.numbers(sent)) is not None:
+            numbers = np.asfortranarray(numbers)  # The model goes through it feature by feature.
             return Rows(self._without_markers(numbers) if self._marked else numbers)
         faults: list[Fault] = []
         notices: list[Notice] = []
@@ -89,10 +90,14 @@ class RowReader:
         return rows
 
     def _without_markers(self, numbers: Array) -> Array:
-        numbers = numbers.copy()
+        numbers = numbers.copy("F")
         for markers, places in self._marked.items():
             numbers[:, places] = _blank(numbers[:, places], markers)
         return numbers
+
+    def takes_plain_numbers(self, name: str) -> bool:
+        """Whether any finite number that is sent for the input means itself."""
+        return self.types[name] == "number" and name not in self._markers
 
     def match(self, sent: list[str], row: int | None = None) -> dict[str, str]:
         """The name under which each input was sent. An absent feature is an error, never a filled-in mean."""
@@ -115,7 +120,10 @@ class RowReader:
         return list(found)
 
     def view(self, table: TypedTable) -> FeatureTable:
-        types = {name: self.types[name] for name in self.check(table, {})}
+        return self.view_some(table, self.check(table, {}))
+
+    def view_some(self, table: TypedTable, names: Iterable[str]) -> FeatureTable:
+        types = {name: self.types[name] for name in names}
         return FeatureTable(table, types, self.readings, self.features)
 
 

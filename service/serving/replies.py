@@ -78,6 +78,12 @@ def claim_reply(rows: int, model: Model, options: ScoreOptions) -> None:
         claim(PREDICTIONS, values * VALUE_BYTES)
 
 
+def claim_numbers(cells: int, body_bytes: int) -> None:
+    """For a table that is used as it was sent. It may be copied once, and its cells twice, as floats."""
+    if cells > SMALL_VALUES or body_bytes > SMALL_JSON_BYTES:
+        claim(PREDICTIONS, 2 * body_bytes + 16 * cells)
+
+
 def _count_values(rows: int, model: Model, options: ScoreOptions) -> int:
     outputs = len(model.class_keys or model.quantile_keys) or 1
     return rows * outputs * (1 + options.needs_contributions * len(model.features))

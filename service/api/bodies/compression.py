@@ -2,7 +2,7 @@
 
 import zlib
 
-from starlette.requests import Request
+from starlette.datastructures import Headers
 
 from models.names import quote
 from service.errors import BodyTooLargeError, MalformedBodyError
@@ -13,8 +13,8 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _PIECE_BYTES = 2**18
 
 
-def is_compressed(request: Request) -> bool:
-    encoding = request.headers.get("content-encoding", "identity").lower()
+def is_compressed(headers: Headers) -> bool:
+    encoding = headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise MalformedBodyError(
             f"The Content-Encoding can't be {quote(encoding)}. Use gzip, deflate or none."

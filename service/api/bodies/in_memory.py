@@ -1,19 +1,21 @@
 """The body of a prediction, which is held whole."""
 
-from anyio import to_thread
+import io
+
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-_INLINE_BYTES = 2**22
-
 
 async def receive_body(receive: Receive) -> bytes:
-    pieces, has_more = [], True
-    while has_more:
-        if (message := await receive())["type"] == "http.disconnect":
-            raise ClientDisconnect
-        pieces.append(message["body"])
+    whole = None
+    while (message := await receive())["type"] != "http.disconnect":
+        piece: bytes = message["body"]
         has_more = message.get("more_body", False)
-    if len(pieces) > 1 and sum(map(len, pieces)) > _INLINE_BYTES:
-        return await to_thread.run_sync(b"".join, pieces)  # It lets go of the interpreter's lock.
-    return b"".join(pieces)
+        if whole is None and not has_more:
+            return piece
+        # It grows in place and gives its own bytes, where a join would hold the body twice.
+        whole = whole or io.BytesIO()
+        whole.write(piece)
+        if not has_more:
+            return whole.getvalue()
+    raise ClientDisconnect

@@ -2,14 +2,14 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope
 
 from models.fitted.model import Model
 from service.api.bodies.in_memory import receive_body
@@ -36,6 +36,7 @@ from service.api.services import Services
 from service.errors import InvalidRequestError
 from service.runtime.admission import PREDICTIONS, claim
 from service.serving.json_rows import SHAPES
+from service.serving.media_types import COLUMNAR, CSV, JSON, choose_media_type
 from service.serving.options import PredictOptions
 from service.serving.replies import Reply
 from service.serving.schema import DIALECT, prediction_schema, row_schema
@@ -56,7 +57,12 @@ _NEXT_LINE = re.compile(rb"[\]}]\s*+[\[{]")
 
 Headers = list[tuple[bytes, bytes]]
 
-CSV_REPLY = {"text/csv": {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"}}
+Answer = Callable[[str, Scope, Receive, Services], Awaitable[tuple[bytes, Headers]]]
+
+_FILE_REPLIES = {
+    CSV: {"schema": {"type": "string"}, "example": "area,prediction\n84,309214.5\n"},
+    **{own: {"schema": {"type": "string", "format": "binary"}} for own in COLUMNAR},
+}
 
 
 @dataclass(frozen=True)
@@ -70,11 +76,15 @@ class PredictQuery:
 @router.post(
     "/predict",
     response_model=PredictReply,
-    responses={200: {"content": CSV_REPLY}},
+    responses={200: {"content": _FILE_REPLIES}},
     openapi_extra=table_request(PredictRequest, Versioned, PredictOptions),
 )
 async def predict_rows(name: ModelName, request: Request, services: Injected) -> Response:
-    """One prediction a row, in order. `Accept: text/csv` gives the input's columns, then the predictions."""
+    """One prediction a row, in order.
+
+    `Accept` picks the form. CSV has the input's columns, then the predictions. Arrow and Parquet have a column
+    for each field of a JSON prediction, and the rest of the reply as JSON in the schema's metadata `fitserve`.
+    """
     return as_response(*await _predict(name, request.scope, request.receive, services))
 
 
@@ -96,25 +106,6 @@ async def get_schema(
     return ModelSchema.model_validate(document)
 
 
-class PredictShortcut:
-    """Answers `predict_rows` without passing through the router."""
-
-    def __init__(self, app: ASGIApp, services: Services) -> None:
-        self._app = app
-        self._services = services
-        self._route = router.routes[0]
-        self._match = re.compile(MODEL_PREFIX.format(name="([^/]+)") + "/predict").fullmatch
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (match := self._match(scope["path"])):
-            scope["route"] = self._route
-            content, headers = await _predict(match[1], scope, receive, self._services)
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": content})
-        else:
-            await self._app(scope, receive, send)
-
-
 async def _predict(name: str, scope: Scope, receive: Receive, services: Services) -> tuple[bytes, Headers]:
     headers = dict(scope["headers"])
     content_type = headers.get(b"content-type", b"").decode("latin-1")
@@ -122,9 +113,9 @@ async def _predict(name: str, scope: Scope, receive: Receive, services: Services
     served = await services.cache.get(name, query.ref)
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
-    as_csv = _prefers_csv(headers.get(b"accept"))
+    form = choose_media_type(headers.get(b"accept", b""))
     tap = await services.recorder.tap(name)
-    handler = PredictHandler(served, query.options, query.read, services.settings, services.pool, as_csv, tap)
+    handler = PredictHandler(served, query.options, query.read, services.settings, services.pool, form, tap)
     if is_json:
         work = _answer_json(handler, body)
     elif is_multipart(content_type):
@@ -165,7 +156,8 @@ def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], R
     """The reply if it is quick enough for the event loop, and else the work that is left for a thread."""
     model = handler.served.model
     is_light = (
-        not (handler.as_csv or handler.options.needs_contributions)
+        handler.media_type == JSON
+        and not handler.options.needs_contributions
         and handler.served.nbytes <= INLINE_MODEL_BYTES
     )
     is_small = is_light and is_small_body(body, model)
@@ -177,12 +169,15 @@ def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], R
         # JSON Lines, or JSON with a `format`, is a table file, which may grow.
         is_quick = is_small and not handler.read.format and not _NEXT_LINE.search(body)
         return handler.answer_json(body) if is_quick else partial(handler.answer_json, body)
+    if are_few_rows(len(rows.numbers), model):
+        return handler.answer_rows(rows, body)
+    return partial(handler.answer_rows, rows, body)
+
+
+def are_few_rows(rows: int, model: Model) -> bool:
     # Writing a number costs about as much as scoring ten terms, and a corner of a curve as four.
     terms = model.design.dense_slots + 4 * model.design.corners
-    cells = len(rows.numbers) * (terms + 10 * (len(model.class_keys) or 1))
-    return (
-        handler.answer_rows(rows, body) if cells <= INLINE_CELLS else partial(handler.answer_rows, rows, body)
-    )
+    return rows * (terms + 10 * (len(model.class_keys) or 1)) <= INLINE_CELLS
 
 
 def is_small_body(body: bytes, model: Model) -> bool:
@@ -233,11 +228,4 @@ def _read_query(fields: Fields) -> PredictQuery:
     return PredictQuery(ref, take_parameters(PredictOptions, fields), take_read_options(fields), is_file)
 
 
-@lru_cache(maxsize=64)
-def _prefers_csv(accept: bytes | None) -> bool:
-    """By quality, and then by order."""
-    offers = re.findall(
-        rb"(text/csv|application/json|\*/\*)(?:[^,]*?;\s*q=([01](?:\.\d*)?))?", (accept or b"").lower()
-    )
-    best = max(offers, key=lambda offer: (float(offer[1] or 1), offer[0] != b"*/*"), default=None)
-    return best is not None and best[0] == b"text/csv" and float(best[1] or 1) > 0
+SHORTCUTS: dict[str, Answer] = {"predict_rows": _predict}

@@ -271,6 +271,9 @@ def test_csv_gives_the_input_and_then_the_predictions(server, url, body):
         ("*/*, text/csv", "text/csv"),
         ("text/csv;q=0.5, application/json", "application/json"),
         ("text/csv;q=0", "application/json"),
+        ("text/csv, application/json", "text/csv"),
+        ("text/*, image/png, nonsense, ;", "application/json"),
+        ("application/json;q=0.2, Application/Vnd.Apache.Parquet; q=0.3", "application/vnd.apache.parquet"),
     ],
 )
 def test_accept_is_weighed(server, url, accept, kind):

@@ -22,6 +22,6 @@ from service.protocols.tensors import Tensor
     ],
 )
 def test_only_plain_numbers_skip_the_reading_of_each_cell(datatype, data, expected):
-    numbers = Tensor("x", [2, 2], datatype, data if isinstance(data, list) else memoryview(data)).numbers()
+    numbers = Tensor("x", [2, 2], datatype, data if isinstance(data, list) else memoryview(data)).numbers
     np.testing.assert_array_equal(numbers, expected, strict=False)
     assert (numbers is None) == (expected is None)
