@@ -6,13 +6,13 @@ import secrets
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from zlib_ng.zlib_ng import crc32
 
 RESERVE_BYTES = 8 * 2**20
 NEARLY_FULL_BYTES = 2**20
@@ -152,10 +152,10 @@ def checksum_folder(folder: Path) -> str:
     """Of the names and contents of its files. It guards against damage, not forgery, so it can be quick."""
     total = 0
     for path in sorted(folder.iterdir()):
-        total = zlib.crc32(path.name.encode(), total)
+        total = crc32(path.name.encode(), total)
         with path.open("rb") as file:
             while piece := file.read(2**20):
-                total = zlib.crc32(piece, total)
+                total = crc32(piece, total)
     return f"crc32:{total:08x}"
 
 

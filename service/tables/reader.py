@@ -6,13 +6,17 @@ later cell changes a reading, the pass only tallies from there on, and another p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import compress, count
+from operator import ne
 from pathlib import Path
 
+import numpy as np
+
 from models.errors import FitserveError
-from models.names import NameIndex
+from models.names import NameIndex, caseless
 from models.notices import Notice
 from models.table import ColumnReading, ColumnType
 from service.deferred import pl
@@ -31,13 +35,14 @@ from service.tables.store.naming import require_column, settle_names, warn_of_re
 from service.tables.store.profile import ColumnProfile, Profile
 from service.tables.store.table import MemoryTable
 from service.tables.store.writer import TableWriter
-from service.tables.types.batch import Batch
+from service.tables.types.batch import Batch, Spellings
+from service.tables.types.columns import Columns
 from service.tables.types.conversion import convert, dtype_of
-from service.tables.types.guess import FRACTIONS, Locale, are_strings_believed, guess_reading
+from service.tables.types.guess import FRACTIONS, Locale, are_strings_believed, evidence_of, guess_reading
 from service.tables.types.reading import Reading, missing_values_of, parse_markers
 from service.tables.types.remembered import remember, settle, warn_of_doubts
 from service.tables.types.spelling import find_spellings
-from service.tables.types.tally import Kind, TableTally, Tally
+from service.tables.types.tally import Kind, TableTally
 from service.tables.types.warnings import find_strays, warn_of_strays, warn_of_units
 
 Progress = Callable[[float], None]
@@ -80,9 +85,15 @@ def read_table(
     limits: ReadLimits,
     expected: Mapping[str, ColumnType] | None = None,
     remembered: Mapping[str, ColumnReading] | None = None,
+    *,
+    keeps_others: bool = True,
 ) -> MemoryTable:
-    """As `store_table`, in memory. With `expected`, a table of no rows is no error."""
-    reader = _Reader(source, options, limits, expected, remembered)
+    """As `store_table`, in memory. With `expected`, a table of no rows is no error.
+
+    Without `keeps_others`, the table may lack columns that are not `expected`. Their cells are still
+    tallied, since they bear on the layout and the locale, so its warnings and errors are the same.
+    """
+    reader = _Reader(source, options, limits, expected, remembered, keeps_others=keeps_others)
     profile, writer = reader.read(needs_rows=expected is None)
     return MemoryTable(profile, writer.parts, reader.raw)
 
@@ -121,6 +132,7 @@ class _Reader:
         remembered: Mapping[str, ColumnReading] | None,
         folder: Path | None = None,
         progress: Progress | None = None,
+        keeps_others: bool = True,
     ) -> None:
         self._missing_values = missing_values_of(options)
         na = "NA" in parse_markers(self._missing_values).texts
@@ -136,7 +148,11 @@ class _Reader:
         """By place, for each of a model's columns."""
         self._folder = folder
         self._progress = progress
+        # An order of day and month that was asked for is enforced in every column.
+        self._keeps_others = keeps_others or options.day_first is not None
         self._names: list[str] = []
+        self._index = NameIndex([])
+        self._wanted: Sequence[int] = ()
         self._declared: dict[int, ColumnType] = {}
         self._changed: set[int] = set()
         self._spelled: set[int] = set()
@@ -155,15 +171,15 @@ class _Reader:
             )
         if self._tally.rows and not plan:
             raise EmptyTableError("The table's rows have no cells. Send rows with at least one column.")
-        index = NameIndex(self._names)
         for name in self._options.types:
-            require_column(index, name, ", which the read option 'types' names")
+            require_column(self._index, name, ", which the read option 'types' names")
         return self._profile(plan, writer), writer
 
     def _run_pass(self, plan: Plan | None, helper: Executor) -> tuple[Plan, TableWriter | None]:
         """The readings that all the cells call for, and the writer if it got every row by those."""
-        self.raw: list[list[pl.Series]] = []
+        self.raw: list[Columns] = []
         self._tally = TableTally(self._missing_values)
+        self._tally.watch(len(self._names), self._wanted)
         is_guess, begun = plan is None, self._done
         plain: set[int] = set()
         writer: TableWriter | None = None
@@ -171,6 +187,7 @@ class _Reader:
         stale = False
         for number, batch in enumerate(self._batches(plain), 1):
             first_row = self._tally.rows
+            self._name_columns()
             with _blaming_the_file():
                 self._tally.add(batch)
             if plan is None:
@@ -186,6 +203,7 @@ class _Reader:
             plain.clear()
             plain.update(self._plain_columns(plan) if self._folder else ())
             self._report(begun, 0.5 if stale else 1)
+        self._name_columns()
         verdict = self._decide()
         if plan is not None and (stale or verdict != plan):
             # A column once read as floats has to show its text before the new verdict can be trusted.
@@ -214,46 +232,65 @@ class _Reader:
         names = [self._names[index] for index in plan]
         with _blaming_the_file():
             columns = convert(kept, first_row, names, list(plan.values()))
-        spellings = find_spellings(kept, columns) if self._folder else {}
-        for place, index in enumerate(plan):
-            texts = spellings[place].texts if place in spellings else None
-            if (
-                texts is not None
-                and (texts.is_not_null() & columns[place].is_not_null()).sum() > _MOST_ODD * batch.rows
-            ):
-                self._spelled.add(index)
-        if not self._folder:
-            self.raw.append(list(kept.columns))
+        if self._folder:
+            spellings, places = find_spellings(kept, columns), list(plan)
+            for place in np.flatnonzero(spellings.texts.count_present() > _MOST_ODD * batch.rows).tolist():
+                odd = spellings.texts[place].is_not_null() & columns[place].is_not_null()
+                if odd.sum() > _MOST_ODD * batch.rows:
+                    self._spelled.add(places[place])
+        else:
+            spellings = Spellings.of({}, len(plan), batch.rows)
+            self.raw.append(kept.columns)
         lines = [None] * batch.rows if batch.lines is None else batch.lines
         writer.add(columns, pl.Series(lines, dtype=pl.Int64), spellings)
 
     def _locale(self) -> Locale:
-        return Locale.of(self._tally.columns, self._options, self._source.findings.options.get("delimiter"))
+        return Locale.of(self._tally, self._options, self._source.findings.options.get("delimiter"))
+
+    def _name_columns(self) -> None:
+        """In JSON, any batch may bring new ones."""
+        findings = self._source.findings
+        if len(self._names) == len(findings.names):
+            return
+        self._names = settle_names(findings.names)
+        self._index = names = NameIndex(self._names)
+        # A model's types outrank the caller's, and those the file's own.
+        given = [*self._options.types.items(), *self._expected.items()]
+        placed = {index: kind for name, kind in given if (index := names.position(name)) is not None}
+        self._declared = findings.declared_types | placed
+        self._remembered = {
+            names.position(name): self._remembered_by_name.get(name) for name in self._expected
+        }
+        self._wanted = range(len(self._names)) if self._keeps_others else self._find_needed()
+        self._tally.watch(len(self._names), self._wanted)
+
+    def _find_needed(self) -> Sequence[int]:
+        """Only a declared type can refuse a cell. If a model's column is absent, any name may be meant for it."""
+        if not self._expected or None in self._remembered:
+            return range(len(self._names))
+        needed = set(self._declared)
+        if any(self._index.find(name) != name for name in self._expected):
+            keys = set(map(caseless, self._expected))
+            needed |= {index for index, name in enumerate(self._names) if caseless(name) in keys}
+        return sorted(needed)
+
+    def _without_leftovers(self, indices: Iterable[int]) -> list[int]:
+        """Spreadsheets leave columns that have neither a name nor a cell."""
+        names, filled = self._source.findings.names, self._tally.count(*Kind).tolist()
+        return [
+            index for index in indices if filled[index] or names[index].strip() or index in self._declared
+        ]
 
     def _decide(self) -> Plan:
-        findings, tallies = self._source.findings, self._tally.columns
-        if len(self._names) != len(findings.names):
-            self._names = settle_names(findings.names)
-            names = NameIndex(self._names)
-            # A model's types outrank the caller's, and those the file's own.
-            given = [*self._options.types.items(), *self._expected.items()]
-            placed = {index: kind for name, kind in given if (index := names.position(name)) is not None}
-            self._declared = findings.declared_types | placed
-            self._remembered = {
-                names.position(name): self._remembered_by_name.get(name) for name in self._expected
-            }
-        tallies += [Tally() for _ in range(len(self._names) - len(tallies))]
-        locale = self._locale()
-        # Spreadsheets leave columns that have neither a name nor a cell.
-        return {
-            index: self._choose_reading(index, locale)
-            for index, tally in enumerate(tallies)
-            if findings.names[index].strip() or tally.counts or index in self._declared
-        }
-
-    def _choose_reading(self, index: int, locale: Locale) -> Reading:
-        guess = guess_reading(self._tally.columns[index], locale, self._type_given(index))
-        return settle(guess, self._remembered[index], self._options) if index in self._remembered else guess
+        locale, plan = self._locale(), {}
+        guesses: dict[Hashable, Reading] = {}
+        for index in self._without_leftovers(self._wanted):
+            tally, given = self._tally.columns[index], self._type_given(index)
+            if (guess := guesses.get(key := (given, evidence_of(tally)))) is None:
+                guess = guesses[key] = guess_reading(tally, locale, given)
+            is_expected = index in self._remembered
+            plan[index] = settle(guess, self._remembered[index], self._options) if is_expected else guess
+        return plan
 
     def _type_given(self, index: int) -> ColumnType | None:
         believed = self._source.findings.strings == "declared" and are_strings_believed(
@@ -270,18 +307,20 @@ class _Reader:
         suspects = tally.count(Kind.WHOLE, *FRACTIONS) and (
             strings == "declared" or not tally.count(*FRACTIONS)
         )
-        return bool(suspects) and not (tally.has_typed_cells or tally.traits or tally.units)
+        return bool(suspects) and not (tally.has_typed_cells or tally.has_traits_or_units)
 
     def _plain_columns(self, plan: Plan) -> Iterator[int]:
         for index, reading in plan.items():
             tally = self._tally.columns[index]
-            bare = set(tally.counts) <= _BARE_KINDS and not tally.traits and not tally.units
-            markers = {cell.message for cell in tally.examples.get(Kind.MARKER, [])}
-            has_point = reading.type == "number" and reading.decimal == "."
             if (
-                has_point
-                and bare
-                and markers <= {"NA"}
+                reading.type == "number"
+                and reading.decimal == "."
+                and tally.counts.keys() <= _BARE_KINDS
+                and not tally.has_traits_or_units
+                and (
+                    Kind.MARKER not in tally.first
+                    or all(cell[0] == "NA" for cell in tally.first[Kind.MARKER])
+                )
                 and index not in self._changed
                 and index not in self._spelled
             ):
@@ -292,7 +331,10 @@ class _Reader:
         summaries, fingerprint = writer.finish([self._names[index] for index in plan])
         notices = list(findings.notices)
         if findings.has_header:
-            notices += warn_of_renaming((findings.names[index], self._names[index]) for index in plan)
+            renamed = compress(count(), map(ne, findings.names, self._names))
+            notices += warn_of_renaming(
+                (findings.names[own], self._names[own]) for own in self._without_leftovers(renamed)
+            )
         columns = [
             self._annotate(index, plan[index], column, locale, notices)
             for index, column in zip(plan, summaries, strict=True)
@@ -300,7 +342,7 @@ class _Reader:
         decimals = {reading.decimal for reading in plan.values() if reading.type == "number"}
         orders = {reading.day_first for reading in plan.values() if reading.type == "date"}
         swappable = (Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
-        ordered = len(orders) == 1 and any(tally.count(*swappable) for tally in self._tally.columns)
+        ordered = len(orders) == 1 and self._tally.count(*swappable).any()
         in_force = {
             **findings.options,
             "decimal": decimals.pop() if len(decimals) == 1 else locale.decimal,

@@ -46,8 +46,8 @@ def write_csv_with(table: MemoryTable, columns: NewColumns) -> bytes:
     added = [to_series(values) for values in columns.values()]
     start = 0
     for raw in table.raw:
-        _write_csv_rows([*raw, *(column.slice(start, len(raw[0])) for column in added)], file)
-        start += len(raw[0])
+        _write_csv_rows([*raw, *(column.slice(start, raw.rows) for column in added)], file)
+        start += raw.rows
     return file.getvalue()
 
 

@@ -16,7 +16,8 @@ from service.tables.store.naming import free_names, warn_of_renaming
 from service.tables.store.profile import Profile
 from service.tables.store.table import StoredTable
 from service.tables.store.writer import TableWriter
-from service.tables.types.batch import Spelling
+from service.tables.types.batch import Spelling, Spellings
+from service.tables.types.columns import Columns
 
 _COMPUTED_NUMBER = r"^-?(?:(?:0|[1-9][0-9]*)\.[0-9]+|[0-9](?:\.[0-9]+)?[eE][+-][0-9]+)$"
 """As programs write floats. A code such as `1E2` has no sign in its exponent."""
@@ -50,7 +51,8 @@ def append_columns(
             rewritten |= {index for index, own in spellings.items() if _is_rewritten(columns[index], own)}
             columns += [to_series(computed[name]) for name in given]
             writer = writer or TableWriter([column.dtype for column in columns], folder, helper)
-            writer.add(columns, lines, spellings)
+            rows = len(lines)
+            writer.add(Columns.of(columns, rows), lines, Spellings.of(spellings, len(columns), rows))
             if progress:
                 progress(stop / max(table.rows, 1))
     assert writer is not None  # Every table has a part.

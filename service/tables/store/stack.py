@@ -16,7 +16,8 @@ from service.tables.store.naming import require_column
 from service.tables.store.profile import ColumnProfile, Profile
 from service.tables.store.table import StoredTable
 from service.tables.store.writer import TableWriter
-from service.tables.types.batch import Spelling
+from service.tables.types.batch import Spelling, Spellings
+from service.tables.types.columns import Columns
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def stack_tables(parts: Sequence[Part], folder: Path) -> Profile:
                     if readings[c][1]:
                         spellings[c] = known[place]
                 # A line's number would not say of which file.
-                writer.add(cells, pl.Series(dtype=pl.Int64).clear(stop - start), spellings)
+                lines = pl.Series(dtype=pl.Int64).clear(rows := stop - start)
+                writer.add(Columns.of(cells, rows), lines, Spellings.of(spellings, len(cells), rows))
         summaries, fingerprint = writer.finish([own.name for own in columns])
     profile = Profile(
         rows=sum(part.table.rows for part in parts),

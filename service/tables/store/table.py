@@ -19,6 +19,7 @@ from service.tables.store.files import LINE, field_name
 from service.tables.store.naming import require_column
 from service.tables.store.profile import ColumnProfile, Profile
 from service.tables.types.batch import Batch, Spelling, to_raw
+from service.tables.types.columns import Columns
 from service.tables.types.dates import DAY
 from service.tables.types.numerals import EXACT_WHOLE
 from service.tables.types.reading import missing_values_of
@@ -89,7 +90,7 @@ class TypedTable(ABC):
 class MemoryTable(TypedTable):
     """What `read_table` gives. Its warnings are `profile.warnings`."""
 
-    def __init__(self, profile: Profile, parts: list[pl.DataFrame], raw: list[list[pl.Series]]) -> None:
+    def __init__(self, profile: Profile, parts: list[pl.DataFrame], raw: list[Columns]) -> None:
         super().__init__(profile, [part.height for part in parts])
         self._parts = parts
         self.raw = raw
@@ -159,7 +160,7 @@ class StoredTable(TypedTable):
                 pointed[place] = own.is_not_null() if widths is None else own.is_not_null() & widths.is_null()
             elif own.dtype == pl.String and widths is not None:
                 pointed[place] = widths.is_not_null()
-        cells = list(map(spell, values, spellings))
+        cells = Columns.of(list(map(spell, values, spellings)), len(lines))
         return Batch(cells, len(lines), None if lines.has_nulls() else lines.to_numpy(), pointed)
 
     def scan(self) -> pl.LazyFrame:

@@ -13,7 +13,7 @@ from service.deferred import pl
 from service.tables.notices import TableWarning
 from service.tables.options import ReadOptions
 from service.tables.store.naming import require_column
-from service.tables.store.summary import Summary
+from service.tables.store.summary import Summary, summarise
 from service.tables.store.table import StoredTable, TypedTable, to_cells
 from service.tables.types.cells import MARKERS, SPACES
 from service.tables.types.conversion import convert
@@ -21,7 +21,7 @@ from service.tables.types.guess import Locale, guess_reading
 from service.tables.types.numerals import parse_numeral
 from service.tables.types.reading import Reading, missing_values_of
 from service.tables.types.remembered import settle, warn_of_doubts
-from service.tables.types.tally import TableTally, Tally
+from service.tables.types.tally import TableTally
 
 _DOUBTS = (TableWarning.AMBIGUOUS_NUMBERS, TableWarning.AMBIGUOUS_DATES, TableWarning.MARKER_READ_AS_MISSING)
 
@@ -113,30 +113,32 @@ class _Rereading:
         given, read = _given(table), table.profile.read
         self._markers = missing_values_of(given, remembered or table.columns[index].reading)
         guess = Reading(kind, self._markers)
-        self._tally = Tally()
+        self._tally = self._count(())
         if kind in (
             "number",
             "date",
             "vector",
         ):  # From the whole column, so that no value depends on its range.
-            self._tally = self._count()
-            guess = guess_reading(self._tally, Locale.of([self._tally], read, read.delimiter), kind)
+            self._tally = self._count(table.ranges())
+            guess = guess_reading(self._tally.columns[0], Locale.of(self._tally, read, read.delimiter), kind)
         self.reading = settle(replace(guess, missing_values=self._markers), remembered, given)
 
-    def _count(self) -> Tally:
+    def _count(self, spans: Iterable[tuple[int, int]]) -> TableTally:
         tally = TableTally(self._markers)
-        for span in self._table.ranges():
+        tally.watch(1, [0])
+        for span in spans:
             tally.add(self._table.as_sent([self._index], *span))
-        return tally.columns[0]
+        return tally
 
     def read(self, start: int, stop: int) -> pl.Series:
         return convert(self._table.as_sent([self._index], start, stop), start, [self.name], [self.reading])[0]
 
     def warn(self) -> list[Notice]:
         is_text = self.reading.type == "text" and self._markers == MARKERS
-        tally = self._count() if is_text and self._table.columns[self._index].missing else self._tally
-        locale = Locale.of([tally], _given(self._table), self._table.profile.read.delimiter)
-        return list(warn_of_doubts(self.name, tally, self.reading, locale, self._remembered))
+        has_markers = is_text and self._table.columns[self._index].missing
+        tally = self._count(self._table.ranges()) if has_markers else self._tally
+        locale = Locale.of(tally, _given(self._table), self._table.profile.read.delimiter)
+        return list(warn_of_doubts(self.name, tally.columns[0], self.reading, locale, self._remembered))
 
 
 def spell_categories(table: StoredTable, categorical: Collection[str]) -> Table:
@@ -178,7 +180,7 @@ class _WithCodes:
     def _describe(self, column: Column) -> Column:
         summary = Summary(pl.String())
         for span in self._table.ranges():
-            summary.add(self._read_codes(column.name, *span))
+            summarise([summary], self._read_codes(column.name, *span))
         reading = ColumnReading(missing_values=self._codes[column.name].reading.missing_values)
         return replace(summary.profile(column.name).to_column(), reading=reading)
 

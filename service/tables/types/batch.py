@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from models.errors import Fault
 from service.deferred import pl
+from service.tables.types.columns import Chosen, Columns
 from service.tables.types.lists import value_text
 from service.tables.types.numerals import EXACT_WHOLE
 
@@ -29,28 +31,44 @@ class Spelling(NamedTuple):
     """The cells that their value and width don't give."""
 
 
+class Spellings(NamedTuple):
+    """The `Spelling` of each of some columns."""
+
+    widths: Columns
+    texts: Columns
+
+    @classmethod
+    def of(cls, known: Mapping[int, Spelling], width: int, rows: int) -> Spellings:
+        spellings = cls(Columns(width, rows), Columns(width, rows))
+        for index, spelling in known.items():
+            for columns, cells in zip(spellings, spelling, strict=True):
+                if cells is not None:
+                    columns.put([index], cells)
+        return spellings
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows. Each column is String, or Float64 that is finite or null."""
 
-    columns: Sequence[pl.Series]
+    columns: Columns
     rows: int
     lines: NDArray[np.int64] | None = None
     pointed: Mapping[int, pl.Series] = field(default_factory=dict)
     """For String columns, which cells are typed fractions that we wrote as text, with a decimal point."""
     typed: Collection[int] = ()
     """String columns in which we wrote any typed value as text."""
-    spellings: Mapping[int, Spelling] = field(default_factory=dict)
+    spellings: Spellings | None = None
     """For Float64 columns that were text in the file."""
 
-    def select(self, indices: Sequence[int]) -> Batch:
-        places = list(enumerate(indices))
+    def select(self, indices: Chosen) -> Batch:
+        places = list(enumerate(map(int, indices))) if self.pointed or self.typed else []
         return replace(
             self,
-            columns=[self.columns[index] for index in indices],
+            columns=self.columns.select(indices),
             pointed={place: self.pointed[index] for place, index in places if index in self.pointed},
             typed={place for place, index in places if index in self.typed},
-            spellings={place: self.spellings[index] for place, index in places if index in self.spellings},
+            spellings=self.spellings and Spellings(*(own.select(indices) for own in self.spellings)),
         )
 
     def locate(self, index: int, first_row: int, column: str, message: str) -> Fault:
@@ -60,19 +78,28 @@ class Batch:
 
 def batch_values(columns: Sequence[Sequence[Any]], rows: int, lines: Sequence[int] | None) -> Batch:
     """A batch of Python values, given by column."""
-    series, pointed, typed = [], {}, set()
-    for index, values in enumerate(columns):
-        kinds = set(map(type, values)) - {type(None)}
-        if kinds <= {str}:
-            series.append(pl.Series(values=values, dtype=pl.String))
-        elif kinds <= {int, float} and (numbers := _exact_floats(values)) is not None:
-            series.append(numbers)
-        else:
-            series.append(pl.Series(values=[value_text(value) for value in values], dtype=pl.String))
-            typed.add(index)
-            if float in kinds and any(fractions := [type(v) is float and not v.is_integer() for v in values]):
-                pointed[index] = pl.Series(fractions)
-    return Batch(series, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed, typed)
+    raw, pointed, typed = Columns(len(columns), rows), {}, set()
+    texts: Sequence[int] = range(len(columns))
+    if not _kinds_of(cells := list(chain.from_iterable(columns))) <= {str}:
+        texts = []
+        for index, values in enumerate(columns):
+            if (kinds := _kinds_of(values)) <= {str}:
+                texts.append(index)
+            elif kinds <= {int, float} and (numbers := _exact_floats(values)) is not None:
+                raw.put([index], numbers)
+            else:
+                raw.put([index], pl.Series(values=[value_text(value) for value in values], dtype=pl.String))
+                typed.add(index)
+                fractions = [type(value) is float and not value.is_integer() for value in values]
+                if any(fractions):
+                    pointed[index] = pl.Series(fractions)
+        cells = list(chain.from_iterable(columns[index] for index in texts))
+    raw.put(np.array(texts, dtype=np.intp), pl.Series(values=cells, dtype=pl.String))
+    return Batch(raw, rows, None if lines is None else np.array(lines, dtype=np.int64), pointed, typed)
+
+
+def _kinds_of(values: Sequence[Any]) -> set[type]:
+    return set(map(type, values)) - {type(None)}
 
 
 def _exact_floats(values: Sequence[float | None]) -> pl.Series | None:

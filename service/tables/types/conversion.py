@@ -14,6 +14,7 @@ from models.table import ColumnType
 from service.deferred import pl
 from service.tables.errors import InvalidCellError
 from service.tables.types.batch import Batch
+from service.tables.types.columns import Columns
 from service.tables.types.expressions import bare_number, cell_text, is_gap, is_marker, iso_date, stack
 from service.tables.types.reading import Reading, parse_markers
 from service.tables.types.warnings import place_of
@@ -41,39 +42,35 @@ def type_of(dtype: pl.DataType) -> ColumnType:
     return next((kind for kind, held in _dtypes().items() if held == dtype), "vector")
 
 
-def convert(
-    batch: Batch, first_row: int, names: Sequence[str], readings: Sequence[Reading]
-) -> list[pl.Series]:
+def convert(batch: Batch, first_row: int, names: Sequence[str], readings: Sequence[Reading]) -> Columns:
     """The batch's columns as `readings` say. Raises `InvalidCellError` for the cells that don't fit."""
-    columns = list(batch.columns)
-    alike = defaultdict(list)
-    for index, reading in enumerate(readings):
-        if columns[index].dtype == pl.Float64 and reading.type != "number":
-            columns[index] = number_texts(columns[index])
-        if reading.type == "number" and reading.decimal == "," and index in batch.pointed:
-            with_commas = columns[index].str.replace(".", ",", literal=True)
-            columns[index] = with_commas.zip_with(batch.pointed[index], columns[index])
-        if columns[index].dtype == pl.String:
-            alike[reading].append(index)
-    raw = Batch(list(columns), batch.rows)
+    columns = batch.columns.copy()
+    alike, texts_alike = defaultdict(list), defaultdict(list)
+    for index, (reading, is_text) in enumerate(zip(readings, columns.are(pl.String).tolist(), strict=True)):
+        if is_text or reading.type != "number":
+            texts_alike[reading].append(index)
+            if not is_text:
+                columns.put([index], number_texts(columns[index]))
+        if reading.type == "number":
+            alike[reading.missing_values, reading.decimal].append(index)
+            if reading.decimal == "," and index in batch.pointed:
+                with_commas = columns[index].str.replace(".", ",", literal=True)
+                columns.put([index], with_commas.zip_with(batch.pointed[index], columns[index]))
     faults: list[tuple[Fault, Reading]] = []
-    for reading, group in alike.items():
-        for indices, cells in stack(raw, group):
+    for reading, group in texts_alike.items():
+        for indices, cells in stack(columns, group):
             values, misfits = _convert_cells(cells, reading)
-            for place, index in enumerate(indices):
-                columns[index] = values.slice(place * batch.rows, batch.rows)
+            columns.put(indices, values)
             for position, text in misfits:
                 place, row = divmod(position, batch.rows)
                 message = f"{quote(text)} is not {reading.wanted}."
                 faults.append((batch.locate(row, first_row, names[indices[place]], message), reading))
     if faults:
         raise _refuse(faults)
-    for index, reading in enumerate(readings):
-        if reading.type == "number" and (
-            missing := parse_markers(reading.missing_values, reading.decimal).numbers
-        ):
-            columns[index] = columns[index].replace(dict.fromkeys(missing))
-    return columns
+    for markers, group in alike.items():
+        if missing := parse_markers(*markers).numbers:
+            columns.put(group, columns.join(group).replace(dict.fromkeys(missing)))
+    return columns.copy()  # Lets go of the raw cells.
 
 
 def number_texts(numbers: pl.Series) -> pl.Series:

@@ -5,12 +5,13 @@ Each expression is built once, since building them takes as long as reading a sm
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from service.deferred import pl
-from service.tables.types.batch import BATCH_CELLS, Batch
+from service.tables.types.batch import BATCH_CELLS
 from service.tables.types.cells import GAPS, SPACES
+from service.tables.types.columns import Chosen, Columns, Places, in_groups
 from service.tables.types.reading import parse_markers
 
 
@@ -24,18 +25,11 @@ def is_gap() -> pl.Expr:
     return cell_text().str.to_lowercase().is_in(sorted(GAPS))
 
 
-def stack(batch: Batch, indices: Sequence[int]) -> Iterator[tuple[Sequence[int], pl.DataFrame]]:
+def stack(columns: Columns, indices: Chosen) -> Iterator[tuple[Places, pl.DataFrame]]:
     """Some of the columns at a time, and their trimmed cells as `text`, which is null if empty."""
-    step = max(1, BATCH_CELLS // max(batch.rows, 1))
-    for start in range(0, len(indices), step):
-        some = indices[start : start + step]
-        cells = pl.concat([batch.columns[index].alias("text") for index in some], rechunk=True).to_frame()
-        yield (
-            some,
-            cells.select(cell_text().str.strip_chars(SPACES)).select(
-                pl.when(cell_text() != "").then(cell_text())
-            ),
-        )
+    for some in in_groups(indices, columns.rows, BATCH_CELLS):
+        cells = columns.join(some).rechunk().str.strip_chars(SPACES).to_frame("text")
+        yield some, cells.select(pl.when(cell_text() != "").then(cell_text()))
 
 
 @lru_cache(maxsize=64)

@@ -1,11 +1,11 @@
 """From the kinds of cell in a column to the way that it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from models.table import ColumnType
 from service.tables.types.reading import CellOptions, Reading, missing_values_of
-from service.tables.types.tally import Kind, Tally
+from service.tables.types.tally import Kind, TableTally, Tally
 
 FRACTIONS = (Kind.POINT, Kind.COMMA, Kind.LONE_POINT, Kind.LONE_COMMA)
 NUMBERS = (Kind.FLOAT, Kind.WHOLE, Kind.CODE, *FRACTIONS)
@@ -23,15 +23,13 @@ class Locale:
     shows_point: bool
 
     @classmethod
-    def of(cls, tallies: Sequence[Tally], options: CellOptions, delimiter: str | None) -> "Locale":
-        numeric = [tally for tally in tallies if tally.count(*NUMBERS) > tally.count(Kind.WORD)]
-        points = sum(tally.count(Kind.POINT) for tally in numeric)
-        commas = sum(tally.count(Kind.COMMA) for tally in numeric)
+    def of(cls, table: TableTally, options: CellOptions, delimiter: str | None) -> "Locale":
+        numeric = table.count(*NUMBERS) > table.count(Kind.WORD)
+        points, commas = (int(table.count(kind)[numeric].sum()) for kind in (Kind.POINT, Kind.COMMA))
         if not points and not commas and delimiter == ";":
             # Semicolons suggest decimal commas, but only a file that has some commas shows it.
-            commas = sum(tally.count(Kind.LONE_COMMA) for tally in numeric)
-        days = sum(tally.count(Kind.DAY_FIRST) for tally in tallies)
-        months = sum(tally.count(Kind.MONTH_FIRST) for tally in tallies)
+            commas = int(table.count(Kind.LONE_COMMA)[numeric].sum())
+        days, months = (int(table.count(kind).sum()) for kind in (Kind.DAY_FIRST, Kind.MONTH_FIRST))
         decimal = options.decimal or ("," if commas > points else ".")
         european = True if decimal == "," or delimiter == ";" else None
         return cls(
@@ -52,8 +50,19 @@ class Locale:
             return self.options.day_first
         if days or months:
             return days > months
-        dotted = any("." in cell.message[:3] for cell in tally.examples.get(Kind.SWAPPABLE, []))
-        return dotted if self.day_first is None else self.day_first
+        return _has_dotted_dates(tally) if self.day_first is None else self.day_first
+
+
+def _has_dotted_dates(tally: Tally) -> bool:
+    return Kind.SWAPPABLE in tally.counts and any(
+        "." in cell.message[:3] for cell in tally.examples(Kind.SWAPPABLE)
+    )
+
+
+def evidence_of(tally: Tally) -> Hashable:
+    """All that `guess_reading` asks of a tally, so that one guess serves the many columns that are alike."""
+    marks = (*tally.traits.items(), None, *tally.units.items()) if tally.has_traits_or_units else None
+    return *tally.counts.items(), marks, tally.has_typed_fractions, _has_dotted_dates(tally)
 
 
 def guess_reading(tally: Tally, locale: Locale, declared: ColumnType | None) -> Reading:
@@ -89,15 +98,15 @@ def are_strings_believed(tally: Tally) -> bool:
     `?`: those are numbers that the file's writer failed to read.
     """
     digits = tally.count(Kind.WHOLE, Kind.CODE)
-    if tally.has_typed_cells or not digits or tally.count(*FRACTIONS) or tally.traits or tally.units:
+    if tally.has_typed_cells or not digits or tally.count(*FRACTIONS) or tally.has_traits_or_units:
         return False
-    lengths = {len(cell.message) for cell in tally.examples.get(Kind.WHOLE, [])}
-    return digits == tally.counts.total() or len(lengths) == 1
+    lengths = {len(cell.message) for cell in tally.examples(Kind.WHOLE)}
+    return digits == sum(tally.counts.values()) or len(lengths) == 1
 
 
 def mixes_measures(tally: Tally) -> bool:
     """Whether some numbers have a unit of measure that others lack."""
-    return 0 < max(tally.units.values(), default=0) < tally.count(*NUMBERS)
+    return tally.has_traits_or_units and 0 < max(tally.units.values(), default=0) < tally.count(*NUMBERS)
 
 
 def _commonest_unit(tally: Tally) -> str | None:

@@ -68,7 +68,7 @@ def warn_of_doubts(
         is_known = remembered.day_first is not None
         open_kinds = [Kind.SWAPPABLE]
         is_sure = is_known and not tally.count(Kind.MONTH_FIRST if reading.day_first else Kind.DAY_FIRST)
-    if not is_sure and (cells := [cell for kind in open_kinds for cell in tally.examples.get(kind, [])]):
+    if not is_sure and (cells := [cell for kind in open_kinds for cell in tally.examples(kind)]):
         rows = sorted(cell.row for cell in cells if cell.row is not None)
         count = tally.count(*open_kinds)
         yield warn_of_settling(name, cells[0].message, place_of(cells[0]), reading, is_known, rows, count)

@@ -2,43 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+
 from service.deferred import pl
-from service.tables.types.batch import BATCH_CELLS, Batch, Spelling, to_raw
+from service.tables.types.batch import BATCH_CELLS, Batch, Spelling, Spellings, to_raw
+from service.tables.types.columns import Columns, Places, count_true, in_groups
 from service.tables.types.conversion import number_texts
 
 LONGEST_SPELLED_VECTOR = 16
 """The text of an embedding would take more room than all the rest of its table."""
 
 
-def find_spellings(raw: Batch, values: Sequence[pl.Series]) -> dict[int, Spelling]:
-    """By column, for those that need one."""
-    found = dict(raw.spellings)
-    numbers, others = [], []
-    for index, (sent, own) in enumerate(zip(raw.columns, values, strict=True)):
-        if sent.dtype == pl.String and own.dtype == pl.Float64:
-            numbers.append(index)
-        elif sent.dtype == pl.String:
-            if not (isinstance(own.dtype, pl.Array) and own.dtype.size > LONGEST_SPELLED_VECTOR):
-                others.append(index)
-        elif own.null_count() > sent.null_count():  # A number that is a missing marker.
-            found[index] = _spell_markers(sent, own, found.get(index, Spelling()))
-    step = max(1, BATCH_CELLS // max(raw.rows, 1))
-    for group, find in ((numbers, _spell_numbers), (others, _spell_others)):
-        # Many columns end to end, since each Polars call has a fixed cost.
-        for some in (group[start : start + step] for start in range(0, len(group), step)):
-            sent = pl.concat([_as_sent(raw, index, values[index]).alias("sent") for index in some])
-            both = find(sent, [values[index] for index in some])
-            for place, index in enumerate(some):
-                found[index] = Spelling(*(_part(own, place * raw.rows, raw.rows) for own in both))
-    for index, (sent, own) in enumerate(zip(raw.columns, values, strict=True)):
-        if own.dtype == pl.String and (sent.dtype == pl.Float64 or index in raw.pointed):
-            typed = raw.pointed[index] if index in raw.pointed else sent.is_not_null()
-            widths = pl.zeros(raw.rows, pl.UInt8, eager=True).set(~typed, None)
-            found[index] = found.get(index, Spelling())._replace(widths=widths)
-    return found
+def find_spellings(raw: Batch, values: Columns) -> Spellings:
+    known, rows = raw.spellings or Spellings.of({}, len(values), raw.rows), raw.rows
+    widths, texts = (own.copy() for own in known)
+    came_as_text, are_numbers = raw.columns.are(pl.String), values.are(pl.Float64)
+    # A number that is a missing marker.
+    for index in np.flatnonzero(
+        ~came_as_text & (values.count_present() < raw.columns.count_present())
+    ).tolist():
+        own = Spelling(widths.get(index), texts.get(index))
+        texts.put([index], _spell_markers(raw.columns[index], values[index], own))
+    sent = raw.columns.copy()
+    for index, pointed in raw.pointed.items():
+        if are_numbers[index]:  # Typed fractions among numbers were sent with no spelling.
+            sent.put([index], sent[index].set(pointed & values[index].is_not_null(), None))
+    for some in in_groups(np.flatnonzero(came_as_text & are_numbers), rows, BATCH_CELLS):
+        lengths, odd = _spell_numbers(sent.join(some), values.join(some))
+        widths.put(some, lengths)
+        _put_filled(texts, some, odd)
+    plain, others = values.copy(), came_as_text & ~are_numbers
+    for index in np.flatnonzero(others & ~values.are(pl.String)).tolist():
+        if isinstance(dtype := values[index].dtype, pl.Array) and dtype.size > LONGEST_SPELLED_VECTOR:
+            others[index] = False
+        else:
+            plain.put([index], to_raw(values[index]))
+    for some in in_groups(np.flatnonzero(others), rows, BATCH_CELLS):
+        _put_filled(texts, some, _spell_others(sent.join(some), plain.join(some)))
+    for index in np.flatnonzero(values.are(pl.String)).tolist():
+        if index in raw.pointed or not came_as_text[index]:
+            typed = raw.pointed[index] if index in raw.pointed else sent[index].is_not_null()
+            widths.put([index], pl.zeros(rows, pl.UInt8, eager=True).set(~typed, None))
+    return Spellings(widths, texts)
 
 
 def spell(values: pl.Series, spelling: Spelling) -> pl.Series:
@@ -54,14 +61,6 @@ def spell(values: pl.Series, spelling: Spelling) -> pl.Series:
     return (plain if spelling.texts is None else spelling.texts.fill_null(plain)).alias(values.name)
 
 
-def _as_sent(raw: Batch, index: int, values: pl.Series) -> pl.Series:
-    """Without the typed fractions among numbers, which were sent with no spelling."""
-    sent = raw.columns[index]
-    if index in raw.pointed and values.dtype == pl.Float64:
-        return sent.set(raw.pointed[index] & values.is_not_null(), None)
-    return sent
-
-
 @cache
 def _plain_number() -> pl.Expr:
     value, width = pl.col("value"), pl.col("width")
@@ -73,28 +72,31 @@ def _plain_number() -> pl.Expr:
     )
 
 
-def _spell_numbers(sent: pl.Series, values: list[pl.Series]) -> Spelling:
-    cells = pl.DataFrame({"sent": sent, "value": pl.concat([own.alias("value") for own in values])})
+def _spell_numbers(sent: pl.Series, values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    cells = pl.DataFrame({"sent": sent.rechunk(), "value": values.rechunk()})
     cells = cells.with_columns(width=pl.col("sent").str.len_bytes().clip(0, 255).cast(pl.UInt8))
     is_odd = pl.col("sent").ne_missing(_plain_number()) & (pl.col("sent") != "")
-    return Spelling(cells["width"], cells.select(pl.when(is_odd).then(pl.col("sent"))).to_series())
+    return cells["width"], cells.select(pl.when(is_odd).then(pl.col("sent"))).to_series()
 
 
-def _spell_others(sent: pl.Series, values: list[pl.Series]) -> Spelling:
-    plain = pl.concat([(own if own.dtype == pl.String else to_raw(own)).alias("value") for own in values])
+def _spell_others(sent: pl.Series, plain: pl.Series) -> pl.Series:
     is_odd = pl.col("sent").ne_missing(pl.col("value")) & (pl.col("sent") != "")
-    return Spelling(
-        None, pl.DataFrame([sent, plain]).select(pl.when(is_odd).then(pl.col("sent"))).to_series()
+    return (
+        pl.DataFrame({"sent": sent, "value": plain}).select(pl.when(is_odd).then(pl.col("sent"))).to_series()
     )
 
 
-def _spell_markers(sent: pl.Series, values: pl.Series, known: Spelling) -> Spelling:
+def _spell_markers(sent: pl.Series, values: pl.Series, known: Spelling) -> pl.Series:
     texts = spell(sent.set(values.is_not_null(), None), Spelling(known.widths)).set(
         values.is_not_null(), None
     )
-    return Spelling(known.widths, texts if known.texts is None else known.texts.fill_null(texts))
+    return texts if known.texts is None else known.texts.fill_null(texts)
 
 
-def _part(cells: pl.Series | None, start: int, rows: int) -> pl.Series | None:
-    part = None if cells is None else cells.slice(start, rows)
-    return part if part is not None and part.null_count() < rows else None
+def _put_filled(columns: Columns, indices: Places, cells: pl.Series) -> None:
+    """Leaves absent the columns that are all null."""
+    if cells.null_count() < len(cells):
+        found = Columns(len(indices), columns.rows)
+        found.put(range(len(indices)), cells)
+        filled = np.flatnonzero(count_true(cells.is_not_null(), columns.rows))
+        columns.put(indices[filled], found.join(filled))

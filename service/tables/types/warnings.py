@@ -20,7 +20,7 @@ def place_of(fault: Fault) -> str:
 def find_strays(name: str, tally: Tally, locale: Locale, distinct: int) -> list[Fault]:
     """In a text column of many distinct numbers and a few other cells, the first of those."""
     kinds = non_numeric_kinds(tally, locale)
-    others = {cell.row or 0: cell for kind in kinds for cell in tally.examples[kind]}
+    others = {cell.row or 0: cell for kind in kinds for cell in tally.examples(kind)}
     others |= {cell.row or 0: cell for cell in tally.unit_examples}
     cells = [others[row] for row in sorted(others)]
     numbers = tally.count(*(kind for kind in NUMBERS if kind not in kinds)) - tally.units.total()
@@ -54,6 +54,8 @@ def warn_of_units(
     name: str, tally: Tally, reading: Reading, locale: Locale, distinct: int
 ) -> Iterator[Notice]:
     """For a column whose type was guessed."""
+    if not tally.unit_examples:
+        return
     others = non_numeric_kinds(tally, locale)
     if reading.unit:
         cell = tally.unit_examples[0]
@@ -71,7 +73,7 @@ def warn_of_units(
         )
         yield Notice(code=TableWarning.MIXED_UNITS, message=message, column=name)
     elif len(tally.units) == 1 and distinct > 20 and 0 < 4 * tally.count(*others) <= tally.units.total():
-        cell = tally.examples[others[0]][0]
+        cell = tally.examples(others[0])[0]
         message = (
             f"Column {quote(name)} is mostly amounts such as {quote(tally.unit_examples[0].message)}, but is read "
             f"as text because of cells such as {quote(cell.message)} on {place_of(cell)}. Mend those cells, or "
@@ -84,7 +86,7 @@ def warn_of_units(
 
 def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale) -> Iterator[Notice]:
     def notice(code: TableWarning, kind: Kind, outcome: str) -> Notice:
-        cells = tally.examples[kind]
+        cells = tally.examples(kind)
         message = f"In column {quote(name)}, {quote(cells[0].message)} on {place_of(cells[0])} {outcome}"
         rows = [cell.row for cell in cells if cell.row is not None]
         return Notice(code=code, message=message, column=name, count=tally.count(kind), rows=rows)
@@ -96,7 +98,7 @@ def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale)
         )
         yield notice(TableWarning.MARKER_READ_AS_MISSING, Kind.MARKER, outcome)
     if reading.type == "number" and (kind := _ambiguous_numbers(tally, reading, locale)):
-        value = reading.parse(tally.examples[kind][0].message)
+        value = reading.parse(tally.examples(kind)[0].message)
         other = "," if reading.decimal == "." else "."
         outcome = f"is read as {value:.15g}. If the decimal mark is {other!r}, set the read option 'decimal'."
         yield notice(TableWarning.AMBIGUOUS_NUMBERS, kind, outcome)
@@ -108,7 +110,7 @@ def warn_of_ambiguity(name: str, tally: Tally, reading: Reading, locale: Locale)
         yield Notice(code=TableWarning.MIXED_UNITS, message=message, column=name)
     settled = options.day_first is not None or tally.count(Kind.DAY_FIRST, Kind.MONTH_FIRST)
     if reading.type == "date" and tally.count(Kind.SWAPPABLE) and not settled:
-        moment = reading.parse(tally.examples[Kind.SWAPPABLE][0].message)
+        moment = reading.parse(tally.examples(Kind.SWAPPABLE)[0].message)
         outcome = (
             f"is read as {date_text(moment) if isinstance(moment, int) else moment}, but day and month could "
             "be swapped in every cell. If so, set the read option "
@@ -136,4 +138,6 @@ def _ambiguous_numbers(tally: Tally, reading: Reading, locale: Locale) -> Kind |
 
 
 def _mixes_units(tally: Tally) -> bool:
-    return len(tally.traits) > 1 or 0 < tally.traits["%"] < tally.count(*NUMBERS)
+    return tally.has_traits_or_units and (
+        len(tally.traits) > 1 or 0 < tally.traits["%"] < tally.count(*NUMBERS)
+    )

@@ -22,6 +22,7 @@ from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
 from service.tables.types.batch import BATCH_CELLS, Batch, to_raw
+from service.tables.types.columns import Columns
 
 _CALENDAR_DAYS = (-719_162, 2_932_896)
 """The first day of the year 1 and the last of 9999, counted from 1970."""
@@ -60,7 +61,8 @@ class ColumnarSource:
                     timeless[index] += present - column.count()
                 columns.append(to_raw(column))
             pointed = {index: columns[index].is_not_null() for index in decimals}
-            yield Batch(columns, len(columns[0]), pointed=pointed, typed=typed)
+            rows = len(columns[0])
+            yield Batch(Columns.of(columns, rows), rows, pointed=pointed, typed=typed)
         self.findings.notices = [
             *(_warn_of_type(self._fields[index]) for index in sorted(self._unreadable)),
             *(_warn_of_dates(self._fields[index].name, count) for index, count in timeless.items() if count),

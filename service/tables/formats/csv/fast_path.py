@@ -6,7 +6,6 @@ Polars pads short rows, cuts an empty extra cell, makes rows of blank lines, and
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from service.deferred import pl
 from service.tables.formats.csv.spelling import Scan, scan_cells, spell_floats
 from service.tables.types.batch import Batch
+from service.tables.types.columns import Columns, Places
 from service.tables.types.numerals import EXACT_WHOLE
 
 _QUOTE, _LF, _CR, _ZERO = b'"\n\r0'
@@ -30,6 +30,13 @@ class ParsedBlock(NamedTuple):
     size: int
     """The bytes used: all but a last record whose quote is still open."""
     line_count: int
+
+
+class _Parsed(NamedTuple):
+    columns: Columns
+    floats: Places
+    values: NDArray[np.float64]
+    """Of the `floats`, `[columns, rows]`, with NaN for null."""
 
 
 def parse_block(
@@ -52,10 +59,11 @@ def parse_block(
         size = int(line_ends[last_lines[-1]]) + 1
     with ThreadPoolExecutor(1) as thread:  # While Polars parses.
         scan = thread.submit(scan_cells, data[:size], ord(delimiter)).result if plain else None
-        columns = _read_columns(block[:size], delimiter, width, plain, na, scan)
-    if columns is None:
+        parsed = _read_columns(block[:size], delimiter, width, plain, na, scan)
+    if parsed is None:
         return None
-    rows = len(columns[0])
+    columns, floats, values = parsed
+    rows = columns.rows
     last_lines = np.arange(rows) if last_lines is None else last_lines
     # A short row or a blank line leaves the last column null. Without those, a long row shows in the total.
     unsure = columns[-1].has_nulls() or _count(data[:size], ord(delimiter)) != rows * (width - 1)
@@ -64,8 +72,9 @@ def parse_block(
     if rows != len(last_lines) or _has_blank_row(columns):
         return None
     lines = first_line + np.concatenate([[0], last_lines[:-1] + 1])
-    floats = {index: column for index, column in enumerate(columns) if column.dtype == pl.Float64}
-    spellings = spell_floats(block[:size], scan(), quotes, width, floats) if scan else {}
+    spellings = (
+        spell_floats(block[:size], scan(), quotes, width, floats, values) if scan and len(floats) else None
+    )
     return ParsedBlock(Batch(columns, rows, lines, spellings=spellings), size, int(last_lines[-1]) + 1)
 
 
@@ -98,16 +107,16 @@ def _widths_agree(data: _Bytes, quotes: _Positions, delimiter: int, width: int, 
     return len(ends) == rows and bool((np.diff(before_end, prepend=0) == width - 1).all())
 
 
-def _has_blank_row(columns: list[pl.Series]) -> bool:
-    if any(column.dtype == pl.Float64 and not column.has_nulls() for column in columns):
+def _has_blank_row(columns: Columns) -> bool:
+    if (columns.are(pl.Float64) & (columns.count_present() == columns.rows)).any():
         return False
 
     def is_blank(cells: pl.Expr) -> pl.Expr:
         return cells.cast(pl.String).str.strip_chars().fill_null("") == ""
 
-    frame = pl.DataFrame(columns)
-    for column in columns[:3]:  # Most rows are ruled out by their first cells.
-        frame = frame.filter(is_blank(pl.col(column.name)))
+    frame = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+    for name in frame.columns[:3]:  # Most rows are ruled out by their first cells.
+        frame = frame.filter(is_blank(pl.col(name)))
         if frame.is_empty():
             return False
     return bool(frame.select(pl.all_horizontal(is_blank(pl.all())).any()).item())
@@ -120,23 +129,29 @@ def _read_columns(
     plain: Collection[int],
     na: bool,
     scan: Callable[[], Scan] | None,
-) -> list[pl.Series] | None:
-    floats = set(plain)
-    columns = _parse(block, delimiter, width, floats, na)
-    if columns is None:
-        return _parse(block, delimiter, width, set(), na) if floats else None
-    whole, doubtful = set(), set()
-    for index in floats:
-        low, high = columns[index].min(), columns[index].max()
-        if isinstance(low, float) and isinstance(high, float):
-            # The least and the greatest pass over NaN; the sum does not.
-            if not -EXACT_WHOLE < low <= high < EXACT_WHOLE or math.isnan(columns[index].sum()):
-                doubtful.add(index)
-            elif low.is_integer() and high.is_integer():
-                whole.add(index)
-    if whole and scan and len(scan().marks) and _has_leading_zero(block, ord(delimiter)):
+) -> _Parsed | None:
+    floats = np.array(sorted(plain), dtype=np.intp)
+    series = _parse(block, delimiter, width, floats, na)
+    if series is None and len(floats):
+        series = _parse(block, delimiter, width, floats := floats[:0], na)
+    if series is None:
+        return None
+    rows, numbers = len(series[0]), [series[index] for index in floats.tolist()]
+    values = pl.DataFrame(numbers).to_numpy().T if numbers else np.empty((0, rows))
+    low, high = np.fmin.reduce(values, axis=1, initial=np.nan), np.fmax.reduce(values, axis=1, initial=np.nan)
+    nulls = np.array([own.null_count() for own in numbers], dtype=np.intp)
+    has_nan = np.count_nonzero(np.isnan(values), axis=1) > nulls
+    doubtful = has_nan | (low <= -EXACT_WHOLE) | (high >= EXACT_WHOLE)
+    whole = ~doubtful & (low == np.floor(low)) & (high == np.floor(high))
+    if whole.any() and scan and len(scan().marks) and _has_leading_zero(block, ord(delimiter)):
         doubtful |= whole
-    return _parse(block, delimiter, width, floats - doubtful, na) if doubtful else columns
+    if doubtful.any():
+        floats, values = floats[~doubtful], values[~doubtful]
+        if (series := _parse(block, delimiter, width, floats, na)) is None:
+            return None
+    columns = Columns.of(series, rows)
+    columns.put(floats, pl.Series(values.ravel(), nan_to_null=bool(nulls.any())))
+    return _Parsed(columns.copy(), floats, values)
 
 
 def _has_leading_zero(block: bytes, delimiter: int) -> bool:
@@ -151,7 +166,9 @@ def _has_leading_zero(block: bytes, delimiter: int) -> bool:
     return block[:1] == b"0" and block[1:2].isdigit()
 
 
-def _parse(block: bytes, delimiter: str, width: int, floats: set[int], na: bool) -> list[pl.Series] | None:
+def _parse(block: bytes, delimiter: str, width: int, floats: Places, na: bool) -> list[pl.Series] | None:
+    schema: dict[str, pl.DataType] = dict.fromkeys(map(str, range(width)), pl.String())
+    numbers = list(map(str, floats.tolist()))
     # Polars would take some first bytes for a byte-order mark, or for the start of a compressed file.
     padded = not block[:1].isascii() or block.startswith((b"x", b"(", b"\x1f"))
     try:
@@ -159,9 +176,9 @@ def _parse(block: bytes, delimiter: str, width: int, floats: set[int], na: bool)
             b"\n" + block if padded else block,
             has_header=False,
             separator=delimiter,
-            schema={str(index): pl.Float64 if index in floats else pl.String for index in range(width)},
+            schema=schema | dict.fromkeys(numbers, pl.Float64()),
             skip_lines=int(padded),
-            null_values={str(index): "NA" for index in floats} if na and floats else None,
+            null_values=dict.fromkeys(numbers, "NA") if na and numbers and b"N" in block else None,
         ).get_columns()
     except pl.exceptions.PolarsError:
         return None

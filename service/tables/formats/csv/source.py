@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 
 from service.deferred import pl
@@ -90,9 +89,9 @@ class CsvSource:
             column.dtype == pl.String and (not name or (column == name).any())
             for column, name in zip(columns, names, strict=False)
         )
-        if (repeats_header and self._layout.header) or any(extra.count() for extra in columns[len(names) :]):
+        if (repeats_header and self._layout.header) or columns.count_present()[len(names) :].any():
             return None
-        return parsed._replace(batch=replace(parsed.batch, columns=columns[: len(names)]))
+        return parsed._replace(batch=parsed.batch.select(range(len(names))))
 
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
         """The text in whole lines, each piece with whether it is clear of the file's head and tail."""
