@@ -168,6 +168,7 @@ class PredictHandler:
     def _parse(self, content: bytes, read: ReadOptions) -> MemoryTable:
         reader = self.served.reader_for(self.options)
         parse = partial(read_table, content, read, expected=reader.types, remembered=reader.readings)
+        parse = partial(parse, keeps_others=bool(self.media_type == CSV or self.options.keep or self.tap))
         check = partial(check_growth, settings=self.settings)
         return read_in_proportion(self.pool, PREDICTIONS, len(content), parse, self._limits, check)
 

@@ -27,7 +27,7 @@ from service.tables.errors import (
     reason_of,
 )
 from service.tables.formats.detection import find_sheets, open_source
-from service.tables.formats.limits import ReadLimits, check_height
+from service.tables.formats.limits import ReadLimits, check_height, check_width
 from service.tables.formats.upload import Upload
 from service.tables.options import ReadOptions
 from service.tables.store.files import Sent, write_manifest
@@ -262,6 +262,7 @@ class _Reader:
             names.position(name): self._remembered_by_name.get(name) for name in self._expected
         }
         self._wanted = range(len(self._names)) if self._keeps_others else self._find_needed()
+        check_width(len(self._wanted), self._upload.limits)
         self._tally.watch(len(self._names), self._wanted)
 
     def _find_needed(self) -> Sequence[int]:

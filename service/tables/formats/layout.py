@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -66,8 +66,8 @@ class Layout:
     """The data starts on or after this line."""
     row_width: int
     """The cells in a row: more than the names if every row ends with a delimiter."""
-    valued: list[bool]
-    """For each column, whether it seems to hold numbers, dates or booleans rather than words."""
+    find_valued: Callable[[], list[bool]]
+    """For each column, whether it seems to hold numbers, dates or booleans rather than words. Seldom needed."""
     left_out: list[Record] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
@@ -83,9 +83,9 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
         start = _guess_start(rows)
     first, body = rows[start], rows[start + 1 : start + 1 + _BODY_ROWS]
     width = _usual_width(body or [first], len(first.texts))
-    valued = _valued_columns(body or [first], max(width, len(first.texts)))
+    valued = cache(partial(_valued_columns, body or [first], max(width, len(first.texts))))
     above = rows[:start]
-    if header is False or not (known or _is_header(first, body, valued, expected)):
+    if header is False or not (known or _is_header(first, body, valued(), expected)):
         layout = Layout([""] * len(first.texts), False, first.line, len(first.texts), valued, above)
         if header is None:
             message = (
@@ -126,7 +126,13 @@ def _named_start(rows: list[Record], expected: Collection[str], header: int | No
     if header is False or not expected:
         return None
     wanted = NameIndex(expected)
-    counts = [len(set(map(wanted.position, row.texts)) - {None}) for row in rows[:_BODY_ROWS]]
+    counts = []
+    for row in rows[:_BODY_ROWS]:
+        # Matching in any letter case is slow, and can add nothing to a row that has every name as it is.
+        texts = expected if set(row.texts).issuperset(expected) else row.texts
+        counts.append(len(set(map(wanted.position, texts)) - {None}))
+        if counts[-1] == len(expected):
+            break
     best = counts.index(max(counts))
     # A model's column may be named "1", and so may any cell.
     words = any(not is_value(name) for name in expected)
@@ -164,7 +170,7 @@ def _is_title(row: Record, below: Record, width: int, filled: int, valued: list[
 
 
 def _usual_width(rows: Sequence[Record], preferred: int) -> int:
-    counts = Counter(len(row.texts) for row in rows)
+    counts = Counter(len(row.cells) for row in rows)
     if len(counts) > 1 and preferred > 1:
         del counts[1]  # Notes can outnumber the rows of a small table.
     return max(counts, key=lambda width: (counts[width], width == preferred > 1, width))
@@ -238,7 +244,7 @@ def _is_units(row: Record, below: list[Record], sure: bool) -> bool:
 def _align_names(header: Record, body: list[Record], width: int) -> tuple[list[str], int]:
     """The names over their columns, and the cells in a row."""
     names = [value_text(cell) for cell in header.cells]
-    usual = [row.texts for row in body if len(row.texts) == width]
+    usual = (row.texts for row in body if len(row.cells) == width)
     if width < len(names) and not any(header.texts[width:]):
         return names[:width], width
     if width > len(names) and not any(any(texts[len(names) :]) for texts in usual):

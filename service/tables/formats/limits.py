@@ -23,7 +23,7 @@ class ReadLimits:
     row_bytes: int = 64 * 2**20
     """The longest line of a CSV file."""
     is_trial: bool = False
-    """Whether to refuse, too, a file whose growth can't be told beforehand."""
+    """Whether to refuse, too, a file whose growth can't be told beforehand, and more columns than are soon read."""
 
     @property
     def repeated_bytes(self) -> int:
@@ -40,7 +40,6 @@ class ReadLimits:
         return replace(
             self,
             unpacked_bytes=min(self.unpacked_bytes, _TRIAL_BYTES),
-            columns=min(self.columns, _TRIAL_COLUMNS),
             rows=min(self.rows or _TRIAL_ROWS, _TRIAL_ROWS),
             is_trial=True,
         )
@@ -64,9 +63,10 @@ def refuse_on_trial(limits: ReadLimits) -> None:
 
 
 def check_width(columns: int, limits: ReadLimits) -> None:
-    if columns > limits.columns:
+    most = min(limits.columns, _TRIAL_COLUMNS) if limits.is_trial else limits.columns
+    if columns > most:
         raise TooManyColumnsError(
-            f"The table has at least {columns:,} columns, and the limit is {limits.columns:,}. "
+            f"The table has at least {columns:,} columns, and the limit is {most:,}. "
             "Leave some out, or put an embedding in one column as a list of numbers."
         )
 

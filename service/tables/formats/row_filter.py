@@ -111,7 +111,7 @@ class RowFilter:
             if not record.texts[0].startswith("#") or is_gap(record.texts[0]) or not _NOTE.match(cells[0]):
                 raise self._ragged(record)
             self._leave_out(record)
-        elif cells[0] == names[0] and list(cells) == names and any(self._layout.valued):
+        elif cells[0] == names[0] and list(cells) == names and any(self._layout.find_valued()):
             self._leave_out(record)  # Files that were joined repeat their header.
         else:
             self._rows.append(record)
@@ -126,18 +126,16 @@ class RowFilter:
     def _is_footer(self) -> bool:
         record = self._tail[-1][0]
         texts = record.texts
-        filled = [(index, text) for index, text in enumerate(texts) if text]
-        if not filled:
-            return False
-        index, label = filled[0]
+        index, label = next(((index, text) for index, text in enumerate(texts) if text), (0, ""))
         if is_value(label) or is_gap(label):
             return False
+        filled = list(filter(None, texts))
         above = [other.texts for other, _ in list(self._tail)[:-1]]
         if any(other[index : index + 1] == [label] for other in above):
             return False
-        misplaced = index < self._width and self._layout.valued[index]
+        misplaced = index < self._width and self._layout.find_valued()[index]
         if _TOTAL.fullmatch(label) and len(above) + self._has_rows > 1:
-            return self._is_total(record, misplaced, [text for _, text in filled[1:]])
+            return self._is_total(record, misplaced, filled[1:])
         apart = len(self._tail) > 1 and record.line > self._tail[-2][0].line + 1
         prose = " " in label and len(filled) == 1
         if not self._fits(record):

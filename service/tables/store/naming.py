@@ -13,6 +13,8 @@ def settle_names(given: Sequence[str]) -> list[str]:
     """Names without padding; `column_3` for an empty one; `x_2` for the second `x`."""
     tidied = [" ".join(name.strip(SPACES).split()) for name in given]
     taken = set(tidied)
+    if len(taken) == len(tidied) and "" not in taken:
+        return tidied
     names: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for place, name in enumerate(tidied, 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from models.names import quote
 from models.notices import Notice
@@ -14,6 +15,8 @@ from service.tables.types.reading import CellOptions, Reading, missing_values_of
 from service.tables.types.tally import Kind, Tally
 from service.tables.types.warnings import place_of, warn_of_ambiguity
 
+_column_reading = lru_cache(maxsize=64)(ColumnReading)
+
 
 def remember(reading: Reading, tally: Tally, locale: Locale) -> ColumnReading:
     """A mark or an order that no option named and no cell called for is left open."""
@@ -22,7 +25,7 @@ def remember(reading: Reading, tally: Tally, locale: Locale) -> ColumnReading:
     )
     ordered = tally.count(Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.SWAPPABLE)
     has_order = locale.options.day_first is not None or ordered
-    return ColumnReading(
+    return _column_reading(
         missing_values=reading.missing_values,
         decimal=("," if reading.decimal == "," else ".") if reading.type == "number" and has_mark else None,
         day_first=reading.day_first if reading.type == "date" and has_order else None,

@@ -102,9 +102,11 @@ def _is_one_column(lines: list[str], expected: Collection[str]) -> bool:
 
 def _score(dialect: Dialect, lines: list[str]) -> float:
     """The share of rows that have the usual number of cells; 0 if that is one."""
-    rows = []
+    rows, text = [], "".join(lines)
+    if not any(mark in text for mark in (" \t" if dialect.delimiter == " " else dialect.delimiter)):
+        return 0
     try:
-        for record in dialect.split("".join(lines), 1, []):
+        for record in dialect.split(text, 1, []):
             rows.append(record.cells)
     except QuoteError:
         rows.append([])  # Under the wrong delimiter, good quotes look stray.

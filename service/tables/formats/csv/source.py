@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from service.deferred import pl
@@ -27,7 +28,8 @@ class CsvSource:
 
     def __init__(self, upload: Upload) -> None:
         self._upload = upload
-        limits, expected, header = upload.limits, upload.expected or (), upload.header or 0
+        expected, header = upload.expected or (), upload.header or 0
+        limits = replace(upload.limits, is_trial=False)  # A column costs next to nothing until it is kept.
         head = self._read_head(header)
         declared = declared_delimiter(head)
         if max(map(len, head.split("\n"))) > _HEAD_BYTES:  # Splitting an endless line would spend the memory.
