@@ -13,7 +13,8 @@ class _Polars:
     """`importlib.util.LazyLoader` shows a half-made module to a second thread, before Python 3.12.3."""
 
     def __getattr__(self, name: str) -> object:
-        return getattr(import_module("polars"), name)
+        setattr(self, name, found := getattr(import_module("polars"), name))
+        return found
 
 
 if TYPE_CHECKING:

@@ -277,9 +277,9 @@ class _Reader:
 
     def _without_leftovers(self, indices: Iterable[int]) -> list[int]:
         """Spreadsheets leave columns that have neither a name nor a cell."""
-        names, filled = self._source.findings.names, self._tally.count(*Kind).tolist()
+        names, filled = self._source.findings.names, self._tally.count(*Kind) > 0
         return [
-            index for index in indices if filled[index] or names[index].strip() or index in self._declared
+            index for index in indices if names[index].strip() or filled[index] or index in self._declared
         ]
 
     def _decide(self) -> Plan:
@@ -318,10 +318,7 @@ class _Reader:
                 and reading.decimal == "."
                 and tally.counts.keys() <= _BARE_KINDS
                 and not tally.has_traits_or_units
-                and (
-                    Kind.MARKER not in tally.first
-                    or all(cell[0] == "NA" for cell in tally.first[Kind.MARKER])
-                )
+                and (Kind.MARKER not in tally.first or set(tally.first[Kind.MARKER].texts) == {"NA"})
                 and index not in self._changed
                 and index not in self._spelled
             ):

@@ -37,7 +37,7 @@ class Record:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [value_text(cell).strip(SPACES) for cell in self.cells]
+        return [(cell if type(cell) is str else value_text(cell)).strip(SPACES) for cell in self.cells]
 
     @property
     def is_blank(self) -> bool:
@@ -82,7 +82,7 @@ def find_layout(head: Sequence[Record], header: int | None, expected: Collection
     if start is None:
         start = _guess_start(rows)
     first, body = rows[start], rows[start + 1 : start + 1 + _BODY_ROWS]
-    width = _usual_width(body or [first], len(first.texts))
+    width = _usual_width(body or [first], len(first.cells))
     valued = cache(partial(_valued_columns, body or [first], max(width, len(first.texts))))
     above = rows[:start]
     if header is False or not (known or _is_header(first, body, valued(), expected)):
@@ -243,7 +243,7 @@ def _is_units(row: Record, below: list[Record], sure: bool) -> bool:
 
 def _align_names(header: Record, body: list[Record], width: int) -> tuple[list[str], int]:
     """The names over their columns, and the cells in a row."""
-    names = [value_text(cell) for cell in header.cells]
+    names = [cell if type(cell) is str else value_text(cell) for cell in header.cells]
     usual = (row.texts for row in body if len(row.cells) == width)
     if width < len(names) and not any(header.texts[width:]):
         return names[:width], width

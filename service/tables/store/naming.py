@@ -1,5 +1,6 @@
 """Giving every column a name of its own."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from models.errors import UnknownColumnError
@@ -8,10 +9,14 @@ from models.notices import Notice, warn
 from service.tables.notices import TableWarning
 from service.tables.types.cells import SPACES
 
+_SPACE = re.compile(rf"[\s{SPACES}]")
+
 
 def settle_names(given: Sequence[str]) -> list[str]:
     """Names without padding; `column_3` for an empty one; `x_2` for the second `x`."""
-    tidied = [" ".join(name.strip(SPACES).split()) for name in given]
+    tidied = list(given)
+    if _SPACE.search("".join(given)):
+        tidied = [" ".join(name.strip(SPACES).split()) for name in given]
     taken = set(tidied)
     if len(taken) == len(tidied) and "" not in taken:
         return tidied

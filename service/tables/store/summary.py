@@ -37,7 +37,7 @@ class Distinct:
 
     def add(self, hashes: NDArray[np.uint64]) -> None:
         # The first few often show that a sample will do, which saves sorting the rest.
-        for some in (hashes[:_FIRST_FEW], hashes[_FIRST_FEW:]):
+        for some in (hashes,) if self._is_sample else (hashes[:_FIRST_FEW], hashes[_FIRST_FEW:]):
             some = some[some <= self._least[-1]] if self._is_sample else some
             if not len(some):
                 continue

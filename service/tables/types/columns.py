@@ -101,7 +101,7 @@ class Columns:
         runs, slots = self._run[indices], self._slot[indices]
         apart = (runs[1:] != runs[:-1]) | ((slots[1:] != slots[:-1] + 1) & (runs[1:] != _ABSENT))
         return [
-            pl.Series(dtype=dtype).clear((stop - start) * self.rows)
+            nulls_of(dtype, (stop - start) * self.rows)
             if runs[start] == _ABSENT
             else self._cut(int(runs[start]), int(slots[start]), stop - start)
             for start, stop in pairwise([0, *(apart.nonzero()[0] + 1).tolist(), len(runs)])
@@ -116,6 +116,11 @@ def in_groups(indices: Chosen, rows: int, cells: int) -> Iterable[Places]:
     """Columns of so many rows, as many at a time as have about so many cells."""
     places, step = np.asarray(indices, dtype=np.intp), max(1, cells // max(rows, 1))
     return (places[start : start + step] for start in range(0, len(places), step))
+
+
+def nulls_of(dtype: pl.DataType | None, count: int) -> pl.Series:
+    """Unlike `Series.clear`, this runs no query, which would wait its turn behind the parsing of a block."""
+    return pl.Series(values=[None], dtype=dtype).new_from_index(0, count)
 
 
 def ranges(starts: Places, stops: Places) -> Places:

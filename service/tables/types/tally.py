@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import StrEnum, auto
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,13 +62,22 @@ _WORTH_A_LOOK = (
 )
 
 
+class Cells(NamedTuple):
+    texts: list[str]
+    rows: list[int]
+    lines: list[int | None]
+
+    def as_faults(self) -> list[Fault]:
+        return [Fault(text, "", row, line) for text, row, line in zip(*self, strict=True)]
+
+
 class Tally:
     """One column's cells. An example is a `Fault` whose message is the cell's text."""
 
     def __init__(self) -> None:
         self.counts: dict[Kind, int] = {}
-        self.first: dict[Kind, list[tuple[str, int, int | None]]] = {}
-        """The text, row and line of the first cells of each kind."""
+        self.first: dict[Kind, Cells] = {}
+        """The first cells of each kind."""
         self.trait_examples: dict[str, Fault] = {}
         self.unit_examples: list[Fault] = []
         self.has_typed_cells = False
@@ -89,7 +99,7 @@ class Tally:
         return bool(self.trait_examples or self.unit_examples)
 
     def examples(self, kind: Kind) -> list[Fault]:
-        return [Fault(text, "", row, line) for text, row, line in self.first.get(kind, [])]
+        return self.first[kind].as_faults() if kind in self.first else []
 
     def count(self, *kinds: Kind) -> int:
         total = 0
@@ -104,23 +114,23 @@ class TableTally:
 
     def __init__(self, missing_values: tuple[str, ...]) -> None:
         self._is_marker = is_marker(missing_values)
-        self._counts = np.zeros((0, len(Kind)), dtype=np.int64)
+        self._counts = np.zeros((len(Kind), 0), dtype=np.int64)
         self.columns: dict[int, Tally] = {}
         self.rows = 0
 
     def watch(self, width: int, indices: Iterable[int]) -> None:
         """The table has `width` columns so far."""
-        self._counts = np.pad(self._counts, [(0, width - len(self._counts)), (0, 0)])
+        self._counts = np.pad(self._counts, [(0, 0), (0, width - self._counts.shape[1])])
         self.columns |= {index: Tally() for index in indices if index not in self.columns}
 
     def count(self, *kinds: Kind) -> NDArray[np.int64]:
         """By column."""
-        return np.asarray(self._counts[:, list(map(_KINDS.index, kinds))].sum(axis=1))
+        return np.asarray(self._counts[list(map(_KINDS.index, kinds))].sum(axis=0))
 
     def add(self, batch: Batch) -> None:
         is_text = batch.columns.are(pl.String)
         floats = np.where(is_text, 0, batch.columns.count_present())
-        self._counts[: len(floats), _KINDS.index(Kind.FLOAT)] += floats
+        self._counts[_KINDS.index(Kind.FLOAT), : len(floats)] += floats
         for index, tally in self.columns.items():
             if index < len(floats) and (present := int(floats[index])):
                 tally.counts[Kind.FLOAT] = tally.counts.get(Kind.FLOAT, 0) + present
@@ -137,14 +147,13 @@ class TableTally:
         if batch.pointed:
             is_sure = (kinds == _KINDS.index(Kind.LONE_POINT)) & np.isin(indices, list(batch.pointed))[slots]
             counted = np.where(is_sure, _KINDS.index(Kind.POINT), kinds)
-        counts = np.bincount(slots * len(Kind) + counted, minlength=len(indices) * len(Kind))
-        self._counts[indices] += counts.reshape(len(indices), -1)
+        np.add.at(self._counts.reshape(-1), counted * self._counts.shape[1] + indices[slots], 1)
 
         # The cells of watched columns, in groups of one column, kind and trait.
         watched = np.flatnonzero(np.isin(indices, list(self.columns))[slots])
         keys = slots * len(Kind) + kinds
         if traits.null_count() < len(traits):
-            keys += len(counts) * traits.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+            keys += len(indices) * len(Kind) * traits.rank("dense").fill_null(0).to_numpy().astype(np.intp)
         order = watched[np.argsort(keys[watched], kind="stable")]
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         sizes = np.diff(starts, append=len(order))
@@ -153,10 +162,10 @@ class TableTally:
         heads, shown = order[starts], np.minimum(sizes, MOST_EXAMPLES)
         stops = np.cumsum(shown)
         first = order[ranges(starts, starts + shown)]
-        lines = [None] * len(first) if batch.lines is None else batch.lines[rows[first]].tolist()
-        examples = list(
-            zip(cells["text"][first].to_list(), (self.rows + rows[first]).tolist(), lines, strict=True)
+        lines: list[int | None] = (
+            [None] * len(first) if batch.lines is None else batch.lines[rows[first]].tolist()
         )
+        texts, numbers = cells["text"][first].to_list(), (self.rows + rows[first]).tolist()
         groups = (
             own.tolist() for own in (indices[slots[heads]], counted[heads], sizes, stops - shown, stops)
         )
@@ -164,7 +173,8 @@ class TableTally:
             tally = self.columns[index]
             tally.has_typed_fractions |= index in batch.pointed
             tally.has_typed_cells |= index in batch.typed
-            _note(tally, _KINDS[kind], trait, count, examples[start:stop])
+            some = slice(start, stop)
+            _note(tally, _KINDS[kind], trait, count, Cells(texts[some], numbers[some], lines[some]))
 
     def _find_kinds(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The `index`, `text`, `kind` and `trait` of each cell that isn't empty. Bare numbers come first."""
@@ -193,15 +203,16 @@ class TableTally:
         return pl.concat([quick.drop_nulls("kind"), slow])
 
 
-def _note(
-    tally: Tally, kind: Kind, trait: str | None, count: int, first: Sequence[tuple[str, int, int | None]]
-) -> None:
+def _note(tally: Tally, kind: Kind, trait: str | None, count: int, first: Cells) -> None:
     tally.counts[kind] = tally.counts.get(kind, 0) + count
-    kept = tally.first.setdefault(kind, [])
-    kept += first[: MOST_EXAMPLES - len(kept)]
+    kept = tally.first.setdefault(kind, first)
+    if kept is not first and (room := MOST_EXAMPLES - len(kept.texts)):
+        kept.texts.extend(first.texts[:room])
+        kept.rows.extend(first.rows[:room])
+        kept.lines.extend(first.lines[:room])
     if trait is None:
         return
-    examples = [Fault(text, "", row, line) for text, row, line in first]
+    examples = first.as_faults()
     if trait.startswith(_MEASURED):
         tally.units[trait.removeprefix(_MEASURED)] += count
         tally.unit_examples += examples[: MOST_EXAMPLES - len(tally.unit_examples)]

@@ -140,7 +140,8 @@ def _read_columns(
     values = pl.DataFrame(numbers).to_numpy().T if numbers else np.empty((0, rows))
     low, high = np.fmin.reduce(values, axis=1, initial=np.nan), np.fmax.reduce(values, axis=1, initial=np.nan)
     nulls = np.array([own.null_count() for own in numbers], dtype=np.intp)
-    has_nan = np.count_nonzero(np.isnan(values), axis=1) > nulls
+    is_nan = np.isnan(values)
+    has_nan = np.count_nonzero(is_nan, axis=1) > nulls if np.count_nonzero(is_nan) > nulls.sum() else False
     doubtful = has_nan | (low <= -EXACT_WHOLE) | (high >= EXACT_WHOLE)
     whole = ~doubtful & (low == np.floor(low)) & (high == np.floor(high))
     if whole.any() and scan and len(scan().marks) and _has_leading_zero(block, ord(delimiter)):

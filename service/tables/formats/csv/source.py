@@ -123,7 +123,7 @@ class CsvSource:
 
 
 def _has_many_rows(piece: bytes) -> bool:
-    return _before_last_lines(piece[: 16 * _HEAD_BYTES], TAIL_ROWS) > 0
+    return any(_before_last_lines(piece[:size], TAIL_ROWS) for size in (_HEAD_BYTES, 16 * _HEAD_BYTES))
 
 
 def _first_rows(records: list[Record], header: int) -> list[Record]:

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from service.deferred import pl
 from service.tables.types.batch import Spellings
-from service.tables.types.columns import Places, ranges
+from service.tables.types.columns import Places, nulls_of, ranges
 
 _LF, _CR, _MINUS, _POINT, _ZERO, _NINE = b"\n\r-.09"
-_CACHED_BYTES = 2**18
+_CACHED_BYTES = 2**17
 _LEAST_PLAIN = 1e-5
 """Polars writes a smaller number with an exponent."""
 _Bytes = NDArray[np.uint8]
 
 
 class Scan(NamedTuple):
-    ends: NDArray[np.uint32]
+    ends: NDArray[np.int32]
     """Every delimiter and line end, quoted or not."""
     marks: NDArray[np.intp]
     """The bytes that keep a cell from being a plain decimal."""
@@ -56,8 +56,7 @@ def spell_floats(
     slot_of = np.full(width, -1)
     slot_of[floats] = np.arange(len(floats))
     cells = cells[slot_of[cells % width] >= 0]
-    flat = values.ravel()
-    small = np.flatnonzero((flat < _LEAST_PLAIN) & (flat > -_LEAST_PLAIN) & (flat != 0))
+    small = _find_small(values.ravel())
     small = small[widths.reshape(-1, rows).max(axis=1)[small // rows] > len("0.00000")]
     slots, odd_rows = np.divmod(np.union1d(slot_of[cells % width] * rows + cells // width, small), rows)
     if len(slots):
@@ -66,14 +65,20 @@ def spell_floats(
         spans = zip(starts.tolist(), (starts + lengths[cells]).tolist(), strict=True)
         cut = [block[start:stop].strip(b'"').decode() for start, stop in spans]
         spelled, slots = np.unique(slots, return_inverse=True)
-        texts = pl.Series(dtype=pl.String).extend_constant(None, len(spelled) * rows)
+        texts = nulls_of(pl.String(), len(spelled) * rows)
         spellings.texts.put(floats[spelled], texts.scatter(slots * rows + odd_rows, cut))
     return spellings
 
 
-def scan_cells(data: _Bytes, delimiter: int) -> Scan:
-    import pyarrow as pa
+def _find_small(values: NDArray[np.float64]) -> Places:
+    found, step = [], _CACHED_BYTES // 2
+    for start in range(0, len(values), step):
+        some = values[start : start + step]
+        found.append(start + np.flatnonzero((some < _LEAST_PLAIN) & (some > -_LEAST_PLAIN) & (some != 0)))
+    return np.concatenate(found)
 
+
+def scan_cells(data: _Bytes, delimiter: int) -> Scan:
     ends, marks = [], []
     for start in range(0, len(data), _CACHED_BYTES):
         size = min(_CACHED_BYTES, len(data) - start)
@@ -90,7 +95,7 @@ def scan_cells(data: _Bytes, delimiter: int) -> Scan:
         if is_odd.any():
             is_odd &= ~((some[:-2] > _NINE) & ~is_end[:-2]) & (some[1:-1] != ord("N"))
             marks.append(start + np.flatnonzero(is_odd))
-        ends.append(np.packbits(is_end[1:-1], bitorder="little"))
-    # Polars steps from one set bit to the next, where NumPy would look at every byte.
-    bits = pa.Array.from_buffers(pa.bool_(), len(data), [None, pa.py_buffer(np.concatenate(ends))])
-    return Scan(pl.Series(bits).arg_true().to_numpy(), np.concatenate([np.empty(0, dtype=np.intp), *marks]))
+        found = np.flatnonzero(is_end[1:-1]).astype(np.int32)
+        found += start
+        ends.append(found)
+    return Scan(np.concatenate(ends), np.concatenate([np.empty(0, dtype=np.intp), *marks]))
