@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -102,7 +103,7 @@ class CsvSource:
         cut = max(_after_lines(block, self._layout.first_line + 5), block.find(b"\n", SMALL_BYTES) + 1)
         yield block[:cut], False
         block = block[cut:]
-        for following in blocks:
+        for following in _read_ahead(blocks):
             if len(following) < SMALL_BYTES:
                 block += following
             else:
@@ -120,6 +121,16 @@ class CsvSource:
             if head.count(b"\n") > header + 10 or len(head) > self._upload.limits.row_bytes:
                 break
         return head[: _after_lines(head, header + 10 * HEAD_ROWS)].decode()
+
+
+def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Each block is read, and perhaps unpacked, while the one before it is parsed."""
+    block = next(blocks, None)
+    with ThreadPoolExecutor(1) as thread:
+        while block is not None:
+            following = thread.submit(lambda: next(blocks, None))
+            yield block
+            block = following.result()
 
 
 def _has_many_rows(piece: bytes) -> bool:
