@@ -1,5 +1,6 @@
 """The reader processes, which parse uploads and sum up logs apart from the workers, so never behind a fit."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -163,3 +164,4 @@ def _start_reader(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     for module in ("polars", "service.tables"):
         import_module(module)
+    gc.freeze()  # A wide table makes many objects, and each collection would walk through all the modules too.

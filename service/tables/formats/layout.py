@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import pairwise
+from operator import add
 from typing import Any, Literal
 
 from models.errors import InvalidOptionError
@@ -39,6 +40,11 @@ class Record:
     def texts(self) -> list[str]:
         return [(cell if type(cell) is str else value_text(cell)).strip(SPACES) for cell in self.cells]
 
+    @cached_property
+    def votes(self) -> list[int]:
+        """How strongly each cell suggests that its column holds values rather than words."""
+        return [0 if is_gap(text) else 3 if is_value(text) else -2 for text in self.texts]
+
     @property
     def is_blank(self) -> bool:
         return all(cell is None or (isinstance(cell, str) and not cell.strip(SPACES)) for cell in self.cells)
@@ -53,7 +59,8 @@ class Record:
 
     @property
     def is_comment(self) -> bool:
-        return self.texts[0].startswith(("#", "//")) and not is_gap(self.texts[0])
+        first = value_text(self.cells[0]).strip(SPACES)
+        return first.startswith(("#", "//")) and not is_gap(first)
 
 
 @dataclass
@@ -181,9 +188,8 @@ def _valued_columns(rows: Sequence[Record], width: int) -> list[bool]:
     rows = rows[-max(5, 20_000 // width) :]
     votes = [0] * width
     for row in rows:
-        for index, text in enumerate(row.texts[:width]):
-            if not is_gap(text):
-                votes[index] += 3 if is_value(text) else -2
+        size = min(width, len(row.cells))
+        votes[:size] = map(add, votes[:size], row.votes)
     return [vote > 0 for vote in votes]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -38,6 +38,7 @@ def dtype_of(reading: Reading) -> pl.DataType:
     return _dtypes().get(reading.type) or pl.Array(pl.Float64, reading.size or 1)
 
 
+@lru_cache(maxsize=64)
 def type_of(dtype: pl.DataType) -> ColumnType:
     return next((kind for kind, held in _dtypes().items() if held == dtype), "vector")
 
