@@ -7,91 +7,81 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 
 import uvicorn
-from fastapi import FastAPI
+from anyio import to_thread
 from starlette.middleware import Middleware
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from service.api.answers.shortcut import PredictShortcut
 from service.api.connections import Connection, make_room_for_connections
 from service.api.metrics import CountRequests
 from service.api.middleware.access import RequireKey
 from service.api.middleware.body_limits import LimitBody
-from service.api.middleware.head import AnswerHead
 from service.api.middleware.origins import RefuseForeignPages, allow_origins
-from service.api.middleware.path_prefix import AddPathPrefix
 from service.api.middleware.request_log import LogRequests
-from service.api.openapi.document import DESCRIPTION, build_document
-from service.api.problems import FRAMEWORK_HANDLERS, AnswerProblems
-from service.api.routes import (
-    aliases,
-    datasets,
-    evaluation,
-    events,
-    exports,
-    health,
-    jobs,
-    logs,
-    metrics,
-    models,
-    monitor,
-    predict,
-    presets,
-    protocols,
-    sheets,
-    whoami,
-)
-from service.api.routes.shortcut import PredictShortcut
+from service.api.problems import AnswerProblems
 from service.api.services import Services
-from service.console import pages
 from service.registry.catalog import Catalog
 from service.runtime.signals import Bell
 from service.settings import Settings
 
 # Longer than the minute for which load balancers keep a connection, so that we never close one first.
 KEEP_ALIVE_SECONDS = 75
+HEAD_START_SECONDS = 0.2
+"""For the predictions that were waiting as the process started, before the routes are imported beside them."""
 SWITCH_SECONDS = 0.001
 """A prediction waits this long for a busy thread, each of the several times that it takes the interpreter's lock."""
 
 
-def create_app(services: Services) -> FastAPI:
+class Application:
+    """What no shortcut answers. FastAPI and the routes take a third of a start, so predictions don't wait for them."""
+
+    def __init__(self, services: Services, on_loaded: Callable[[], None]) -> None:
+        self._services = services
+        self._on_loaded = on_loaded
+        self._routes: ASGIApp | None = None
+        self._loading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await Router(lifespan=self._live).lifespan(scope, receive, send)
+        else:
+            await (self._routes or await self._load())(scope, receive, send)
+
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def _live(self, _: object) -> AsyncIterator[None]:
+        services = self._services
+        loading = asyncio.create_task(self._load_soon())
         following = asyncio.create_task(services.cache.follow_catalog())
         restoring = asyncio.create_task(services.metric_files.keep_restored())
         with services.waiter.listening():
             yield
+        loading.cancel()
         following.cancel()
         restoring.cancel()
         services.metric_files.close()
         services.recorder.close()
         services.pool.close()
 
-    app = FastAPI(
-        title="fitserve",
-        version=version("fitserve"),
-        description=DESCRIPTION,
-        lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,  # curl shows nothing of a redirect, so a 404 is the clearer answer.
-        separate_input_output_schemas=False,
-        generate_unique_id_function=lambda route: route.name,
-        exception_handlers=FRAMEWORK_HANDLERS,
-        middleware=[
-            Middleware(AnswerProblems),  # Before Starlette can answer with its own 500.
-            Middleware(AddPathPrefix),
-            Middleware(AnswerHead),
-        ],
-    )
-    app.state.services = services
-    native = (datasets, jobs, predict, evaluation, models, aliases, events, exports, logs, presets)
-    for resource in (*native, monitor, sheets, whoami, protocols, health, metrics, pages):
-        app.include_router(resource.router)
-    app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
-    return app
+    async def _load_soon(self) -> None:
+        await asyncio.sleep(HEAD_START_SECONDS)
+        await self._load()
+
+    async def _load(self) -> ASGIApp:
+        async with self._loading:
+            if self._routes is None:
+                self._routes = await to_thread.run_sync(_import_routes, self._services)
+                self._on_loaded()
+            return self._routes
+
+
+def _import_routes(services: Services) -> ASGIApp:
+    from service.routing import create_app
+
+    return create_app(services)
 
 
 def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
@@ -113,11 +103,15 @@ def with_middleware(app: ASGIApp, services: Services) -> ASGIApp:
     return app
 
 
-def configure_server(services: Services, keep_alive_seconds: int = KEEP_ALIVE_SECONDS) -> uvicorn.Config:
+def configure_server(
+    services: Services,
+    keep_alive_seconds: int = KEEP_ALIVE_SECONDS,
+    on_loaded: Callable[[], None] = lambda: None,
+) -> uvicorn.Config:
     settings = services.settings
     most_connections = make_room_for_connections(settings.max_connections)
     return uvicorn.Config(
-        with_middleware(create_app(services), services),
+        with_middleware(Application(services, on_loaded), services),
         http=partial(Connection, settings, most_connections),  # type: ignore[arg-type]
         interface="asgi3",
         lifespan="on",
@@ -147,7 +141,7 @@ def serve(
             services.waiter.close()
             await super().shutdown(sockets)
 
-    server = Server(configure_server(services))
+    server = Server(configure_server(services, on_loaded=gc.freeze))
     # Once it has drained, uvicorn raises the signal again for the handler that it found.
     signal.signal(signal.SIGTERM, server.handle_exit)
     server.run([listener])

@@ -9,7 +9,7 @@ from fastapi import Depends, Query, Request, Response
 
 from models.notices import Notice
 from service.api.bodies.json_body import decode
-from service.api.bodies.submission import refuse_twice
+from service.api.fields import refuse_twice
 from service.api.parameters import Noted
 from service.errors import MalformedBodyError, validate
 

@@ -80,3 +80,16 @@ def _load(text: str) -> Any:
         return from_json(text) if text.lstrip().startswith(("[", "{")) else None
     except ValueError:
         return None
+
+
+def add_fields(query: Fields, more: Fields) -> None:
+    refuse_twice(query, more)
+    query.update(more)
+
+
+def refuse_twice(query: Collection[str], body: Collection[str]) -> None:
+    for name in body:
+        if name in query:
+            raise InvalidOptionError(
+                f"The option {quote(name)} is in both the query and the body. Give it once."
+            )

@@ -1,19 +1,17 @@
 """The parameters that several routes share, and the reading of those that FastAPI doesn't see."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import parse_qs
 
-from fastapi import Depends, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.errors import UnknownOptionError
 from models.names import quote, suggest
 from service.api.fields import Fields, only_value
-from service.api.services import Services
-from service.errors import InvalidRequestError, Parsed, validate
+from service.errors import Parsed, validate
 from service.registry.events import NOTE, Note
-from service.registry.names import NAME_PATTERN, REF_PATTERN, check_name
+from service.registry.names import REF_PATTERN
 from service.registry.paging import Paging
 from service.tables import ReadOptions
 
@@ -63,31 +61,6 @@ class Versioned(Parameters):
         json_schema_extra={"pattern": REF_PATTERN},
         description="A number, an alias or `latest`. By default `production` if set, else `latest`.",
     )
-
-
-async def _get_services(request: Request) -> Services:
-    services: Services = request.app.state.services
-    return services
-
-
-async def _get_model_name(
-    name: Annotated[str, Path(json_schema_extra={"pattern": NAME_PATTERN}, examples=["price"])],
-) -> str:
-    return check_name(name)
-
-
-async def _refuse_query(request: Request) -> None:
-    for name in parse_fields(request.scope["query_string"]):
-        raise InvalidRequestError(
-            f"This route takes no query, so {quote(name)} can't apply. /docs lists what it takes."
-        )
-
-
-NO_QUERY = [Depends(_refuse_query)]
-"""For the `dependencies` of a route without one, so that `DELETE /models/m?version=1` deletes nothing."""
-
-Injected = Annotated[Services, Depends(_get_services)]
-ModelName = Annotated[str, Depends(_get_model_name)]
 
 
 def parse_fields(query: bytes) -> Fields:

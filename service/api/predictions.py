@@ -13,8 +13,7 @@ from models.fitted.predictions import Predictions
 from models.names import NameIndex, quote, quote_all, suggest
 from models.terms.inputs import Rows
 from service.api.bodies.json_body import decode_unless_lines
-from service.api.bodies.submission import refuse_twice
-from service.api.fields import expand_names
+from service.api.fields import expand_names, refuse_twice
 from service.api.reading import read_in_proportion
 from service.errors import InvalidRequestError
 from service.failures import locating

@@ -4,17 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Iterator, Mapping
 from functools import cache
 from http import HTTPStatus
-from typing import Any, NoReturn
 
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from models.errors import FitserveError, InputError
-from models.names import quote
 from service import errors
 from service.diagnosis import explain
 from service.failures import Failure
@@ -116,26 +112,3 @@ class AnswerProblems:
             # Only uvicorn cancels a request, when a stop has waited long enough for it.
             known = explain(error) if isinstance(error, Exception) else _STOPPING
             await problem_reply(Failure.of(known), path=scope["path"])(scope, receive, send)
-
-
-async def _refuse_parameters(_: Request, error: RequestValidationError) -> NoReturn:
-    raise errors.invalid_request(error.errors())
-
-
-async def _refuse_route(request: Request, error: HTTPException) -> Response:
-    path = quote(request.scope["path"])
-    if error.status_code != HTTPStatus.METHOD_NOT_ALLOWED:
-        raise errors.RouteNotFoundError(
-            f"There is no route {path}. Routes start with /api/v1, and /docs lists them."
-        )
-    # Starlette names only the methods of the first route that has this path.
-    template = getattr(request.scope.get("route"), "path", None)
-    allowed = ", ".join(request.app.openapi()["paths"].get(template, ["get"])).upper()
-    refusal = errors.MethodNotAllowedError(f"{path} does not take {request.method}. Use {allowed}.")
-    return problem_reply(Failure.of(refusal), {"Allow": allowed}, path=request.scope["path"])
-
-
-FRAMEWORK_HANDLERS: dict[Any, Any] = {
-    RequestValidationError: _refuse_parameters,
-    HTTPException: _refuse_route,
-}

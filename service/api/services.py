@@ -3,22 +3,19 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from service.api.metric_files import MetricFiles
-from service.api.training import Trainings
-from service.api.uploads import Uploads
 from service.errors import ClientLeftError
 from service.jobs.memory import memory_budget, request_memory
 from service.jobs.queue import Queue
 from service.jobs.waiting import JobWaiter
-from service.monitoring.gauges import Gauges
 from service.monitoring.recorder import Recorder
-from service.monitoring.summaries import Summaries
 from service.registry.aliases import Aliases
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
@@ -30,6 +27,11 @@ from service.runtime.signals import Bell
 from service.serving.cache import ModelCache
 from service.settings import Settings
 
+if TYPE_CHECKING:
+    from service.api.training import Trainings
+    from service.api.uploads import Uploads
+    from service.monitoring.gauges import Gauges
+
 Result = TypeVar("Result")
 
 THREADS_A_LANE = MOST_WAITING + 8
@@ -39,6 +41,8 @@ MOST_DOWNLOAD_THREADS = 4
 
 
 class Services:
+    """The properties are what no prediction needs. They are imported later, with the routes."""
+
     def __init__(self, settings: Settings, catalog: Catalog, bell: Bell) -> None:
         self.settings = settings
         self.catalog = catalog
@@ -52,13 +56,29 @@ class Services:
         self.recorder = Recorder(catalog, settings.log_buffer_size)
         self.admission = Admission(request_memory(settings))
         self.pool = ProcessPool(settings, self.admission)
-        self.uploads = Uploads(settings, catalog, self.queue, self.pool)
-        self.trainings = Trainings(settings, catalog, self.queue, self.uploads)
-        summaries = Summaries(catalog, self.pool, min(memory_budget(settings), self.admission.capacity_bytes))
-        self.gauges = Gauges(catalog, summaries)
         self._threads = {lane: CapacityLimiter(THREADS_A_LANE) for lane in (TABLES, PREDICTIONS, SUMMARIES)}
         self.metric_files = MetricFiles()
         self.download_threads = CapacityLimiter(MOST_DOWNLOAD_THREADS)
+
+    @cached_property
+    def uploads(self) -> "Uploads":
+        from service.api.uploads import Uploads
+
+        return Uploads(self.settings, self.catalog, self.queue, self.pool)
+
+    @cached_property
+    def trainings(self) -> "Trainings":
+        from service.api.training import Trainings
+
+        return Trainings(self.settings, self.catalog, self.queue, self.uploads)
+
+    @cached_property
+    def gauges(self) -> "Gauges":
+        from service.monitoring.gauges import Gauges
+        from service.monitoring.summaries import Summaries
+
+        budget_bytes = min(memory_budget(self.settings), self.admission.capacity_bytes)
+        return Gauges(self.catalog, Summaries(self.catalog, self.pool, budget_bytes))
 
     async def work_for(self, receive: Receive, work: Callable[[], Result], lane: Lane = TABLES) -> Result:
         """Do a request's work on a thread, where it may claim memory, and is stopped if its client leaves.

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,11 +15,11 @@ from pydantic import BaseModel
 from starlette.requests import Request
 
 from models.errors import InvalidOptionError
-from models.names import quote, quote_all
+from models.names import quote_all
 from service.api.bodies.json_body import may_be_json, names_a_file, open_envelope, refuse_joined_lines
 from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.packed_json import unpack_request
-from service.api.fields import Fields, expand_names, only_value
+from service.api.fields import Fields, add_fields, expand_names, only_value, refuse_twice
 from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
 from service.api.services import Services
 from service.api.uploads import Source, UploadedFile
@@ -150,19 +150,6 @@ async def receive_table(
                 request.receive, partial(_open_raw, submission, content_type, services, needs_options)
             )
         yield submission
-
-
-def add_fields(query: Fields, more: Fields) -> None:
-    refuse_twice(query, more)
-    query.update(more)
-
-
-def refuse_twice(query: Collection[str], body: Collection[str]) -> None:
-    for name in body:
-        if name in query:
-            raise InvalidOptionError(
-                f"The option {quote(name)} is in both the query and the body. Give it once."
-            )
 
 
 async def save_body(request: Request, path: Path) -> Form | None:

@@ -9,8 +9,9 @@ from pydantic import Field, StrictBool, StrictInt
 
 from service.api.bodies.json_body import decode
 from service.api.deletions import WARNED, DeletionNote, deleted
+from service.api.dependencies import NO_QUERY, Injected, ModelName
 from service.api.openapi.document import json_request
-from service.api.parameters import MODEL_PREFIX, NO_QUERY, Injected, ModelName, Noted
+from service.api.parameters import MODEL_PREFIX, Noted
 from service.errors import Parsed, validate
 from service.registry.aliases import Alias
 from service.registry.names import NAME_PATTERN

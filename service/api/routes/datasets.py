@@ -9,10 +9,11 @@ from starlette.responses import StreamingResponse
 
 from service.api.bodies.submission import receive_table
 from service.api.deletions import DeletionNote
+from service.api.dependencies import NO_QUERY, Injected
 from service.api.downloads import Download
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import DatasetRequest
-from service.api.parameters import NO_QUERY, PREFIX, Injected, Parameters, Searched
+from service.api.parameters import PREFIX, Parameters, Searched
 from service.registry.datasets import Dataset, DatasetSummary
 from service.registry.paging import Page
 from service.tables import ContentFormat, SampledTable, stream_table

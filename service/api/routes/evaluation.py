@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from service.api.bodies.submission import receive_table
+from service.api.dependencies import Injected, ModelName
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest
-from service.api.parameters import MODEL_PREFIX, Injected, ModelName, Paged, Versioned
+from service.api.parameters import MODEL_PREFIX, Paged, Versioned
 from service.api.routes.models import Ref
 from service.registry.evaluations import VersionEvaluation, page_evaluations
 from service.registry.paging import Page

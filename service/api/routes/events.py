@@ -6,7 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, Field
 
-from service.api.parameters import PREFIX, Injected, Searched
+from service.api.dependencies import Injected
+from service.api.parameters import PREFIX, Searched
 from service.keys import KEY_NAME_PATTERN
 from service.registry.events import Event, EventKind, page_events
 from service.registry.names import ID_PATTERN, NAME_PATTERN

@@ -10,15 +10,10 @@ from pydantic import Field
 from models.export.json.document import ModelExport
 from models.export.sql.dialects import DialectName
 from models.names import quote_all
-from service.api.bodies.submission import refuse_twice, save_body
-from service.api.parameters import (
-    MODEL_PREFIX,
-    Injected,
-    ModelName,
-    Noted,
-    Parameters,
-    take_parameters,
-)
+from service.api.bodies.submission import save_body
+from service.api.dependencies import Injected, ModelName
+from service.api.fields import refuse_twice
+from service.api.parameters import MODEL_PREFIX, Noted, Parameters, take_parameters
 from service.api.routes.models import Ref
 from service.api.services import Services
 from service.errors import InvalidRequestError

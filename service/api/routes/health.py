@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import SQLAlchemyError
 
-from service.api.parameters import Injected
+from service.api.dependencies import Injected
 
 router = APIRouter(tags=["operations"])
 

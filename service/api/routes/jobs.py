@@ -8,10 +8,11 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field
 
 from service.api.bodies.submission import receive_table
+from service.api.dependencies import NO_QUERY, Injected, ModelName
 from service.api.fields import training_values
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest, TrainRequest
-from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Searched, Versioned, Waited
+from service.api.parameters import PREFIX, Searched, Versioned, Waited
 from service.api.problems import problem_reply
 from service.api.services import Services
 from service.api.training import Order

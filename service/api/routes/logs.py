@@ -9,9 +9,10 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from service.api.bodies.json_body import decode
 from service.api.bodies.submission import LONGEST_NAME, receive_table
+from service.api.dependencies import NO_QUERY, Injected, ModelName
 from service.api.openapi.document import json_request, table_request
 from service.api.openapi.shapes import OutcomesRequest
-from service.api.parameters import MODEL_PREFIX, NO_QUERY, PREFIX, Injected, ModelName, Parameters, Versioned
+from service.api.parameters import MODEL_PREFIX, PREFIX, Parameters, Versioned
 from service.api.services import Services
 from service.errors import validate
 from service.monitoring.erasing import Erasure, erase

@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.responses import PlainTextResponse
 
+from service.api.dependencies import Injected
 from service.api.metrics import publish_counts
-from service.api.parameters import Injected
 from service.api.services import Services
 from service.jobs.durations import read_durations
 

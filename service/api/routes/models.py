@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from service.api.deletions import WARNED, DeletionNote, deleted
-from service.api.parameters import NO_QUERY, PREFIX, Injected, ModelName, Searched
+from service.api.dependencies import NO_QUERY, Injected, ModelName
+from service.api.parameters import PREFIX, Searched
 from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.names import REF_PATTERN
 from service.registry.paging import Page

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from service.api.parameters import MODEL_PREFIX, Injected, ModelName
+from service.api.dependencies import Injected, ModelName
+from service.api.parameters import MODEL_PREFIX
 from service.monitoring.reports import MonitorQuery, MonitorReport
 from service.runtime.admission import SUMMARIES
 

@@ -9,7 +9,8 @@ from models.spec.columns import Columns
 from models.spec.options import Options
 from models.spec.presets import FAMILY_OPTIONS, PRESETS, DefaultAlpha, ModelType
 from models.spec.resolve import resolve_type
-from service.api.parameters import PREFIX, Injected, Parameters
+from service.api.dependencies import Injected
+from service.api.parameters import PREFIX, Parameters
 from service.errors import InvalidRequestError
 from service.jobs.options import TrainOptions
 

@@ -1,15 +1,12 @@
 """Routes of the Open Inference Protocol and of KServe V1."""
 
-from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
-from starlette.datastructures import Headers as HeaderFields
-from starlette.types import Receive, Scope
 
-from service.api.bodies.compression import is_compressed, unpack
-from service.api.bodies.in_memory import receive_body
+from service.api.answers.protocols import INFER_PATH, MODEL, V1_PREDICT_PATH, answer_infer, answer_v1_predict
+from service.api.dependencies import NO_QUERY, Injected, ModelName
 from service.api.openapi.protocol_shapes import (
     InferReply,
     InstancesReply,
@@ -23,58 +20,42 @@ from service.api.openapi.protocol_shapes import (
     gives,
     takes,
 )
-from service.api.parameters import NO_QUERY, Injected, ModelName, Versioned
+from service.api.parameters import Versioned
 from service.api.routes.health import get_readiness
 from service.api.routes.models import Ref
-from service.api.routes.predict import (
-    INLINE_MODEL_BYTES,
-    INLINE_NUMBERS_BYTES,
-    Answer,
-    Headers,
-    are_few_rows,
-    as_response,
-    finish,
-    is_small_body,
-)
-from service.api.services import Services
-from service.monitoring.buffer import Tap
-from service.protocols.inference import TensorRequest, answer_instances
+from service.api.routes.predict import as_response
 from service.protocols.outputs import as_config, describe_inputs, describe_outputs
 from service.protocols.requests import InferRequest, InstancesRequest
-from service.protocols.tensors import JSON_LENGTH
 from service.registry.paging import Paging
-from service.runtime.admission import PREDICTIONS
-from service.serving.replies import Reply
 from service.serving.served import Served
 
 router = APIRouter(tags=["inference protocols"])
 
-MODEL = "/v2/models/{name}"
 VERSION = f"{MODEL}/versions/{{ref}}"
 MOST_VERSIONS_LISTED = 1000
 MODELS_A_PAGE = 1000
-FEW_OBJECTS = 32
-"""In a body, each of which costs as much to check as hundreds of numbers."""
 
 
-@router.post(f"{MODEL}/infer", dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
+@router.post(INFER_PATH, dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
 async def infer(name: ModelName, request: Request, services: Injected) -> Response:
     """Predict with `production` if it is set, else with `latest`. Tensors are JSON or binary."""
-    return as_response(*await _infer(name, request.scope, request.receive, services))
+    return as_response(*await answer_infer(name, request.scope, request.receive, services))
 
 
 @router.post(f"{VERSION}/infer", dependencies=NO_QUERY, **takes(InferRequest), **gives(InferReply))
 async def infer_with_version(name: ModelName, ref: Ref, request: Request, services: Injected) -> Response:
     """Predict with this version. Tensors are JSON or binary."""
-    return as_response(*await _infer(name, request.scope, request.receive, services, ref))
+    return as_response(*await answer_infer(name, request.scope, request.receive, services, ref))
 
 
-@router.post("/v1/models/{name}:predict", **takes(InstancesRequest), **gives(InstancesReply))
+@router.post(V1_PREDICT_PATH, **takes(InstancesRequest), **gives(InstancesReply))
 async def predict_instances(
     name: ModelName, query: Annotated[Versioned, Query()], request: Request, services: Injected
 ) -> Response:
     """KServe V1: one prediction an instance."""
-    return as_response(*await _predict(name, request.scope, request.receive, services, query.version))
+    return as_response(
+        *await answer_v1_predict(name, request.scope, request.receive, services, query.version)
+    )
 
 
 @router.get("/v2", **gives(ServerMetadata))
@@ -165,57 +146,3 @@ def _configure(served: Served) -> ModelConfig:
     return ModelConfig.model_validate(
         head | {side: list(map(as_config, own)) for side, own in tensors.items()}
     )
-
-
-async def _infer(
-    name: str, scope: Scope, receive: Receive, services: Services, ref: str | None = None
-) -> tuple[bytes, Headers]:
-    headers = HeaderFields(scope=scope)
-    body, is_packed, served, tap = await _receive(name, ref, headers, receive, services)
-    settings = services.settings
-    parse = partial(TensorRequest, served, settings, tap, headers.get(JSON_LENGTH))
-
-    def work() -> Reply:
-        return parse(unpack(body, settings.max_predict_size) if is_packed else body).answer()
-
-    is_small = is_small_body(body, served.model)
-    if is_packed or served.nbytes > INLINE_MODEL_BYTES or not (is_small or _may_be_numbers(body, served)):
-        return finish(served, await services.work_for(receive, work, PREDICTIONS))
-    request = parse(body)
-    is_small = is_small or (are_few_rows(request.rows, served.model) and request.is_plain)
-    if is_small and not request.options.needs_contributions:
-        return finish(served, request.answer())
-    return finish(served, await services.work_for(receive, request.answer, PREDICTIONS))
-
-
-def _may_be_numbers(body: bytes, served: Served) -> bool:
-    if not served.reader.all_numbers or len(body) > INLINE_NUMBERS_BYTES:
-        return False
-    after = 0  # `count` would take a tenth as long as parsing does.
-    return any(not (after := body.find(b"{", after) + 1) for _ in range(FEW_OBJECTS))
-
-
-async def _predict(
-    name: str, scope: Scope, receive: Receive, services: Services, ref: str | None = None
-) -> tuple[bytes, Headers]:
-    body, is_packed, served, tap = await _receive(name, ref, HeaderFields(scope=scope), receive, services)
-    settings = services.settings
-
-    def work() -> Reply:
-        plain = unpack(body, settings.max_predict_size) if is_packed else body
-        return answer_instances(plain, served, settings, tap)
-
-    is_small = not is_packed and is_small_body(body, served.model) and served.nbytes <= INLINE_MODEL_BYTES
-    # The options are inside the body, so one that so much as mentions these leaves the event loop.
-    is_small = is_small and b"explain" not in body and b"reasons" not in body
-    return finish(served, work() if is_small else await services.work_for(receive, work, PREDICTIONS))
-
-
-async def _receive(
-    name: str, ref: str | None, headers: HeaderFields, receive: Receive, services: Services
-) -> tuple[bytes, bool, Served, Tap | None]:
-    body, is_packed = await receive_body(receive), is_compressed(headers)
-    return body, is_packed, await services.cache.get(name, ref), await services.recorder.tap(name)
-
-
-SHORTCUTS: dict[str, Answer] = {"infer": _infer, "predict_instances": _predict}

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from service.api.bodies.submission import receive_table
+from service.api.dependencies import NO_QUERY, Injected
 from service.api.openapi.document import file_request
-from service.api.parameters import NO_QUERY, PREFIX, Injected
+from service.api.parameters import PREFIX
 
 router = APIRouter(prefix=PREFIX, tags=["datasets"])
 

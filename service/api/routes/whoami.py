@@ -5,8 +5,9 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from service.api.dependencies import NO_QUERY
 from service.api.middleware.access import role_of
-from service.api.parameters import NO_QUERY, PREFIX
+from service.api.parameters import PREFIX
 from service.runtime.logs import actor
 
 router = APIRouter(prefix=PREFIX, tags=["operations"])

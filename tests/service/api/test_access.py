@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from service.app import create_app
+from service.routing import create_app
 from service.settings import Settings
 from tests.support.calls import API, MODELS, line, ok, refused
 from tests.support.in_process import InProcessServer

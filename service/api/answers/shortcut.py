@@ -1,29 +1,39 @@
 """The routes that predict, reached without FastAPI's router, which would cost most of their time."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 
-from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.api.routes import predict, protocols
+from service.api.answers.native import PREDICT_PATH, Answer, answer_predict
+from service.api.answers.protocols import INFER_PATH, V1_PREDICT_PATH, answer_infer, answer_v1_predict
 from service.api.services import Services
 from service.registry.names import NAME_PATTERN
 
-_SHORTCUTS = [
-    (route, answer, takes_query)
-    for module, takes_query in ((predict, True), (protocols, False))
-    for route in module.router.routes
-    if (answer := module.SHORTCUTS.get(getattr(route, "name", "")))
-]
+
+@dataclass(frozen=True)
+class _Route:
+    path: str
+    """As on FastAPI's routes, for the metrics."""
+    answer: Answer
+    takes_query: bool
+
+
+_ROUTES = (
+    _Route(PREDICT_PATH, answer_predict, takes_query=True),
+    _Route(INFER_PATH, answer_infer, takes_query=False),
+    _Route(V1_PREDICT_PATH, answer_v1_predict, takes_query=False),
+)
 
 
 @lru_cache(maxsize=256)
-def _find(path: str, has_query: bool) -> tuple[BaseRoute, predict.Answer, str] | None:
+def _find(path: str, has_query: bool) -> tuple[_Route, Answer, str] | None:
     """None also for a query or a name that the router has to judge."""
-    for route, answer, takes_query in _SHORTCUTS:
-        if (takes_query or not has_query) and (match := re.fullmatch(route.path_regex, path)):
-            return (route, answer, match["name"]) if re.fullmatch(NAME_PATTERN, match["name"]) else None
+    for route in _ROUTES:
+        match = re.fullmatch(route.path.format(name="([^/]+)"), path)
+        if match and (route.takes_query or not has_query):
+            return (route, route.answer, match[1]) if re.fullmatch(NAME_PATTERN, match[1]) else None
     return None
 
 
