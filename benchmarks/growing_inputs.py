@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import polars as pl
 import psutil
 import pyarrow as pa
 
@@ -25,6 +26,7 @@ MOST_SECONDS = 20
 LEAST_SECONDS = 1
 """A quick refusal is asked for again, so that enough predictions run beside it."""
 PREDICT, KSERVE, UPLOAD = f"{MODELS}/line/predict", "/v1/models/line:predict", f"{API}/datasets"
+TRAIN = f"{MODELS}/wide/train?target=y&wait={MOST_SECONDS}"
 GZIPPED = {"Content-Encoding": "gzip"}
 
 
@@ -49,7 +51,13 @@ def list_cases(scale: float) -> dict[str, Case]:
         buffers = [None, pa.py_buffer(np.array([0, size])), pa.py_buffer(np.zeros(size, np.uint8))]
         return growing.arrow(pa.Array.from_buffers(pa.large_string(), 1, buffers))
 
+    def noise(rows: int, columns: int) -> Callable[[], bytes]:
+        X = np.random.default_rng(0).normal(size=(rows, columns + 1)).round(4)
+        return lambda: pl.DataFrame(X).rename({"column_0": "y"}).write_csv().encode()
+
     return {
+        "training, 12,000 numbers": Case(TRAIN, noise(100, int(12_000 * scale))),
+        "training, 18,000 terms": Case(f"{TRAIN}&type=polynomial&degree=3&interactions=true", noise(300, 46)),
         "empty rows, gzipped, to KServe": Case(KSERVE, empty("instances"), 8, GZIPPED),
         "empty rows, gzipped, in one cell": Case(KSERVE, empty("x", b'{"instances": [', b"]}"), 8, GZIPPED),
         "empty rows, gzipped, to predict": Case(PREDICT, empty("rows"), 8),
@@ -77,7 +85,7 @@ def list_cases(scale: float) -> dict[str, Case]:
 def run(scale: float, only: Collection[str]) -> None:
     figures = ["Seconds", "Added MB", "Next upload, s", "One-row p99, ms"]
     print_table(["Input", "KB sent", "Replies", *figures], [])
-    with Server(Path.cwd(), train_workers=1) as server:
+    with Server(Path.cwd(), train_workers=1, train_memory="500MB") as server:
         train(server.client, "line", **line(2))
         upload_seconds(server)  # Starts a reader.
         for title, case in list_cases(scale).items():
