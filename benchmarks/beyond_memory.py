@@ -1,19 +1,23 @@
-"""Training on a table eight times the memory budget, and on one with more columns than rows."""
+"""Training on a table eight times the memory budget, and on one with more columns than rows.
+
+The cases are `linear`, `logistic` and `wide`. The budget shrinks with `--scale`, but the interpreter's memory does not.
+"""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.data import write_csv
+from benchmarks.data import frames
 from benchmarks.timing import print_table, seconds_of
 from tests.support.calls import API, MODELS, ok
 from tests.support.servers import Server
 
-BUDGET = "512MB"
+BUDGET_MB = 512
+END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 TARGETS = {
     "linear": {"target": "value", "exclude": "label"},
     "logistic": {"target": "label", "exclude": "value"},
@@ -21,10 +25,17 @@ TARGETS = {
 
 
 def upload(server: Server, rows: int, width: int) -> str:
-    path = write_csv(Path("table.csv"), rows, width)
-    with path.open("rb") as file:
-        dataset: str = ok(server.client.post(f"{API}/datasets", content=file, timeout=None), 201)["id"]
-    path.unlink()
+    """As an Arrow stream, which is quick to make and to store. Only the training is timed."""
+
+    def pieces() -> Iterator[bytes]:
+        for index, frame in enumerate(frames(rows, width)):
+            table = frame.to_arrow()
+            if not index:
+                yield table.schema.serialize().to_pybytes()
+            yield from (batch.serialize().to_pybytes() for batch in table.to_batches())
+        yield END_OF_STREAM
+
+    dataset: str = ok(server.client.post(f"{API}/datasets", content=pieces(), timeout=None), 201)["id"]
     return dataset
 
 
@@ -51,35 +62,38 @@ def timed_fit(server: Server, dataset: str, options: dict[str, Any]) -> tuple[fl
     return seconds, np.array([row["estimate"] for row in ok(replies[0], 201)["result"]["coefficients"]])
 
 
-def run(scale: float, only: Collection[str]) -> None:
-    rows = int(10_000_000 * scale)
-    with Server(Path.cwd(), train_workers=0) as server:
-        small, large, wide = (
-            upload(server, rows // 10, 50),
-            upload(server, rows, 50),
-            upload(server, 500, 5000),
-        )
+def compare(kinds: Sequence[str], rows: int, budget_mb: int) -> None:
     with Server(Path.cwd(), train_workers=1, train_memory="12GB") as server:
-        in_memory = {kind: timed_fit(server, large, options) for kind, options in TARGETS.items()}
-        wide_seconds, _ = timed_fit(server, wide, TARGETS["linear"] | {"type": "ridge"})
+        small, large = upload(server, rows // 10, 50), upload(server, rows, 50)
+        timed_fit(server, small, TARGETS[kinds[0]])  # Warms the worker.
+        in_memory = {kind: timed_fit(server, large, TARGETS[kind]) for kind in kinds}
 
     def measure(kind: str) -> list[str]:
-        with Server(Path.cwd(), train_workers=1, train_memory=BUDGET) as server:
-            timed_fit(server, small, TARGETS[kind])  # Starts the worker.
-            with watching_memory(server) as seen:
-                short, _ = timed_fit(server, small, TARGETS[kind])
-                long, coefficients = timed_fit(server, large, TARGETS[kind])
+        with watching_memory(server) as seen:
+            short, _ = timed_fit(server, small, TARGETS[kind])
+            long, coefficients = timed_fit(server, large, TARGETS[kind])
         seconds, expected = in_memory[kind]
         gap = abs(coefficients / expected - 1).max()
-        times = [f"{seconds:.1f} s", f"{long:.1f} s", f"{long / short:.1f}"]
+        times = [f"{seconds:.1f} s", f"{long:.1f} s", f"{long / seconds:.1f}", f"{long / short:.1f}"]
         return [kind, *times, f"{max(seen) / 1e6:.0f} MB", f"{gap:.0e}" if gap else "none"]
 
     header = [
         f"{rows:,} x 50",
         "in memory",
-        f"in {BUDGET}",
+        f"in {budget_mb} MB",
+        "times as long",
         "times a tenth of the rows",
-        "peak private memory",
     ]
-    print_table([*header, "difference in coefficients"], map(measure, only or TARGETS))
-    print(f"\nRidge with alpha chosen by validation, 500 x 5,000: {wide_seconds:.1f} s")
+    with Server(Path.cwd(), train_workers=1, train_memory=f"{budget_mb}MB") as server:
+        timed_fit(server, small, TARGETS[kinds[0]])
+        print_table([*header, "peak private memory", "difference in coefficients"], map(measure, kinds))
+
+
+def run(scale: float, only: Collection[str]) -> None:
+    if kinds := [kind for kind in TARGETS if not only or kind in only]:
+        compare(kinds, int(10_000_000 * scale), round(BUDGET_MB * scale))
+    if not only or "wide" in only:
+        with Server(Path.cwd(), train_workers=1, train_memory="12GB") as server:
+            timed_fit(server, upload(server, 500, 50), TARGETS["linear"])
+            seconds, _ = timed_fit(server, upload(server, 500, 5000), TARGETS["linear"] | {"type": "ridge"})
+        print(f"\nRidge with alpha chosen by validation, 500 x 5,000: {seconds:.1f} s")

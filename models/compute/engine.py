@@ -1,18 +1,19 @@
 """The row-block protocol, and the engine that answers it on any `Workers`."""
 
 import operator
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from models.compute.block import Block, join
-from models.compute.workers import Held, HeldHere, Threads, in_memory
+from models.compute.workers import Held, HeldHere, Threads
 
 T = TypeVar("T")
+S = TypeVar("S")
 
 SAMPLE_BLOCK_ROWS = 4096
 
@@ -38,6 +39,38 @@ class Engine(Protocol):
 
     def over(self, blocks: Sequence[Block]) -> "Engine":
         """An engine for other blocks, which are in memory."""
+
+
+@dataclass(frozen=True)
+class Pass(Generic[T]):
+    """The arguments of `reduce`, and what to make of its result, so that several can share one reading of the rows."""
+
+    function: Callable[[Block], Any]
+    combine: Callable[[Any, Any], Any]
+    finish: Callable[[Any], T]
+
+    @classmethod
+    def collecting(cls, function: Callable[[Block], S], finish: Callable[[list[S]], T]) -> "Pass[T]":
+        return cls(partial(_after, function, _enlist), operator.add, finish)
+
+    def run(self, engine: Engine) -> T:
+        return self.finish(engine.reduce(self.function, self.combine))
+
+
+def run_together(engine: Engine, *passes: Pass[Any]) -> list[Any]:
+    functions, combines = [own.function for own in passes], [own.combine for own in passes]
+    totals = engine.reduce(partial(_call_each, functions), partial(_combine_each, combines))
+    return [own.finish(total) for own, total in zip(passes, totals, strict=True)]
+
+
+def _call_each(functions: Sequence[Callable[[Block], Any]], block: Block) -> list[Any]:
+    return [function(block) for function in functions]
+
+
+def _combine_each(
+    combines: Sequence[Callable[[Any, Any], Any]], first: list[Any], second: list[Any]
+) -> list[Any]:
+    return list(map(operator.call, combines, first, second))
 
 
 def add_each(first: Any, second: Any) -> Any:
@@ -83,9 +116,7 @@ class ChunkEngine:
         fold_rows: dict[int, int] = {}
         for block in blocks:
             fold_rows[block.fold] = fold_rows.get(block.fold, 0) + block.rows
-        return ChunkEngine(
-            self.local, HeldHere(self.local, [in_memory([block]) for block in blocks]), fold_rows
-        )
+        return ChunkEngine(self.local, HeldHere(self.local, [[block] for block in blocks]), fold_rows)
 
 
 @dataclass(frozen=True)
@@ -120,7 +151,11 @@ class MappedEngine:
         return self.engine.over(blocks)
 
 
-def _after(change: Callable[[Block], Block], function: Callable[[Block], T], block: Block) -> T:
+def _enlist(result: T) -> list[T]:
+    return [result]
+
+
+def _after(change: Callable[[Block], S], function: Callable[[S], T], block: Block) -> T:
     return function(change(block))
 
 
@@ -128,14 +163,18 @@ def _reduce_chunk(
     function: Callable[[Block], T],
     combine: Callable[[T, T], T],
     folds: Collection[int],
-    blocks: Sequence[Block],
+    blocks: Iterable[Block],
 ) -> list[T]:
-    chosen = [block for block in blocks if block.fold in folds]
-    return [reduce(combine, map(function, chosen))] if chosen else []
+    """No result if it has no block of these folds. Each block is let go before the next, which reuses its memory."""
+    total: list[T] = []
+    for block in blocks:
+        if block.fold in folds:
+            total = [reduce(combine, [*total, function(block)])]
+    return total
 
 
 def _collect_chunk(
-    function: Callable[[Block], T], folds: Collection[int], blocks: Sequence[Block]
+    function: Callable[[Block], T], folds: Collection[int], blocks: Iterable[Block]
 ) -> list[T]:
     return [function(block) for block in blocks if block.fold in folds]
 

@@ -11,7 +11,7 @@ import numpy as np
 from models.arrays import Array, Integers
 from models.compute.basis import Basis
 from models.compute.block import Block
-from models.compute.engine import Engine, add_each
+from models.compute.engine import Engine, Pass, add_each
 from models.compute.loss import Loss
 from models.compute.penalty import Penalty
 
@@ -101,13 +101,18 @@ class Objective:
 
     def evaluate(self, coef: Array, positions: Integers | None = None) -> tuple[Array, Array]:
         """Values and gradients, in one pass, of the problems at `positions` or of all."""
+        return self.plan_evaluation(coef, positions).run(self.engine)
+
+    def plan_evaluation(self, coef: Array, positions: Integers | None = None) -> Pass[tuple[Array, Array]]:
         outcome = self.outcome if positions is None else self.outcome.only(positions)
         weight = self.weight if positions is None else self.weight[positions]
-        values, slots = self.engine.reduce(
-            partial(_evaluate, self.loss, outcome, self.to_slots(coef)), add_each
-        )
-        gradient = self.basis.from_slots(slots).reshape(coef.shape) / weight[:, None, None]
-        return values / weight + self.penalise(coef), gradient + self.ridge * coef
+
+        def finish(sums: tuple[Array, Array]) -> tuple[Array, Array]:
+            values, slots = sums
+            gradient = self.basis.from_slots(slots).reshape(coef.shape) / weight[:, None, None]
+            return values / weight + self.penalise(coef), gradient + self.ridge * coef
+
+        return Pass(partial(_evaluate, self.loss, outcome, self.to_slots(coef)), add_each, finish)
 
     def penalise(self, coef: Array) -> Array:
         """Each problem's penalty."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,14 +18,21 @@ from models.compute.block import Block
 T = TypeVar("T")
 S = TypeVar("S")
 
-Chunk = Callable[[], Sequence[Block]]
-"""Gives the blocks of one range of rows."""
+
+class Chunk(Protocol):
+    """The blocks of one range of rows."""
+
+    def load(self) -> Sequence[Block]:
+        """To keep."""
+
+    def __iter__(self) -> Iterator[Block]:
+        """The same, for one pass."""
 
 
 class Held(Protocol):
     """Chunks that have been loaded, wherever that is."""
 
-    def map(self, function: Callable[[Sequence[Block]], T]) -> Iterator[T]:
+    def map(self, function: Callable[[Iterable[Block]], T]) -> Iterator[T]:
         """One result a chunk, in order."""
 
 
@@ -77,18 +84,17 @@ class Threads:
             yield waiting.popleft().result()
 
     def hold(self, chunks: Sequence[Chunk], room: int) -> Held:
-        """Those that don't fit are loaded again on each pass."""
-        loaded = map(in_memory, self.map(lambda chunk: chunk(), chunks[:room]))
-        return HeldHere(self, [*loaded, *chunks[room:]])
+        """Those that don't fit are read again on each pass."""
+        return HeldHere(self, [*self.map(lambda chunk: chunk.load(), chunks[:room]), *chunks[room:]])
 
 
 @dataclass(frozen=True)
 class HeldHere:
     threads: Threads
-    chunks: Sequence[Chunk]
+    chunks: Sequence[Iterable[Block]]
 
-    def map(self, function: Callable[[Sequence[Block]], T]) -> Iterator[T]:
-        return self.threads.map(lambda chunk: function(chunk()), self.chunks)
+    def map(self, function: Callable[[Iterable[Block]], T]) -> Iterator[T]:
+        return self.threads.map(function, self.chunks)
 
 
 @dataclass(frozen=True)
@@ -99,10 +105,6 @@ class Resources:
     memory_bytes: int = 4 * 2**30
     spread: Callable[[Threads], Workers] | None = None
     """From this process's threads to the workers that take the table's rows instead."""
-
-
-def in_memory(blocks: Sequence[Block]) -> Chunk:
-    return lambda: blocks
 
 
 @contextmanager

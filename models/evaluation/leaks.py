@@ -1,10 +1,12 @@
 """Finding a feature that all but equals the target, as a copy of it would."""
 
+from functools import partial
+
 import numpy as np
 
 from models.arrays import Array, Integers
 from models.compute.block import Block, join
-from models.compute.engine import Engine
+from models.compute.engine import Pass, thin
 from models.compute.objective import Outcome
 from models.names import quote
 from models.notices import ModelWarning, Notice, warn
@@ -17,10 +19,10 @@ SHARE_OF_A_VALUE = 0.999
 SHARE_OF_A_CLASS = 0.98
 
 
-def sample_rows(engine: Engine, design: Design) -> Block:
-    """Enough for a warning."""
-    sample = engine.sample(max(200, min(SAMPLE_ROWS, SAMPLE_CELLS // design.dense_slots)))
-    return join(sample.collect(lambda block: block))
+def plan_sample(rows: int, design: Design) -> Pass[Block]:
+    """Enough of the `rows` for a warning."""
+    wanted = max(200, min(SAMPLE_ROWS, SAMPLE_CELLS // design.dense_slots))
+    return Pass.collecting(partial(thin, share=1 if rows < 2 * wanted else wanted / rows), join)
 
 
 def find_leaks(block: Block, design: Design, outcome: Outcome) -> list[Notice]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.arrays import Array, Integers, Mask
 from models.compute.block import Block, join_optional, take_optional
-from models.compute.engine import Engine, thin
+from models.compute.engine import Pass, thin
 
 
 class Response(Protocol):
@@ -135,12 +135,12 @@ class Scored:
         return replace(self, score=score if self.offset is None else score + self.offset)
 
 
-def collect_scores(
-    engine: Engine, response: Response, slots: Mapping[int, Array], offset: Array | None, most_cells: int
-) -> Scored:
+def plan_scores(
+    rows: int, response: Response, slots: Mapping[int, Array], offset: Array | None, most_cells: int
+) -> Pass[Scored]:
     """Scores each fold in `slots` with its own coefficients. Past `most_cells` scores, an even sample of rows."""
-    share = most_cells / (engine.rows * len(next(iter(slots.values()))))
-    return Scored.join(engine.select(slots).collect(partial(_score_block, response, slots, offset, share)))
+    share = most_cells / (rows * len(next(iter(slots.values()))))
+    return Pass.collecting(partial(_score_block, response, slots, offset, share), Scored.join)
 
 
 def _score_block(

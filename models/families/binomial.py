@@ -73,8 +73,8 @@ class Binomial(BinaryFamily):
     def find_pure_level(self, objective: Objective, levels: Basis) -> Separation | None:
         return None if self.firth else super().find_pure_level(objective, levels)
 
-    def maximise(self, objective: Objective) -> Maximum | Separation:
-        return maximise_firth(objective) if self.firth else super().maximise(objective)
+    def maximise(self, objective: Objective, near: Maximum | None = None) -> Maximum | Separation:
+        return maximise_firth(objective) if self.firth else super().maximise(objective, near)
 
     def describe_fit(self, estimate: Estimate) -> dict[str, float | None]:
         if self.firth:  # The deviance leaves Firth's term out.

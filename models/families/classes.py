@@ -91,8 +91,8 @@ class ClassFamily(Family):
     def find_pure_level(self, objective: Objective, levels: Basis) -> Separation | None:
         return find_pure_level(objective, self, levels)
 
-    def maximise(self, objective: Objective) -> Maximum | Separation:
-        return maximise_likelihood(replace(objective, loss=self.likelihood(pinned=True)), self)
+    def maximise(self, objective: Objective, near: Maximum | None = None) -> Maximum | Separation:
+        return maximise_likelihood(replace(objective, loss=self.likelihood(pinned=True)), self, near)
 
     def describe_absence(self, problem: int, value: int, where: str) -> str:
         return f"no row with {where} is {quote(self.class_of(problem, value))}"

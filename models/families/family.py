@@ -227,8 +227,11 @@ class Family(ABC):
         """A level that has no finite coefficient. `levels` has a parameter for every level."""
         return None
 
-    def maximise(self, objective: Objective) -> Maximum | Separation | None:
-        """The likelihood's maximum, or why it has none; None if any solver will do."""
+    def maximise(self, objective: Objective, near: Maximum | None = None) -> Maximum | Separation | None:
+        """The likelihood's maximum, or why it has none; None if any solver will do.
+
+        If the rows are a fold's, `near` may be the maximum for all the rows.
+        """
         return None
 
     @abstractmethod

@@ -108,8 +108,8 @@ class LogLinkFamily(ValueFamily):
     def find_pure_level(self, objective: Objective, levels: Basis) -> Separation | None:
         return find_pure_level(objective, self, levels)
 
-    def maximise(self, objective: Objective) -> Maximum | Separation:
-        return maximise_likelihood(objective, self)
+    def maximise(self, objective: Objective, near: Maximum | None = None) -> Maximum | Separation:
+        return maximise_likelihood(objective, self, near)
 
     def describe_absence(self, problem: int, value: int, where: str) -> str:
         return f"{quote(self.name)} is 0 in every row with {where}"

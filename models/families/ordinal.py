@@ -139,7 +139,7 @@ class Ordinal(OneOfFamily):
     def differentiate(self, loss: Loss, y: Array, score: Array) -> tuple[Array, Array]:
         return CumulativeLogit(len(score)).shift(y, score)
 
-    def maximise(self, objective: Objective) -> Maximum | Separation:
+    def maximise(self, objective: Objective, near: Maximum | None = None) -> Maximum | Separation:
         cuts = CutPoints(objective)
         if len(cuts.present) < 2:
             return Separation("the rows have one class", [], self.separable)

@@ -20,6 +20,8 @@ class SmoothTask:
     start: Beliefs
     dispersion: float | None
     """None if it is to be estimated."""
+    quadratic: bool
+    """Of the loss."""
 
     def start_of(self, part: int) -> Mapping[str, Belief]:
         return self.start[part] if self.start else {}
@@ -28,7 +30,7 @@ class SmoothTask:
         """`objective` has one problem, and may have parameters of its own after the intercept."""
         added = len(objective.basis) - len(self.objective.basis)
         priors = [replace(own, parameters=own.parameters + added) for own in self.priors]
-        return solve_reml(objective, priors, start, dispersion=self.dispersion)
+        return solve_reml(objective, priors, start, dispersion=self.dispersion, quadratic=self.quadratic)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import scipy
 from models.arrays import Array
 from models.compute.engine import Engine
 from models.compute.loss import Loss
-from models.evaluation.scored import Scored, collect_scores
+from models.evaluation.scored import Scored, plan_scores
 from models.families.log_link import LogLinkFamily
 from models.families.losses.tweedie import TweedieDeviance
 from models.inference.estimate import Estimate
@@ -40,7 +40,7 @@ class Tweedie(LogLinkFamily):
         family = replace(self, power=self._power)
         for _ in range(MOST_ROUNDS):
             slots = dict.fromkeys(engine.fold_rows, fit(family).slots)
-            sample = collect_scores(engine, family, slots, None, SAMPLE_ROWS)
+            sample = plan_scores(engine.rows, family, slots, None, SAMPLE_ROWS).run(engine)
             last, family = family.power, replace(self, power=_estimate_power(sample))
             if family.power == last:
                 break

@@ -7,9 +7,10 @@ import numpy as np
 
 from models.arrays import Array
 from models.compute.block import Block
+from models.compute.engine import run_together
 from models.evaluation.curved import Residuals, find_curves
 from models.evaluation.diagnosis import diagnose_held_out
-from models.evaluation.leaks import find_leaks, sample_rows
+from models.evaluation.leaks import find_leaks, plan_sample
 from models.evaluation.metrics import single_numbers
 from models.evaluation.scored import Scored
 from models.evaluation.streaks import find_streaks
@@ -42,7 +43,9 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
     """`spread` is the exact one, if the fit has it."""
     estimator, estimate = choice.estimator, choice.estimate
     engine, family = estimator.engine, estimator.family
-    train = estimator.score_training(estimate)
+    train, sample = run_together(
+        engine, estimator.plan_training_scores(estimate), plan_sample(engine.rows, estimator.design)
+    )
     held_out = choice.held_out
     training = estimator.training_folds or dict.fromkeys(engine.fold_rows, frozenset(engine.fold_rows))
     constant = (held_out or train).with_constant(train, training)
@@ -56,7 +59,6 @@ def assess(data: TrainingData, choice: Choice, spread: Spread | None) -> Assessm
         rank,
         estimator.spec.intercept,
     )
-    sample = sample_rows(engine, estimator.design)
     notices = find_leaks(sample, estimator.design, family.outcome)
     notices += [
         *_diagnose_solution(choice),

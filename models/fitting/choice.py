@@ -149,7 +149,7 @@ def _finish(
         estimates = {fold: estimator.fit_separated(own) for fold, own in estimator.training_folds.items()}
     chosen = (estimator.design.degree, alpha)
     search = [own.model_copy(update={"chosen": (own.degree, own.alpha) == chosen}) for own in points]
-    estimates = estimates or estimator.fit_folds(alpha)
+    estimates = estimates or estimator.fit_folds(alpha, whole=estimate)
     return Choice(
         estimator,
         estimate,

@@ -14,14 +14,17 @@ from models.fitting.footprint import Footprint
 from models.fitting.loading import Loader, count_rows, load_engine
 from models.fitting.survey import list_features, survey_table
 from models.selection.folds import assign_folds
+from models.solvers.gram_lasso import MOST_GRAM_TERMS
 from models.spec.spec import Spec
 from models.table import Table
+from models.terms.design import Design
 from models.terms.encoding import Shape
 from models.terms.vocabulary import TEXT_CELLS
 
 BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
 OTHER_MEMORY_BYTES = 2**30
+MOST_CELLS_ALWAYS_KEPT = 4_000_000
 
 
 class TrainingData:
@@ -67,9 +70,22 @@ class TrainingData:
         room = int(
             max(memory * BLOCKS_SHARE_OF_MEMORY, memory - OTHER_MEMORY_BYTES - 2 * footprint.most_bytes)
         )
+        if complete and _is_cheaper_to_copy(design, family, spec, footprint.rows):
+            room = 0
         workers = self._workers
         if isinstance(workers, Threads):  # A cluster's threads have memory of their own.
             workers = replace(
                 workers, threads=min(workers.threads, footprint.count_threads(loader.cells_a_row))
             )
         return Estimator(load_engine(loader, self.deal, workers, room), design, family, spec, footprint)
+
+
+def _is_cheaper_to_copy(design: Design, family: Family, spec: Spec, rows: int) -> bool:
+    """Whether to keep no blocks. New memory costs more to fill than the cache does twice.
+
+    Least squares reads its rows once to solve and once to score, and plain numbers are encoded by a copy.
+    """
+    layout = design.layout
+    is_direct = family.least_squares and spec.solver.name == "auto" and design.slots <= MOST_GRAM_TERMS
+    is_plain = design.slots == 1 + len(layout.scalars) and not layout.logged
+    return is_direct and is_plain and not spec.smoothing and rows * design.slots > MOST_CELLS_ALWAYS_KEPT

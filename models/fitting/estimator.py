@@ -1,5 +1,6 @@
 """Fitting one design at any alpha, on all the rows or on some folds."""
 
+import operator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -9,15 +10,15 @@ import scipy
 from models.arrays import Array
 from models.compute.basis import Basis
 from models.compute.block import Block
-from models.compute.engine import Engine, add_by_key, add_each
+from models.compute.engine import Engine, Pass, add_by_key, add_each, run_together
 from models.compute.objective import Objective
 from models.compute.penalty import Penalty
 from models.errors import TooManyTermsError, UnusableColumnError
-from models.evaluation.scored import Scored, collect_scores
+from models.evaluation.scored import Scored, plan_scores
 from models.families.family import Family
 from models.fitting.footprint import Footprint
 from models.inference.estimate import Estimate
-from models.inference.separation import Separation
+from models.inference.separation import Maximum, Separation
 from models.names import quote
 from models.penalties import choose_penalty
 from models.selection.loss import HeldOutLoss
@@ -58,14 +59,21 @@ class Estimator:
     ) -> None:
         self.engine, self.design, self.family, self.spec = engine, design, family, spec
         self.training_folds = spec.validation.training_folds(engine.fold_rows)
-        weight, sums = engine.reduce(family.outcome.sum, add_each)
+        (weight, sums), fold_weights, observations = run_together(
+            engine,
+            Pass(family.outcome.sum, add_each, tuple),
+            Pass(_weigh_fold, add_by_key, dict),
+            Pass(_count_observations, operator.add, int),
+        )
+        self.mean_weight = float(weight[0] / observations)
+        """Of an observation."""
         self._weight, self.footprint = float(weight[0]), footprint
         self._most_scores = max(100_000, footprint.budget_bytes // BYTES_A_SCORE)
         self._means = sums / self._weight
-        observations = engine.reduce(_count_observations) if spec.weighing.frequency else engine.rows
+        observations = observations if spec.weighing.frequency else engine.rows
         self.outcome = replace(family.weigh(engine, self._means, design.offset), observations=observations)
         self._shift = float(sums[0, 0] / self._weight) if family.least_squares and spec.intercept else 0.0
-        self._least_squares = LeastSquares(engine, self._shift, design.dense_slots)
+        self._least_squares = LeastSquares(engine, fold_weights, self._shift, design.dense_slots)
         self._spaces: dict[tuple[int, bool, bool], Space] = {}
         self._lassos: dict[Folds, GramLasso] = {}
         self.row_losses = HeldOutLoss(
@@ -76,11 +84,6 @@ class Estimator:
     def one_over_n(self) -> float:
         """The alpha of scikit-learn's `C=1`."""
         return 1 / (self._weight * self.outcome.mean_class_weight)
-
-    @cached_property
-    def mean_weight(self) -> float:
-        """Of an observation."""
-        return self._weight / self.engine.reduce(_count_observations)
 
     @cached_property
     def baselines(self) -> dict[int, int]:
@@ -106,11 +109,18 @@ class Estimator:
             return self.all_levels
         return self.design.make_basis(intercept=self.spec.intercept, baselines=self.baselines)
 
-    def fit(self, alpha: float, folds: Folds = None, start: Estimate | None = None) -> Estimate | Separation:
-        """`start` must have been fitted under a penalty too."""
+    def fit(
+        self,
+        alpha: float,
+        folds: Folds = None,
+        start: Estimate | None = None,
+        *,
+        whole: Estimate | None = None,
+    ) -> Estimate | Separation:
+        """`start` must have been fitted under a penalty too. `whole` is of all the rows, at this alpha."""
         penalty = choose_penalty(alpha, self.spec.l1_ratio)
         if not penalty.identifies:
-            return self._fit_unpenalised(penalty, folds)
+            return self._fit_unpenalised(penalty, folds, whole)
         basis = self.with_baselines if self.spec.reference else self.all_levels
         return self._fit_penalised(basis, penalty, folds, start.solution.coef if start else None)
 
@@ -136,21 +146,24 @@ class Estimator:
         basis = self.with_baselines if folds is None or self.spec.reference else self.all_levels
         return self._fit_penalised(basis, choose_penalty(self.one_over_n), folds, None)
 
-    def fit_folds(self, alpha: float, earlier: FoldEstimates | None = None) -> FoldEstimates:
+    def fit_folds(
+        self, alpha: float, earlier: FoldEstimates | None = None, *, whole: Estimate | None = None
+    ) -> FoldEstimates:
         """A fold that is separable takes the stand-in penalty."""
         estimates = {}
         for fold, folds in self.training_folds.items():
-            found = self.fit(alpha, folds, earlier[fold] if earlier else None)
+            found = self.fit(alpha, folds, earlier[fold] if earlier else None, whole=whole)
             estimates[fold] = self.fit_separated(folds) if isinstance(found, Separation) else found
         return estimates
 
-    def score_training(self, estimate: Estimate) -> Scored:
+    def plan_training_scores(self, estimate: Estimate) -> Pass[Scored]:
         slots = dict.fromkeys(self.engine.fold_rows, estimate.slots)
-        return collect_scores(self.engine, self.family, slots, self.design.offset, self._most_scores)
+        return plan_scores(self.engine.rows, self.family, slots, self.design.offset, self._most_scores)
 
     def score_held_out(self, estimates: FoldEstimates) -> Scored:
         slots = {fold: self._as_served(own, fold) for fold, own in estimates.items()}
-        return collect_scores(self.engine, self.family, slots, self.design.offset, self._most_scores)
+        scoring = plan_scores(self.engine.rows, self.family, slots, self.design.offset, self._most_scores)
+        return scoring.run(self.engine.select(slots))
 
     def held_out_loss(self, estimate: Estimate, fold: int) -> tuple[float, float]:
         """The mean of `row_losses` over a fold, and the fold's weight."""
@@ -204,7 +217,7 @@ class Estimator:
                 and is_wide(engine.rows, len(basis))
             ):
                 engine, basis, axes = restate(engine, basis)
-                least_squares = LeastSquares(engine, self._shift, basis.slots)
+                least_squares = LeastSquares(engine, least_squares.fold_weights, self._shift, basis.slots)
             is_direct = self.family.least_squares and solver == "auto" and can_factor(engine.rows, len(basis))
             # With a penalty and a long category, the iterative solver's Schur complement is much cheaper.
             is_direct &= not (penalty.identifies and has_long_run(basis))
@@ -244,7 +257,9 @@ class Estimator:
         solution = Solution("qr" if factor.by_qr else "cholesky", coef[None, None], True, curve)
         return Estimate(basis, objective, solution, space.axes, factor if folds is None else None, remainder)
 
-    def _fit_unpenalised(self, penalty: Penalty, folds: Folds) -> Estimate | Separation:
+    def _fit_unpenalised(
+        self, penalty: Penalty, folds: Folds, whole: Estimate | None
+    ) -> Estimate | Separation:
         basis = self.with_baselines
         space = self._space(basis, penalty)
         objective = self._objective(space, penalty, folds)
@@ -266,7 +281,10 @@ class Estimator:
             objective = replace(objective, basis=basis.keep(factor.kept))
             axes = scipy.sparse.eye_array(len(basis), format="csr")[factor.kept]
         solved = narrow(objective)
-        found = self.family.maximise(solved)
+        is_alike = whole and whole.hessians and whole.objective.basis.parameters == objective.basis.parameters
+        found = self.family.maximise(
+            solved, Maximum(whole.solution, list(whole.hessians)) if whole and is_alike else None
+        )
         if isinstance(found, Separation):
             return found
         is_default = self.spec.solver == SolverSettings() and self.family.loss != "mse"
@@ -295,6 +313,10 @@ class Estimator:
     def _settings(self, folds: Folds) -> SolverSettings:
         settings = self.spec.solver
         return settings if folds is None else replace(settings, tol=settings.tol or FOLD_TOL)
+
+
+def _weigh_fold(block: Block) -> dict[int, float]:
+    return {block.fold: float(block.rows if block.weights is None else block.weights.sum())}
 
 
 def _count_observations(block: Block) -> int:

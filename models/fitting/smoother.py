@@ -48,7 +48,8 @@ def fit_smooth(estimator: Estimator, folds: Folds, start: Beliefs = ()) -> Smoot
     dispersion = (
         estimator.mean_weight * outcome.mean_class_weight if outcome.values and family.loss != "mse" else None
     )
-    coef, parts = family.smooth(SmoothTask(objective, estimator.design.list_priors(basis), start, dispersion))
+    priors = estimator.design.list_priors(basis)
+    coef, parts = family.smooth(SmoothTask(objective, priors, start, dispersion, family.least_squares))
     coef[:, :, 0] = family.normalise(coef[:, :, 0])
     # The rounds have different penalties, so their objectives make no curve.
     loss = sum(own.loss for own in parts)

@@ -199,8 +199,8 @@ def _survey_measures(
 
 def _measure_in_place(columns: Sequence[Array], sampled: Integers) -> tuple[Array, Array, Mask]:
     """The fields of `Moments` with no copy made, a sample, and which columns need no closer look."""
-    ones = np.ones(rows := len(columns[0]))
-    each = [((x.dot(x), x.dot(ones), x.min(), x.max()), x.take(sampled)) for x in columns]
+    rows, add, least, greatest = len(columns[0]), np.add.reduce, np.minimum.reduce, np.maximum.reduce
+    each = [((x.dot(x), add(x), least(x), greatest(x)), x.take(sampled)) for x in columns]
     sums, samples = zip(*each, strict=True)
     about_zero, total, low, high = np.array(sums).T
     squares = about_zero - total**2 / rows

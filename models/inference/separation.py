@@ -14,11 +14,13 @@ import numpy as np
 from models.arrays import Array
 from models.compute.basis import Basis
 from models.compute.block import Block
+from models.compute.engine import Pass, run_together
 from models.compute.objective import Objective, Outcome
 from models.names import quote_all
-from models.solvers.curvature import Cholesky, exact_hessian, has_exact_hessian
+from models.solvers.curvature import Cholesky, has_exact_hessian, plan_hessian
+from models.solvers.descent import descend
 from models.solvers.iterative import suits_newton
-from models.solvers.lbfgs import solve_lbfgs
+from models.solvers.lbfgs import Memory, solve_lbfgs
 from models.solvers.newton import solve_newton
 from models.solvers.solution import Solution
 
@@ -28,6 +30,11 @@ NO_LOSS = 1e-14
 """Only separable classes get here, and further steps would be lost in rounding."""
 LARGEST_SAFE_MOVE = 0.25
 LBFGS_STEPS = 40
+NEAR_TOL = 1e-4
+"""The step that meets it is still taken, and then a Newton step."""
+NEAR_STEPS = 10
+LARGEST_LAST_MOVE = 0.01
+"""A Newton step leaves about half the square of its move."""
 
 
 class Classes(Protocol):
@@ -92,10 +99,14 @@ def find_pure_level(objective: Objective, classes: Classes, levels: Basis) -> Se
     return Separation(cause, [name for own in pure for name in own.columns], classes.separable)
 
 
-def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Separation:
-    """For cross-entropy with no penalty, and no duplicate terms."""
+def maximise_likelihood(
+    objective: Objective, classes: Classes, near: Maximum | None = None
+) -> Maximum | Separation:
+    """For cross-entropy with no penalty, and no duplicate terms. A fold may be given the maximum of all the rows."""
     start, curve = objective.constant(), list[float]()
     if not suits_newton(objective):
+        if near and (nearby := _maximise_from(objective, near)):
+            return nearby
         exact = has_exact_hessian(len(objective.basis), objective.loss.outputs)
         solution = solve_lbfgs(objective, None, tol=None, max_iter=LBFGS_STEPS if exact else None)
         if not exact:
@@ -109,25 +120,56 @@ def maximise_likelihood(objective: Objective, classes: Classes) -> Maximum | Sep
     return _certify(objective, classes, replace(solution, loss_curve=[*curve, *solution.loss_curve]))
 
 
+def _maximise_from(objective: Objective, near: Maximum) -> Maximum | None:
+    """Usually in two passes. None unless the last step is so short that the held-out rows have left no trace."""
+    directions = [Memory(own.solve, None, 0) for own in near.hessians]
+    solution = descend("lbfgs", objective, near.solution.coef, directions, tol=NEAR_TOL, max_iter=NEAR_STEPS)
+    step = _NewtonStep(objective, solution)
+    return step.take() if step.measure_moves(LARGEST_LAST_MOVE).max() < LARGEST_LAST_MOVE else None
+
+
 def _certify(objective: Objective, classes: Classes, solution: Solution) -> Maximum | Separation:
-    values, gradients = objective.evaluate(solution.coef)
+    step = _NewtonStep(objective, solution)
     # A row on the wrong side costs at least log 2, so only a tiny loss can mean that there is none.
-    if values.min() < 1e-6 and (complete := _find_complete(objective, classes, solution.coef)):
+    if step.values.min() < 1e-6 and (complete := _find_complete(objective, classes, solution.coef)):
         return complete
-    hessians = [exact_hessian(objective, position, coef) for position, coef in enumerate(solution.coef)]
-    steps = np.stack(
-        [-hessian.solve(gradient) for hessian, gradient in zip(hessians, gradients, strict=True)]
-    )
-    moves = objective.engine.reduce(
-        partial(_largest_moves, objective.basis.to_slots(steps.reshape(-1, steps.shape[2]))), _greater
-    )
-    moves = moves.reshape(len(steps), -1).max(axis=1)
+    moves = step.measure_moves(LARGEST_SAFE_MOVE)
     if moves.max() < LARGEST_SAFE_MOVE:
-        return Maximum(replace(solution, coef=solution.coef + steps, converged=True), hessians)
+        return step.take()
     if not solution.converged:
         return Maximum(solution, [])
     position = int(moves.argmax())
-    return _describe(objective, classes, position, steps[position], "in part of the table")
+    return _describe(objective, classes, position, step.steps[position], "in part of the table")
+
+
+class _NewtonStep:
+    """From a solution, in one pass for each problem."""
+
+    def __init__(self, objective: Objective, solution: Solution) -> None:
+        self._objective, self._solution = objective, solution
+        first, *others = (plan_hessian(objective, *own) for own in enumerate(solution.coef))
+        (self.values, gradients), hessian, self._longest_row = run_together(
+            objective.engine,
+            objective.plan_evaluation(solution.coef),
+            first,
+            Pass(_longest_row, _greater, float),
+        )
+        self._hessians = [hessian, *(own.run(objective.engine) for own in others)]
+        self.steps = np.stack(
+            [-own.solve(slope) for own, slope in zip(self._hessians, gradients, strict=True)]
+        )
+
+    def measure_moves(self, enough: float) -> Array:
+        """The most that it changes a score in each problem. A bound that is under `enough` saves the pass."""
+        slots = self._objective.basis.to_slots(self.steps.reshape(-1, self.steps.shape[2]))
+        moves = self._longest_row * np.linalg.norm(slots, axis=1)
+        if not moves.max() < enough:
+            moves = self._objective.engine.reduce(partial(_largest_moves, slots), _greater)
+        return np.asarray(moves.reshape(len(self.steps), -1).max(axis=1))
+
+    def take(self) -> Maximum:
+        solution = self._solution
+        return Maximum(replace(solution, coef=solution.coef + self.steps, converged=True), self._hessians)
 
 
 def _find_complete(objective: Objective, classes: Classes, coef: Array) -> Separation | None:
@@ -188,6 +230,15 @@ def _count_classes(outcome: Outcome, block: Block) -> Array:
             for row in _classes(outcome, block)
         ]
     )
+
+
+def _longest_row(block: Block) -> Array:
+    squares = np.einsum("ij,ij->j", block.dense, block.dense)
+    for run in block.runs:
+        squares += 1 if run.values is None else run.values**2
+    for scatter in block.scatters:
+        squares += scatter.matrix.power(2).sum(axis=1)
+    return np.asarray(np.sqrt(squares.max()))
 
 
 def _largest_moves(coef: Array, block: Block) -> Array:

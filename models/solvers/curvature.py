@@ -10,7 +10,7 @@ import scipy
 from models.arrays import Array, Integers
 from models.compute.basis import Basis
 from models.compute.block import Block, Run
-from models.compute.engine import Engine, add_each
+from models.compute.engine import Engine, Pass, add_each
 from models.compute.gram import Gram
 from models.compute.loss import Loss
 from models.compute.objective import Objective, Outcome
@@ -62,9 +62,17 @@ class Cholesky:
 
 def exact_hessian(objective: Objective, position: int, coef: Array) -> Cholesky:
     """Of one problem, at its `[outputs, terms]` coefficients."""
-    outputs, count = coef.shape
+    return plan_hessian(objective, position, coef).run(objective.engine)
+
+
+def plan_hessian(objective: Objective, position: int, coef: Array) -> Pass[Cholesky]:
+    return Pass(_measure_curve(objective, position, coef), add_each, partial(_assemble, objective, position))
+
+
+def _assemble(objective: Objective, position: int, grams: tuple[Gram, ...]) -> Cholesky:
+    _, outputs, count = objective.shape
     hessian = np.empty((outputs, count, outputs, count))
-    for a, b, gram in zip(*np.triu_indices(outputs), _curved_grams(objective, position, coef), strict=True):
+    for a, b, gram in zip(*np.triu_indices(outputs), grams, strict=True):
         hessian[a, :, b] = hessian[b, :, a] = objective.basis.restrict(gram.to_dense())
     matrix = hessian.reshape(outputs * count, outputs * count) / objective.weight[position]
     matrix.flat[:: len(matrix) + 1] += np.tile(objective.ridge, outputs)
@@ -75,7 +83,7 @@ def close_hessian(objective: Objective, position: int, coef: Array) -> Solve:
     """The exact Hessian, or for a long category one that is exact but for its missing values."""
     if objective.loss.outputs > 1 or not has_long_run(objective.basis):
         return exact_hessian(objective, position, coef).solve
-    (gram,) = _curved_grams(objective, position, coef)
+    (gram,) = objective.engine.reduce(_measure_curve(objective, position, coef), add_each)
     return SchurGram.of(gram, objective.basis).factor(1 / objective.weight[position], objective.ridge)
 
 
@@ -211,9 +219,8 @@ def _sum_squares(block: Block) -> Array:
     return np.asarray(Block(block.dense**2, runs).project(block.weigh(np.ones((1, block.rows))))[0])
 
 
-def _curved_grams(objective: Objective, position: int, coef: Array) -> tuple[Gram, ...]:
-    measure = partial(_curve, objective.loss, objective.outcome.only([position]), objective.to_slots(coef))
-    return objective.engine.reduce(measure, add_each)
+def _measure_curve(objective: Objective, position: int, coef: Array) -> Callable[[Block], tuple[Gram, ...]]:
+    return partial(_curve, objective.loss, objective.outcome.only([position]), objective.to_slots(coef))
 
 
 def _curve(loss: Loss, outcome: Outcome, coef: Array, block: Block) -> tuple[Gram, ...]:

@@ -122,9 +122,12 @@ def can_factor(rows: int, terms: int) -> bool:
 
 
 class LeastSquares:
-    def __init__(self, engine: Engine, shift: float, dense_slots: int) -> None:
+    def __init__(
+        self, engine: Engine, fold_weights: dict[int, float], shift: float, dense_slots: int
+    ) -> None:
         """`shift`, about the mean of y, is taken off it to keep the sums small. It needs an intercept."""
         self._engine, self._shift, self._dense_slots = engine, shift, dense_slots
+        self.fold_weights = fold_weights
         self._last: tuple[Basis, dict[Folds, tuple[Array, Array]]] | None = None
 
     def factor(self, basis: Basis, alpha: float, folds: Folds, *, least: float = COLLINEAR) -> Factor:
@@ -219,17 +222,9 @@ class LeastSquares:
             return engine.reduce(summarise, add_by_key)
         return {fold: engine.select([fold]).reduce(summarise, add_by_key)[fold] for fold in engine.fold_rows}
 
-    @cached_property
-    def fold_weights(self) -> dict[int, float]:
-        return self._engine.reduce(_weigh, add_by_key)
-
 
 def _summarise(kind: type[Summary], shift: float, block: Block) -> dict[int, Summary]:
     return {block.fold: kind.of(block, block.y[0] - shift)}
-
-
-def _weigh(block: Block) -> dict[int, float]:
-    return {block.fold: float(block.rows if block.weights is None else block.weights.sum())}
 
 
 def _add_up(summaries: dict[int, Summary], folds: Folds) -> Summary:

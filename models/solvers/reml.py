@@ -130,18 +130,26 @@ class _Tuner:
 
 
 def solve_reml(
-    objective: Objective, priors: Sequence[Prior], start: Mapping[str, Belief], *, dispersion: float | None
+    objective: Objective,
+    priors: Sequence[Prior],
+    start: Mapping[str, Belief],
+    *,
+    dispersion: float | None,
+    quadratic: bool,
 ) -> Smoothed:
-    """For one problem. The `dispersion` is estimated if it is None. Many rows start from a sample of them."""
+    """For one problem. The `dispersion` is estimated if it is None. Many rows start from a sample of them.
+
+    A `quadratic` loss has the same curvature at any coefficients, so it is measured once.
+    """
     core = _choose_core(objective, priors)
     sample = objective.engine.sample(max(SAMPLE_ROWS, 20 * len(core)))
     rounds = ROUNDS_FROM_A_START if start else ROUNDS
     if sample.rows < objective.engine.rows:
         start = _search(
-            replace(objective, engine=sample), sample, priors, core, start, dispersion, rounds
+            replace(objective, engine=sample), sample, priors, core, start, dispersion, rounds, quadratic
         ).beliefs
         rounds = ROUNDS_FROM_A_START // 2
-    return _search(objective, sample, priors, core, start, dispersion, rounds)
+    return _search(objective, sample, priors, core, start, dispersion, rounds, quadratic)
 
 
 def _search(
@@ -152,8 +160,8 @@ def _search(
     start: Mapping[str, Belief],
     fixed_dispersion: float | None,
     rounds: int,
+    quadratic: bool,
 ) -> Smoothed:
-    quadratic = objective.loss.steepest == 1
     coef, weight, outputs = objective.constant(), float(objective.weight[0]), objective.loss.outputs
     free = Prior(
         "",

@@ -138,7 +138,7 @@ class HeldShards:
     shards: list[Any]
     """Futures. Dask frees the blocks when these go."""
 
-    def map(self, function: Callable[[Sequence[Block]], T]) -> Iterator[T]:
+    def map(self, function: Callable[[Iterable[Block]], T]) -> Iterator[T]:
         work = cloudpickle.dumps(function)
         return self.workers.run(run_on_shard, ((work, shard) for shard in self.shards))
 

@@ -27,7 +27,7 @@ class Shard:
 
 def load_shard(chunks: bytes) -> Shard:
     with np.errstate(all="ignore"):
-        return Shard([chunk() for chunk in pickle.loads(chunks)])
+        return Shard([chunk.load() for chunk in pickle.loads(chunks)])
 
 
 def run_on_shard(function: bytes, shard: Shard) -> bytes:

@@ -17,12 +17,13 @@ from service.registry.promotion import pin_default, warn_of_new_version
 from service.registry.schema import now
 from service.registry.versions import read_version, record_version, take_number
 from service.settings import Settings
+from service.tables import MappedTable
 
 
 def run_training(lease: Lease, progress: Callable[[str, float], None], settings: Settings) -> None:
     catalog, request = lease.catalog, lease.options
     options = TrainOptions.parse({name: request[name] for name in request.keys() & TrainOptions.model_fields})
-    dataset, table = Datasets(catalog).open(lease.dataset)
+    dataset, table = Datasets(catalog).open(lease.dataset, MappedTable)
     options = options.excluding_only(table.names)
     contest = (
         Contest.open(catalog, lease.model, options.contested_alias) if options.promote_if_better else None

@@ -87,9 +87,9 @@ class Datasets:
         with self._catalog.read() as db:
             return read_dataset(db, dataset_id)
 
-    def open(self, dataset_id: str) -> tuple[Dataset, StoredTable]:
+    def open(self, dataset_id: str, kind: type[StoredTable] = StoredTable) -> tuple[Dataset, StoredTable]:
         with self.noticing_deletion(dataset_id):
-            return self.get(dataset_id), StoredTable(self._catalog.home.dataset(dataset_id))
+            return self.get(dataset_id), kind(self._catalog.home.dataset(dataset_id))
 
     @contextmanager
     def noticing_deletion(self, *sources: object) -> Iterator[None]:

@@ -10,6 +10,7 @@ from service.tables.options import CELL_OPTIONS, ReadOptions
 from service.tables.reader import list_sheets, read_table, store_table
 from service.tables.store.append import NewColumns, append_columns
 from service.tables.store.files import inherit_readings, naming_disk_faults
+from service.tables.store.mapped import MappedTable
 from service.tables.store.naming import free_names
 from service.tables.store.profile import READ_AS_GIVEN, ColumnProfile, Profile
 from service.tables.store.sample import SampledTable
@@ -29,6 +30,7 @@ __all__ = [
     "SPACES",
     "ColumnProfile",
     "ContentFormat",
+    "MappedTable",
     "MemoryTable",
     "NewColumns",
     "Part",

@@ -98,7 +98,7 @@ def read_part(folder: Path, part: int, fields: list[str]) -> pl.DataFrame:
             pl.scan_ipc(part_path(folder, part), glob=False, hive_partitioning=False).select(fields).collect()
         )
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise _unreadable() from error
+        raise unreadable() from error
 
 
 def read_spellings(folder: Path, part: int, columns: Collection[int]) -> dict[int, Spelling]:
@@ -109,7 +109,7 @@ def read_spellings(folder: Path, part: int, columns: Collection[int]) -> dict[in
             name for index in columns for name in spelling_fields(index) if name in held
         ).collect()
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise _unreadable() from error
+        raise unreadable() from error
     found = frame.to_dict()
     return {index: Spelling(*map(found.get, spelling_fields(index))) for index in columns}
 
@@ -119,7 +119,7 @@ def check_file(path: Path) -> None:
     try:
         pl.scan_ipc(path, glob=False, hive_partitioning=False).collect_schema()
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise _unreadable() from error
+        raise unreadable() from error
 
 
 def clear_parts(folder: Path) -> None:
@@ -154,8 +154,8 @@ def read_manifest(folder: Path) -> Manifest:
             )
         return Manifest.model_validate(content)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise _unreadable() from error
+        raise unreadable() from error
 
 
-def _unreadable() -> StoredTableError:
+def unreadable() -> StoredTableError:
     return StoredTableError("The dataset's files are missing or damaged. Upload the table again.")

@@ -66,6 +66,17 @@ def test_the_search_curve_is_scikit_learns_on_the_same_folds(kind, width, catego
     assert held_out.tuned
 
 
+@pytest.mark.parametrize("rare_rows", [30, 3000])
+def test_a_fold_that_starts_from_the_whole_fit_ends_at_its_own_maximum(rare_rows, dealt):
+    X, y = simulate("logistic", 30_000, 60)
+    X[:, 0] = np.arange(len(y)) < rare_rows
+    held_out = train(columns_of(X, y=y), folds=3).report.metrics.validation
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    Z = StandardScaler().fit_transform(X)
+    predicted = cross_val_predict(model, Z, y, cv=PredefinedSplit(dealt()), method="predict_proba")
+    assert_allclose(held_out.log_loss, peer.log_loss(y, predicted), rtol=1e-6)
+
+
 @pytest.mark.parametrize("levels", [1, 4])
 def test_held_out_and_baseline_metrics_come_from_the_other_folds(levels, dealt):
     X, y = simulate("linear", 103, 3)

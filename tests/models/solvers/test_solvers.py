@@ -138,6 +138,36 @@ def test_threads_and_memory_change_no_bit_of_the_coefficients(kind):
     assert roomy.report.coefficients == streamed.report.coefficients
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"weights": "w"}, {"frequency": "n"}, {"trials": "n"}, {"text": ["t"]}],
+    ids=str,
+)
+def test_rows_that_are_encoded_on_demand_give_the_same_report(options):
+    random, (X, y) = np.random.default_rng(0), simulate("logistic", 20_000, 8)
+    X[::50, 1], y = np.nan, np.where(np.arange(len(y)) % 90, y, np.nan)
+    others = {"w": random.random(len(y)), "n": random.integers(1, 4, len(y))}
+    data = columns_of(X, y=y, t=random.choice(["red hat", "red car", "old car"], len(y)), **others)
+    kept, streamed = (
+        train(data, type="logistic", resources=own, folds=2, **options).report
+        for own in (Resources(), Resources(memory_bytes=1))
+    )
+    assert (kept.coefficients, kept.metrics) == (streamed.coefficients, streamed.metrics)
+
+
+def test_a_logistic_fit_beyond_memory_reads_its_features_few_times():
+    class Counting(MemoryTable):
+        rows_read = 0
+
+        def read(self, names, start, stop):
+            Counting.rows_read += (stop - start) * ("x0" in names)
+            return super().read(names, start, stop)
+
+    X, y = simulate("logistic", 110_000, 30)
+    fit(Counting.of(columns_of(X, y=y)), Options(target="y"), resources=Resources(1, memory_bytes=1))
+    assert Counting.rows_read <= 15 * len(y)
+
+
 def test_progress_rises_and_can_stop_the_fit():
     table, seen = MemoryTable.of(table_for("ridge", *simulate("ridge", 500, 3))[0]), []
     fit(

@@ -1,10 +1,11 @@
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from service.tables import StoredTable, StoredTableError
+from service.tables import MappedTable, StoredTable, StoredTableError
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -37,8 +38,33 @@ def test_distinct_values_are_exact_to_ten_thousand_and_then_close(store):
     assert [coded.levels[code] for code in coded.codes] == [f"w{n}" for n in range(10_000)]
 
 
-def test_a_damaged_or_newer_dataset_is_refused(store):
-    table = store("x,y\n1,2\n")
+@pytest.mark.usefixtures("small_blocks")
+def test_a_mapped_table_has_the_same_cells_of_every_type_each_time(store):
+    rows = [
+        {
+            "x": n / 8,
+            "b": n % 2 == 0,
+            "t": "long " * (n % 5) + "w",
+            "d": f"2024-01-{1 + n % 28:02}",
+            "v": [n, 1.5],
+            "l": ["a", "b"][: n % 3],
+        }
+        for n in range(300)
+    ]
+    stored = store(json.dumps([*rows[:200], {"x": None, "b": True}, *rows[200:]]))
+    assert [own.type for own in stored.columns] == ["number", "boolean", "text", "date", "vector", "list"]
+    mapped = MappedTable(stored.folder)
+    for span in [(100, 290), (0, 301), (301, 301)]:
+        for found, expected in zip(
+            mapped.series("xbtdvl", *span), stored.series("xbtdvl", *span), strict=True
+        ):
+            assert found.equals(expected, check_dtypes=True)
+    assert type(pickle.loads(pickle.dumps(mapped))) is StoredTable
+
+
+@pytest.mark.parametrize("kind", [StoredTable, MappedTable])
+def test_a_damaged_or_newer_dataset_is_refused(store, kind):
+    table = kind(store("x,y\n1,2\n").folder)
     (table.folder / "part-000000.arrow").write_bytes(b"ARROW1")
     with pytest.raises(StoredTableError, match="damaged"):
         table.read(["x"], 0, 1)
