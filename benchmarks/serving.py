@@ -74,6 +74,7 @@ class Bench:
     def __init__(self, stack: ExitStack, scale: float) -> None:
         self._stack = stack
         self.scale = scale
+        self.rounds = max(1, round(REPEATS * scale))
         self.table = next(frames(5000, WIDTH)).drop("value")
         np.save("table.npy", self.table.to_numpy())
         self.server = stack.enter_context(Server(Path.cwd(), admin_keys=KEY))
@@ -98,7 +99,7 @@ class Bench:
         return self._start(rivals.uvicorn("bare_app", Path.cwd()))
 
     def medians(self, *measures: Callable[[], float]) -> list[float]:
-        return medians(*measures, repeats=max(1, round(REPEATS * self.scale)))
+        return medians(*measures, repeats=self.rounds)
 
     def _start(self, peer: Any) -> str:
         running: Running = self._stack.enter_context(peer)
@@ -193,9 +194,11 @@ def _smooth(bench: Bench) -> None:
     )
 
 
-def _logging(bench: Bench) -> None:
-    with_id = _draw(1).with_columns(customer=17)
-    _compare_logging(bench, "the caller's id", {"id": "customer"}, with_id, "0.9")
+def _log(bench: Bench) -> None:
+    _compare_logging(bench, "the caller's id", {"id": "customer"}, _draw(1).with_columns(customer=17), "0.9")
+
+
+def _log_ids(bench: Bench) -> None:
     _compare_logging(bench, "ids in the reply", {}, _draw(1), "0.9")
 
 
@@ -211,7 +214,10 @@ def _shadow(bench: Bench) -> None:
 def _compare_logging(
     bench: Bench, case: str, settings: dict[str, Any], row: pl.DataFrame, target: str
 ) -> None:
-    """The same requests with the log off and on, in turn. The log's thread and merging share the server's core."""
+    """The same requests with the log off and on, in turn. The log's thread and merging share the server's core.
+
+    The cost is less than a machine's speed drifts by, so the ratio is the median of neighbouring runs' own.
+    """
     client, load = bench.server.client, Load(f"{bench.url}/predict", _as_named(row), seconds=2)
 
     def measure(*, log: bool) -> float:
@@ -219,12 +225,13 @@ def _compare_logging(
         return load.run()
 
     measure(log=True)  # The first write of a log imports what it needs.
-    off, on = bench.medians(partial(measure, log=False), partial(measure, log=True))
+    pairs = np.array([[measure(log=False), measure(log=True)] for _ in range(2 * bench.rounds - 1)])
+    (off, on), ratio = np.median(pairs, axis=0), np.median(pairs[:, 1] / pairs[:, 0])
     set_log(client, "model", log=False)
     assert "fitserve_log_dropped_rows_total{" not in client.get("/metrics").text, "Rows were dropped."
     print_table(
         ["one row, requests a second", "log off", "log on", "ratio", "target"],
-        [[case, f"{off:,.0f}", f"{on:,.0f}", f"{on / off:.2f}", target]],
+        [[case, f"{off:,.0f}", f"{on:,.0f}", f"{ratio:.2f}", target]],
     )
 
 
@@ -259,7 +266,8 @@ CASES = {
     "batches": _batches,
     "arrow": _arrow,
     "smooth": _smooth,
-    "logging": _logging,
+    "log": _log,
+    "log_ids": _log_ids,
     "shadow": _shadow,
     "busy": _while_training,
 }

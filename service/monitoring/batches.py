@@ -13,11 +13,12 @@ from models.fitted.model import Model
 from models.fitted.report import Feature
 from models.table import Cells, Coded, CodedLists, ColumnReading
 from service.deferred import pl
-from service.monitoring.buffer import Entry, answers_of
+from service.monitoring.buffer import Backlog, Tap, answers_of
 from service.monitoring.columns import field_of, time_type, to_series
 from service.monitoring.ids import draw_sample
 from service.monitoring.sent_fields import ABSENT
 from service.serving.cells import plain_numbers
+from service.serving.served import Served
 from service.tables import ReadOptions, convert_cell, markers_of
 from service.tables.errors import InvalidCellError
 
@@ -27,22 +28,20 @@ _NO_OPTIONS = ReadOptions()
 class Batch:
     """`frame` has the rows that the sample keeps, with the columns that `columns` describes."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = entries
-        self.served = served = entries[0].served
-        self._counts = [len(entry.ids) for entry in entries]
-        ids = list(chain.from_iterable(entry.ids for entry in entries))
-        share = entries[0].tap.monitor.settings.sample
+    def __init__(self, tap: Tap, served: Served, backlog: Backlog) -> None:
+        self._extras, self._counts, ids = backlog.extras, backlog.counts, backlog.ids
+        self.served = served
+        share = tap.monitor.settings.sample
         self._kept = np.array(draw_sample(ids, share)) if share < 1 else np.ones(len(ids), dtype=bool)
-        times = np.repeat([entry.time_ns // 1000 for entry in entries], self._counts)
-        scores = np.frombuffer(b"".join([entry.scores for entry in entries])).reshape(len(ids), -1)
+        times = np.repeat(np.array(backlog.times_ns) // 1000, self._counts)
+        scores = np.frombuffer(backlog.scores).reshape(len(ids), -1)
         columns = [
             pl.Series("time", times).cast(time_type()),
             pl.Series("id", ids, dtype=pl.String),
             pl.Series("version", np.full(len(ids), served.file.version, dtype=np.int32)),
             pl.Series("score", scores),
-            _name_answers(served.model, b"".join([entry.answers for entry in entries])),
-            *self._join_features(),
+            _name_answers(served.model, backlog.answers),
+            *self._join_features(backlog.numbers),
         ]
         self.frame = pl.DataFrame(columns).filter(pl.Series(self._kept))
         # The next training may want what this version left unused.
@@ -59,19 +58,19 @@ class Batch:
 
         It is added to `frame` if any did, unless the version has read the same.
         """
-        sent = [entry.fields and entry.fields(feature.name) for entry in self._entries]
+        sent = [extra.fields and extra.fields(feature.name) for extra in self._extras]
         values = list(
             chain.from_iterable(own or [ABSENT] * n for own, n in zip(sent, self._counts, strict=True))
         )
         is_plain = feature.type == "number" and not any(
-            e.read and e.read.model_fields_set for e in self._entries
+            e.read and e.read.model_fields_set for e in self._extras
         )
         cells: Cells | None = None
         if is_plain and not markers_of(_NO_OPTIONS, reading).numbers:
             cells = plain_numbers(values)
         if cells is None:
             options = chain.from_iterable(
-                [e.read] * n for e, n in zip(self._entries, self._counts, strict=True)
+                [e.read] * n for e, n in zip(self._extras, self._counts, strict=True)
             )
             values = [_convert(*pair, feature, reading) for pair in zip(values, options, strict=True)]
             cells = _to_cells([None if value is ABSENT else value for value in values], feature)
@@ -81,9 +80,9 @@ class Batch:
             self.frame = self.frame.hstack([series])
         return series, fits
 
-    def _join_features(self) -> list[pl.Series]:
-        layout, rows = self.served.model.design.layout, self._entries
-        numbers = np.frombuffer(b"".join([own.numbers for own in rows])).reshape(
+    def _join_features(self, content: bytearray) -> list[pl.Series]:
+        layout, rows = self.served.model.design.layout, self._extras
+        numbers = np.frombuffer(content).reshape(
             len(self._kept), len(layout.numbers)
         )
         cells: dict[int, Cells] = {f: numbers[:, layout.place[f]] for f in layout.numbers}
@@ -97,7 +96,7 @@ def _field(feature: Feature) -> str:
     return field_of("input", feature.type, feature.name)
 
 
-def _name_answers(model: Model, content: bytes) -> pl.Series:
+def _name_answers(model: Model, content: bytearray) -> pl.Series:
     keys, blank = model.class_keys, answers_of(model.blank)
     answers = np.frombuffer(content, blank.dtype).reshape(-1, *blank.shape[1:])
     if model.blank.values is not None:

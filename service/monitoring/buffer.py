@@ -2,6 +2,8 @@
 
 import threading
 import time
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import auto
 from typing import Any
@@ -23,9 +25,10 @@ from service.registry.monitors import Monitor
 from service.serving.served import Served
 from service.tables import ReadOptions
 
-ENTRY_BYTES = 400
+EXTRA_BYTES = 200
 COLUMN_BYTES = 500
-ID_BYTES = 80
+ROW_BYTES = 100
+"""Its id and its time."""
 DECODED_BYTES = 8
 """For each byte of a body that is kept as Python objects."""
 
@@ -37,29 +40,52 @@ class LogWarning(WarningCode):
     LOG_BEHIND = auto()
 
 
-class Entry(msgspec.Struct, gc=False):
-    """One request. Holding on to small arrays, or to objects that the collector tracks, slows every other."""
+class Extra(msgspec.Struct, gc=False):
+    """What a request leaves besides numbers."""
 
-    tap: "Tap"
-    served: Served
-    time_ns: int
-    ids: Sequence[str | None]
-    new_ids: Sequence[str] | None
-    """The same, if fitserve made them, and so the reply must give them."""
-    numbers: bytes
-    """`Rows.numbers`, row after row, as are the next two."""
-    scores: bytes
-    answers: bytes
-    """The values, the indices of the classes, or the mask of labels."""
     texts: Sequence[Cells]
     vectors: Sequence[Array]
     fields: SentFields | None
     read: ReadOptions | None
-    nbytes: int
+
+
+class Entry(msgspec.Struct, gc=False):
+    """One request, until it has been answered."""
+
+    tap: "Tap"
+    served: Served
+    ids: Sequence[str | None]
+    new_ids: Sequence[str] | None
+    """The same, if fitserve made them, and so the reply must give them."""
+    numbers: Array
+    predictions: Predictions
+    extra: Extra | None
+    extra_bytes: int
 
     def keep(self) -> None:
         """Once the reply is made, so that a request that is refused leaves nothing."""
-        self.tap.buffer.add(self)
+        if self.ids:
+            self.tap.buffer.add(self)
+
+
+class Backlog:
+    """The requests that one version has answered, end to end. Small objects that are held slow every other."""
+
+    def __init__(self) -> None:
+        self.times_ns = array("q")
+        self.counts = array("q")
+        """The rows of each request."""
+        self.ids: list[str | None] = []
+        self.numbers = bytearray()
+        """`Rows.numbers`, row after row, as are the next two."""
+        self.scores = bytearray()
+        self.answers = bytearray()
+        """The values, the indices of the classes, or the mask of labels."""
+        self.extras: list[Extra] = []
+        """Of every request, or of none."""
+
+
+Backlogs = dict[tuple["Tap", Served], Backlog]
 
 
 class Buffer:
@@ -69,26 +95,37 @@ class Buffer:
         self.is_filling = threading.Event()
         self._size_bytes = size_bytes
         self._lock = threading.Lock()
-        self._entries: list[Entry] = []
+        self._backlogs: Backlogs = defaultdict(Backlog)
         self._nbytes = 0
         self._dropped: dict[Tap, int] = {}
 
     def add(self, entry: Entry) -> None:
         """The last entry may overfill it, or a request larger than the buffer could never be logged."""
+        ids, predictions = entry.ids, entry.predictions
+        numbers, scores = entry.numbers.tobytes(), predictions.score.tobytes("F")
+        answers = answers_of(predictions).tobytes()
         with self._lock:
             if self._nbytes >= self._size_bytes:
-                self._dropped[entry.tap] = self._dropped.get(entry.tap, 0) + len(entry.ids)
+                self._dropped[entry.tap] = self._dropped.get(entry.tap, 0) + len(ids)
                 return
-            self._entries.append(entry)
-            self._nbytes += entry.nbytes
+            backlog = self._backlogs[entry.tap, entry.served]
+            backlog.times_ns.append(time.time_ns())
+            backlog.counts.append(len(ids))
+            backlog.ids += ids
+            backlog.numbers += numbers
+            backlog.scores += scores
+            backlog.answers += answers
+            if entry.extra is not None:
+                backlog.extras.append(entry.extra)
+            self._nbytes += ROW_BYTES * len(ids) + len(numbers) + 2 * len(scores) + entry.extra_bytes
         if self._nbytes > self._size_bytes // 2:
             self.is_filling.set()
 
-    def take(self) -> tuple[list[Entry], dict["Tap", int]]:
-        """The entries, and the rows that found no room."""
+    def take(self) -> tuple[Backlogs, dict["Tap", int]]:
+        """With the rows that found no room."""
         with self._lock:
-            taken = self._entries, self._dropped
-            self._entries, self._dropped, self._nbytes = [], {}, 0
+            taken = self._backlogs, self._dropped
+            self._backlogs, self._dropped, self._nbytes = defaultdict(Backlog), {}, 0
         return taken
 
 
@@ -126,28 +163,15 @@ class Tap:
             ids = (None,) * len(numbers) if sent is None else tuple(map(spell_id, sent))
             if None in ids:
                 self._warn_of_missing(ids, predictions)
-        scores = predictions.score.tobytes("F")
-        nbytes = ENTRY_BYTES + ID_BYTES * len(ids) + numbers.nbytes + 2 * len(scores)
+        needs_more = self._has_shadow or served.has_spare_inputs
+        if not (needs_more or rows.texts or rows.vectors):
+            return Entry(self, served, ids, new_ids, numbers, predictions, None, 0)
+        nbytes = EXTRA_BYTES + DECODED_BYTES * body_bytes * needs_more
         if rows.texts or rows.vectors:
             nbytes += COLUMN_BYTES * (len(rows.texts) + len(rows.vectors)) + body_bytes
             nbytes += sum(own.nbytes for own in rows.vectors)
-        if needs_more := self._has_shadow or served.has_spare_inputs:
-            nbytes += DECODED_BYTES * body_bytes
-        return Entry(
-            self,
-            served,
-            time.time_ns(),
-            ids,
-            new_ids,
-            numbers.tobytes(),
-            scores,
-            answers_of(predictions).tobytes(),
-            rows.texts or (),
-            rows.vectors or (),
-            fields if needs_more else None,
-            read,
-            nbytes,
-        )
+        extra = Extra(rows.texts or (), rows.vectors or (), fields if needs_more else None, read)
+        return Entry(self, served, ids, new_ids, numbers, predictions, extra, nbytes)
 
     def _warn_of_missing(self, ids: Sequence[str | None], predictions: Predictions) -> None:
         assert self.id_name is not None

@@ -43,7 +43,7 @@ class IdMaker:
     """Ids that no other process gives. They start with a letter, so no spreadsheet takes one for a number."""
 
     def __init__(self) -> None:
-        self._spell = f"p{secrets.token_hex(8)}-{{:x}}".format
+        self._spell = f"p{secrets.token_hex(8)}-%x".__mod__
         self._numbers = itertools.count()
 
     def make(self, count: int) -> tuple[str, ...]:

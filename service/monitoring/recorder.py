@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from models.errors import FitserveError
 from models.fitted.model import Model
 from service.errors import NotFoundError
-from service.monitoring.buffer import Buffer, Entry, Tap
+from service.monitoring.buffer import Backlog, Buffer, Tap
 from service.monitoring.flushing import Writer
 from service.monitoring.ids import IdMaker
 from service.registry.catalog import Catalog
@@ -121,30 +121,26 @@ class Recorder:
                 self._complain("Could not flush the logs", error)
 
     def _flush(self) -> None:
-        entries, dropped = self._buffer.take()
+        backlogs, dropped = self._buffer.take()
         for tap, rows in dropped.items():
             self._drop(tap.monitor, rows, "the buffer is full. Raise FITSERVE_LOG_BUFFER_SIZE.")
-        groups: defaultdict[tuple[Tap, Served], list[Entry]] = defaultdict(list)
-        for entry in entries:
-            if entry.ids:
-                groups[entry.tap, entry.served].append(entry)
-        for (tap, _), group in groups.items():
+        for (tap, served), backlog in backlogs.items():
             try:
-                self._write(tap, group)
+                self._write(tap, served, backlog)
             except Exception as error:
-                self._drop(tap.monitor, sum(len(entry.ids) for entry in group), error)
+                self._drop(tap.monitor, len(backlog.ids), error)
         with suppress(SQLAlchemyError):  # The counts then wait for the next flush.
             for log_id, missed in list(self._missed.items()):
                 Monitors(self._catalog).count_missed(log_id, missed["dropped"], missed["shadow_failed"])
                 del self._missed[log_id]
 
-    def _write(self, tap: Tap, entries: list[Entry]) -> None:
+    def _write(self, tap: Tap, served: Served, backlog: Backlog) -> None:
         # These bring in Polars, which a process that logs nothing can do without.
         from service.monitoring.batches import Batch
         from service.monitoring.log_files import Log
         from service.monitoring.shadow import score_shadow
 
-        monitor, batch = tap.monitor, Batch(entries)
+        monitor, batch = tap.monitor, Batch(tap, served, backlog)
         log, frames = Log(self._catalog.home, monitor), (batch.frame.clear(), batch.frame)
         if monitor.settings.shadow is not None and tap.shadow != batch.served.file and batch.frame.height:
             try:
