@@ -221,6 +221,7 @@ def test_one_feature_gets_its_curve_and_warnings_come_first(page, running):
     page.emulate_media(color_scheme="dark")
     page.goto("/#/models/curve/versions/1")
     look(page, "curve")
+    page.get_by_text("1 note: column left out").click()
     text = page.locator("main").inner_text()
     assert "Fitted curve" in headings(page) and text.index("'k'") < text.index("RMSE") < text.index(
         "Coefficients"
