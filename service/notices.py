@@ -11,6 +11,7 @@ class ServiceWarning(WarningCode):
     OVERLAP_UNKNOWN = auto()
     REQUEST_NOT_KEPT = auto()
     FEATURES_CHANGED = auto()
+    ENCODING_REPEATED = auto()
     TABLES_OVERLAP = auto()
     NOT_PROMOTED = auto()
     NEW_INPUTS = auto()

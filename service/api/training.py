@@ -17,7 +17,7 @@ from service.api.uploads import Source, UploadedFile, Uploads, claim_for
 from service.errors import InvalidRequestError, ModelNotFoundError
 from service.jobs.options import Retraining, TrainOptions
 from service.jobs.queue import Idempotency, Job, NewJob, Queue
-from service.jobs.repeating import REPEATED, check_reading, is_plainly_utf8, recall_request
+from service.jobs.repeating import REPEATED, check_reading, recall_request
 from service.monitoring.ids import OWN_ID
 from service.monitoring.log_dataset import PREDICTED_AT, store_log
 from service.monitoring.log_files import Log
@@ -157,8 +157,6 @@ class Trainings:
         usable = {
             name: own for name, own in read.items() if order.is_file or name in {*CELL_OPTIONS, "types"}
         }
-        if "encoding" in usable and is_plainly_utf8(source.path, self._uploads.limits):
-            del usable["encoding"]
         upload: UploadedFile = replace(
             source, read=ReadOptions.parse(usable | source.read.model_dump(exclude_unset=True))
         )

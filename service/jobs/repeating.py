@@ -1,10 +1,8 @@
 """The request that made a version, for `like` to repeat."""
 
-import codecs
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -18,7 +16,7 @@ from service.notices import ServiceWarning
 from service.registry.datasets import read_dataset
 from service.registry.documents import Version
 from service.registry.schema import jobs
-from service.tables import MARKERS, ReadLimits, ReadOptions, StoredTable, Upload
+from service.tables import MARKERS, ReadOptions, StoredTable
 
 REPEATED = (*Options.model_fields, *ReadOptions.model_fields)
 """How a version was filed or promoted, and its data, were that occasion's alone."""
@@ -75,20 +73,6 @@ def _recall_reading(db: Connection, dataset: str | None) -> dict[str, Any] | Non
     return None
 
 
-def is_plainly_utf8(file: Path, limits: ReadLimits) -> bool:
-    """Whether its first text past ASCII is valid UTF-8, which that of another encoding hardly ever is.
-
-    A repeated encoding such as cp1252 would read such a file without an error, and garble its levels.
-    """
-    for chunk in Upload(file, limits, None, "utf-8", None, None, None, False).unpack(2**20):
-        if not chunk.isascii():
-            try:
-                return not codecs.getincrementaldecoder("utf-8")().decode(chunk).isascii()
-            except UnicodeDecodeError:
-                break
-    return False
-
-
 def check_reading(wanted: ReadOptions, dataset: str, table: StoredTable) -> None:
     """Refuses a stored dataset whose cells the repeated options would have read otherwise.
 
@@ -134,3 +118,22 @@ def warn_of_features(precedent: Precedent, options: Options, new: Report) -> lis
         "If that is not meant, check the table's columns, or set `features`."
     )
     return [warn(ServiceWarning.FEATURES_CHANGED, message, [*changes["gained"], *changes["lost"]])]
+
+
+def warn_of_encoding(precedent: Precedent, request: Mapping[str, Any], new: Report) -> list[Notice]:
+    """An encoding such as cp1252 takes nearly any bytes, so a file that is saved otherwise is garbled with no error."""
+    encoding, old = precedent.request.get("encoding"), precedent.version
+    if encoding is None or request.get("encoding") != encoding:
+        return []
+    if not (strange := sorted(text for text in _list_texts(new) - _list_texts(old) if not text.isascii())):
+        return []
+    message = (
+        f"The `encoding` of version {old.version}, {encoding}, is repeated, and the table has text that it didn't "
+        f"know: {quote_all(strange)}. If that is garbled, train again with the file's own `encoding`."
+    )
+    return [warn(ServiceWarning.ENCODING_REPEATED, message, count=len(strange))]
+
+
+def _list_texts(report: Report) -> set[str]:
+    texts = [text for own in report.features for text in (own.name, *(own.levels or ()))]
+    return set(map(str, [*texts, *(report.classes or ())]))

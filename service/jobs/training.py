@@ -7,7 +7,7 @@ from service.jobs.contest import Contest
 from service.jobs.learning import fit_table, recalibrate_version
 from service.jobs.leases import Lease
 from service.jobs.options import TrainOptions
-from service.jobs.repeating import recall_request, warn_of_features
+from service.jobs.repeating import recall_request, warn_of_encoding, warn_of_features
 from service.jobs.resources import resources_for
 from service.registry.aliases import move
 from service.registry.datasets import Datasets
@@ -56,6 +56,7 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
     warnings = [*dataset.warnings, *learnt.warnings, *fitted.report.warnings]
     if precedent:
         warnings += precedent.warnings + warn_of_features(precedent, options, fitted.report)
+        warnings += warn_of_encoding(precedent, request, fitted.report)
     with lease.catalog.home.aside() as folder:
         checksum = save_model(fitted.model, folder, learnt.row_hashes)
         with lease.publishing() as transaction:

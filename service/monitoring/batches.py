@@ -82,9 +82,7 @@ class Batch:
 
     def _join_features(self, content: bytearray) -> list[pl.Series]:
         layout, rows = self.served.model.design.layout, self._extras
-        numbers = np.frombuffer(content).reshape(
-            len(self._kept), len(layout.numbers)
-        )
+        numbers = np.frombuffer(content).reshape(len(self._kept), len(layout.numbers))
         cells: dict[int, Cells] = {f: numbers[:, layout.place[f]] for f in layout.numbers}
         cells |= {f: _join_texts([own.texts[layout.place[f]] for own in rows]) for f in layout.texts}
         cells |= {f: np.concatenate([own.vectors[layout.place[f]] for own in rows]) for f in layout.vectors}

@@ -77,12 +77,17 @@ def test_like_repeats_the_wish_and_the_read_options_but_not_the_filing(server, n
     refused(post(server, name, like="staging", dataset=plain), 404, "alias_not_found")
 
 
-def test_a_repeated_encoding_does_not_garble_a_file_that_is_now_utf8(server, name):
+def test_like_warns_when_a_repeated_encoding_garbles_a_file(server, name):
     text = "place,y\n" + "".join(f"{('café', 'pub')[k % 2]},{k % 2 + k / 50}\n" for k in range(30))
-    train(server, name, {"file": ("a.csv", text.encode("cp1252"))}, target="y", encoding="cp1252")
-    for encoding in ("utf-8", "utf-8-sig", "cp1252"):
-        version = train(server, name, {"file": ("b.csv", text.encode(encoding))}, like="latest")
-        assert [(own["name"], own["levels"]) for own in version["features"]] == [("place", ["café", "pub"])]
+
+    def doubts(saved_as, **options):
+        version = train(server, name, {"file": ("a.csv", text.encode(saved_as))}, **options)
+        return [own["message"] for own in version["warnings"] if own["code"] == "encoding_repeated"]
+
+    assert doubts("cp1252", target="y", encoding="cp1252") == doubts("cp1252", like="1") == []
+    [message] = doubts("utf-8", like="1")
+    assert "'cafÃ©'" in message and "cp1252" in message
+    assert doubts("utf-8", like="1", encoding="utf-8") == []
 
 
 def test_like_warns_of_a_lost_column_and_of_a_version_with_no_request(server, name):

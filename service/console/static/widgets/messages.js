@@ -42,7 +42,7 @@ export const warningBadges = (warnings) => codesOf(warnings.filter((own) => !isN
 
 function warningBox(warning) {
   const { code, message, count: amount } = warning;
-  const tally = amount > 1 && h("span", { class: "hint" }, ` × ${amount.toLocaleString("en-US")}`);
+  const tally = amount > 1 && h("span", { class: "hint" }, ` (${amount.toLocaleString("en-US")} affected)`);
   return h("div", { class: isNote(warning) ? "message" : "message warn" }, h("strong", {}, titled(code), tally), h("p", {}, prose(message)));
 }
 
