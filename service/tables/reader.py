@@ -94,7 +94,13 @@ def read_table(
     tallied, since they bear on the layout and the locale, so its warnings and errors are the same.
     """
     reader = _Reader(source, options, limits, expected, remembered, keeps_others=keeps_others)
-    profile, writer = reader.read(needs_rows=expected is None)
+    try:
+        profile, writer = reader.read(needs_rows=expected is None)
+    except InvalidCellError:
+        if keeps_others:
+            raise
+        # Columns are converted in groups, so which bad cells are listed first depends on all of them.
+        return read_table(source, options, limits, expected, remembered)
     return MemoryTable(profile, writer.parts, reader.raw)
 
 
