@@ -74,7 +74,9 @@ class PredictHandler:
 
     def answer_rows(self, rows: Rows, body: bytes) -> Reply:
         claim_reply(len(rows.numbers), self.served.model, self.options)
-        predictions = self.served.predict(rows, self.options)
+        return self.reply_to(rows, self.served.predict(rows, self.options), body)
+
+    def reply_to(self, rows: Rows, predictions: Predictions, body: bytes) -> Reply:
         entry = self._note(rows, predictions, partial(of_body, body), None, len(body))
         return self._as_records(predictions, {}, entry)
 

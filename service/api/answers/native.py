@@ -1,5 +1,6 @@
 """A request of the predict route: reading it, and choosing between the event loop and a thread."""
 
+import asyncio
 import io
 import re
 from collections.abc import Awaitable, Callable
@@ -73,7 +74,7 @@ async def answer_predict(
     tap = await services.recorder.tap(name)
     handler = PredictHandler(served, query.options, query.read, services.settings, services.pool, form, tap)
     if is_json:
-        work = _answer_json(handler, body)
+        work = await _answer_json(handler, body)
     elif is_multipart(content_type):
         work = partial(handler.answer_file, body)
     else:
@@ -108,8 +109,12 @@ def _answer_raw(handler: PredictHandler, body: bytes, content_type: str) -> Repl
     return replace(handler, read=ReadOptions.parse(read)).answer_large_json(plain.getvalue())
 
 
-def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], Reply]:
-    """The reply if it is quick enough for the event loop, and else the work that is left for a thread."""
+async def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], Reply]:
+    """The reply if it is quick enough for the event loop, and else the work that is left for a thread.
+
+    Before and after the model it lets the other ready requests catch up, since a stage is quicker when it runs
+    for all of them in a row.
+    """
     model = handler.served.model
     is_light = (
         handler.media_type == JSON
@@ -125,9 +130,12 @@ def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], R
         # JSON Lines, or JSON with a `format`, is a table file, which may grow.
         is_quick = is_small and not handler.read.format and not _NEXT_LINE.search(body)
         return handler.answer_json(body) if is_quick else partial(handler.answer_json, body)
-    if are_few_rows(len(rows.numbers), model):
-        return handler.answer_rows(rows, body)
-    return partial(handler.answer_rows, rows, body)
+    if not are_few_rows(len(rows.numbers), model):
+        return partial(handler.answer_rows, rows, body)
+    await asyncio.sleep(0)
+    predictions = handler.served.predict(rows, handler.options)
+    await asyncio.sleep(0)
+    return handler.reply_to(rows, predictions, body)
 
 
 def are_few_rows(rows: int, model: Model) -> bool:
