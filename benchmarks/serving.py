@@ -242,12 +242,15 @@ def _while_training(bench: Bench) -> None:
         dataset = ok(client.post(f"{API}/datasets", content=file), 201)["id"]
     endless = {"solver": "gd", "learning_rate": 1e-6, "max_iter": 1_000_000, "tol": 1e-300, "alpha": 1e-4}
     request = {"dataset": dataset, "target": "label", "exclude": "value", **endless}
+    # A worker inherits its cores from the process that starts it, so only the API process stays on one.
+    _pin(bench.server.process, cores=os.sched_getaffinity(0))
+    for child in bench.server.process.children(recursive=True):
+        if any(own.status == psutil.CONN_ESTABLISHED for own in child.net_connections("tcp")):
+            _pin(child)
 
     def measure_busy() -> float:
         job = ok(client.post(f"{MODELS}/busy/train", json=request), 202)
         until(lambda: job_of(client, job)["progress"]["stage"] == "fitting")
-        for worker in bench.server.workers:  # One that started since has the server's core alone.
-            _pin(worker, cores=os.sched_getaffinity(0))
         wait = load.run("p99_ms")
         ok(client.post(f"{API}/jobs/{job['id']}/cancel"))
         time.sleep(2)

@@ -18,9 +18,13 @@ def test_two_api_processes_are_one_service(tmp_path):
         def sees_at_once(version):
             assert {predict(client, "line", [{"x": 1}])["version"] for _ in range(4)} == {version}
 
+        def count_rows():
+            text = client.get("/metrics").text
+            return sum(map(float, re.findall(r"^fitserve_predicted_rows_total\S+ (\S+)", text, re.MULTILINE)))
+
         flip_under_load([client], train_twenty_at_once([client]), sees_at_once)
+        # The process that doesn't answer a scrape may have a moment's requests yet to add.
+        until(lambda: server.log.count('"path": "/api/v1/models/line/predict"') == count_rows())
         text = client.get("/metrics").text
-        counted = sum(map(float, re.findall(r"^fitserve_predicted_rows_total\S+ (\S+)", text, re.MULTILINE)))
-        until(lambda: server.log.count('"path": "/api/v1/models/line/predict"') == counted)
         assert len(set(re.findall(r'/predict 200.*?"process": (\d+)', server.log))) == 2
         assert 'fitserve_job_duration_seconds_count{kind="train",status="succeeded"} 20.0' in text
