@@ -2,8 +2,8 @@
 
 import pytest
 
-from service.registry import datasets
 from service.tables import StoredTable, stream_table
+from service.tables.store import files
 from service.tables.writing import PIECE_BYTES
 from tests.support.calls import API, MODELS, ok, refused
 
@@ -36,14 +36,14 @@ def test_a_download_comes_in_small_pieces(shared_server, server):
 @pytest.mark.parametrize("is_open", [False, True])
 @pytest.mark.parametrize("route", ["train", "score", "evaluate", "content"])
 def test_a_dataset_that_is_deleted_during_a_request_is_not_found(server, plane, monkeypatch, route, is_open):
-    id = store(server, 20)
+    id, read_manifest = store(server, 20), files.read_manifest
 
     def open_and_delete(folder):
-        table = is_open and StoredTable(folder)
+        manifest = is_open and read_manifest(folder)
         ok(server.delete(f"{DATASETS}/{id}"), 204)
-        return table or StoredTable(folder)
+        return manifest or read_manifest(folder)
 
-    monkeypatch.setattr(datasets, "StoredTable", open_and_delete)
+    monkeypatch.setattr(files, "read_manifest", open_and_delete)
     if route == "content":
         reply = server.get(f"{DATASETS}/{id}/content")
     else:
