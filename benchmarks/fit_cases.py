@@ -65,7 +65,7 @@ def least_squares(scale: float) -> Case:
     peers["glum"] = lambda tol: _glum(X, y, "normal", 0, tol)
     also = {"LinearRegression": (lambda: LinearRegression().fit(X, y), 8.0)}
     title = f"least squares, {len(y):,} x 50"
-    return Case(title, 1.5, table, {"target": "y"}, X, X.std(axis=0), partial(_squared, y), peers, also)
+    return Case(title, 2.5, table, {"target": "y"}, X, X.std(axis=0), partial(_squared, y), peers, also)
 
 
 def ridge_search(scale: float) -> Case:

@@ -14,7 +14,6 @@ from models.fitting.footprint import Footprint
 from models.fitting.loading import Loader, count_rows, load_engine
 from models.fitting.survey import list_features, survey_table
 from models.selection.folds import assign_folds
-from models.solvers.gram_lasso import MOST_GRAM_TERMS
 from models.spec.spec import Spec
 from models.table import Table
 from models.terms.design import Design
@@ -25,6 +24,8 @@ BLOCKS_SHARE_OF_MEMORY = 0.125
 """Of a small budget, most of which goes to the interpreter, the ranges being read and the scores."""
 OTHER_MEMORY_BYTES = 2**30
 MOST_CELLS_ALWAYS_KEPT = 4_000_000
+MOST_SLOTS_COPIED = 100
+"""Wider blocks have so few rows that the call for each column costs more than its copy."""
 
 
 class TrainingData:
@@ -81,11 +82,12 @@ class TrainingData:
 
 
 def _is_cheaper_to_copy(design: Design, family: Family, spec: Spec, rows: int) -> bool:
-    """Whether to keep no blocks. New memory costs more to fill than the cache does twice.
+    """Whether to keep no blocks, since filling new memory costs about as much as filling the cache twice.
 
     Least squares reads its rows once to solve and once to score, and plain numbers are encoded by a copy.
     """
     layout = design.layout
-    is_direct = family.least_squares and spec.solver.name == "auto" and design.slots <= MOST_GRAM_TERMS
+    is_direct = family.least_squares and spec.solver.name == "auto" and not (spec.l1_ratio or spec.smoothing)
     is_plain = design.slots == 1 + len(layout.scalars) and not layout.logged
-    return is_direct and is_plain and not spec.smoothing and rows * design.slots > MOST_CELLS_ALWAYS_KEPT
+    is_long = design.slots <= MOST_SLOTS_COPIED and rows * design.slots > MOST_CELLS_ALWAYS_KEPT
+    return is_direct and is_plain and is_long
