@@ -6,10 +6,13 @@ The cases are `linear`, `logistic` and `wide`. The budget shrinks with `--scale`
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pyarrow.parquet import ParquetWriter
 
 from benchmarks.data import frames
 from benchmarks.timing import print_table, seconds_of
@@ -17,7 +20,6 @@ from tests.support.calls import API, MODELS, ok
 from tests.support.servers import Server
 
 BUDGET_MB = 512
-END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 TARGETS = {
     "linear": {"target": "value", "exclude": "label"},
     "logistic": {"target": "label", "exclude": "value"},
@@ -25,17 +27,16 @@ TARGETS = {
 
 
 def upload(server: Server, rows: int, width: int) -> str:
-    """As an Arrow stream, which is quick to make and to store. Only the training is timed."""
-
-    def pieces() -> Iterator[bytes]:
-        for index, frame in enumerate(frames(rows, width)):
-            table = frame.to_arrow()
-            if not index:
-                yield table.schema.serialize().to_pybytes()
-            yield from (batch.serialize().to_pybytes() for batch in table.to_batches())
-        yield END_OF_STREAM
-
-    dataset: str = ok(server.client.post(f"{API}/datasets", content=pieces(), timeout=None), 201)["id"]
+    """As plain Parquet, which is quick to make and to store. Only the training is timed."""
+    path, tables = Path("table.parquet"), (frame.to_arrow() for frame in frames(rows, width))
+    first = next(tables)
+    with ParquetWriter(path, first.schema, compression="none", use_dictionary=False) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+    with path.open("rb") as file:
+        pieces = iter(partial(file.read, 2**20), b"")
+        dataset: str = ok(server.client.post(f"{API}/datasets", content=pieces, timeout=None), 201)["id"]
+    path.unlink()
     return dataset
 
 
