@@ -43,6 +43,8 @@ INLINE_BODY_BYTES = 2**17
 INLINE_MODEL_BYTES = 2**20
 INLINE_NUMBERS_BYTES = 2**19
 INLINE_CELLS = 2**16
+STAGED_BYTES = 2**13
+"""Up to this, the interpreter costs more than the rows do."""
 CORNERS_A_CELL = 4
 """So many corners of curves cost about as much as reading one cell."""
 
@@ -112,8 +114,8 @@ def _answer_raw(handler: PredictHandler, body: bytes, content_type: str) -> Repl
 async def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable[[], Reply]:
     """The reply if it is quick enough for the event loop, and else the work that is left for a thread.
 
-    Before and after the model it lets the other ready requests catch up, since a stage is quicker when it runs
-    for all of them in a row.
+    Before and after the model, a tiny request lets the others that are ready catch up, since a stage is quicker
+    when it runs for all of them in a row.
     """
     model = handler.served.model
     is_light = (
@@ -132,6 +134,8 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable
         return handler.answer_json(body) if is_quick else partial(handler.answer_json, body)
     if not are_few_rows(len(rows.numbers), model):
         return partial(handler.answer_rows, rows, body)
+    if len(body) > STAGED_BYTES:
+        return handler.answer_rows(rows, body)
     await asyncio.sleep(0)
     predictions = handler.served.predict(rows, handler.options)
     await asyncio.sleep(0)
