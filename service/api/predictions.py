@@ -138,7 +138,8 @@ class PredictHandler:
             return None
         count, names, reader = whole.num_rows, whole.column_names, self.served.reader_for(self.options)
         claim_numbers(count * len(names), len(content))
-        if not (split := split_numbers(whole, reader, expand_names(self.options.keep, names), len(content))):
+        echoed, is_logged = expand_names(self.options.keep, names), self.tap is not None and self.tap.is_on
+        if not (split := split_numbers(whole, reader, echoed, len(content), is_logged=is_logged)):
             return None
         check_size(count, self.served.model, self.options, self.settings)
         rest = None if split.rest is None else self._parse(split.rest, self.read)

@@ -21,6 +21,7 @@ from service.serving.reader import RowReader
 from service.tables import ReadLimits
 
 _FILE_MAGIC = b"ARROW1\0\0"
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 _MOST_SCHEMA_BYTES = 2**18
 _MOST_MESSAGES = 1000
 _MOST_ARRAYS = 2**16
@@ -81,7 +82,9 @@ def open_uncompressed(content: bytes, limits: ReadLimits) -> pa.Table | None:
     return table if is_allowed and 0 < 8 * table.num_rows * len(schema) <= limits.unpacked_bytes else None
 
 
-def split_numbers(table: pa.Table, reader: RowReader, kept: Collection[str], size: int) -> SplitArrow | None:
+def split_numbers(
+    table: pa.Table, reader: RowReader, kept: Collection[str], size: int, *, is_logged: bool
+) -> SplitArrow | None:
     """The columns in `kept` are to be echoed, so they stay in the rest. `size` is that of the file."""
     names = table.column_names
     are_tidy = all(name and name == " ".join(name.split()) and name.isprintable() for name in names)
@@ -101,7 +104,17 @@ def split_numbers(table: pa.Table, reader: RowReader, kept: Collection[str], siz
                 continue
             inputs[found[field.name]] = numbers
         plain.append(field.name)
-    if len(plain) == len(names):
+    # Any text may be the log's id, or show how the file writes the numbers and dates that it has as text.
+    if not is_logged and all(reader.types[name] == "text" for name in found.values() if name not in inputs):
+        spare = set(names) - found.keys() - needs_reading
+        table = table.drop_columns(
+            [
+                own.name
+                for own in table.schema
+                if own.name in spare and own.type in _TEXTS and not _has_notes(own)
+            ]
+        )
+    if len(plain) == table.num_columns:
         return SplitArrow(table, inputs, None)
     rest = _write_within(table.drop_columns(plain), size + _SPARE_BYTES) if plain else None
     return None if rest is None else SplitArrow(table.select(plain), inputs, rest)
@@ -114,7 +127,7 @@ def _has_notes(field: pa.Field) -> bool:
 
 def _is_flat(kind: pa.DataType) -> bool:
     kind = kind.value_type if types.is_dictionary(kind) else kind
-    return bool(types.is_primitive(kind) or kind in (pa.string(), pa.large_string(), pa.string_view()))
+    return bool(types.is_primitive(kind) or kind in _TEXTS)
 
 
 def _write_within(table: pa.Table, most_bytes: int) -> bytes | None:

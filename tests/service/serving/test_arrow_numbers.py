@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from service.serving.arrow_numbers import open_uncompressed
 from service.tables import ReadLimits
-from tests.support.calls import MODELS, train
+from tests.support.calls import MODELS, ok, train
 
 NUMBERS = [
     pa.array([0.1, -2.5, 1e50]),
@@ -68,6 +68,12 @@ def test_plain_numbers_agree_with_the_reader_of_files(server, name, read):
 
     compare()
     assert statuses == {200, 422}
+    spare = {"b": NUMBERS[0], "c": ODD[2], "id": pa.array(["1,5", "2,5", "3,5"])}
+    for a in (NUMBERS[0], ODD[1]):
+        content, url = write(pa.table({"a": a} | spare)), f"{MODELS}/{name}/predict"
+        assert ok(server.post(url, content=content)) == ok(
+            server.post(f"{url}?format=arrow", content=content)
+        )
 
 
 def test_only_a_whole_file_that_cannot_grow_is_opened():
