@@ -5,7 +5,7 @@ import re
 import pytest
 from typer.main import get_command
 
-import service.app  # noqa: F401  Defines every code.
+import service.routing  # noqa: F401  Defines every code.
 from fitserve.cli import app
 from models.notices import NOTES, Notice, WarningCode
 from service.api.problems import error_classes, status_of
