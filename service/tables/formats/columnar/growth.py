@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pyarrow import types
 
 _CELL_BYTES = 8
-_FRAME_MAGICS = (0xFD2FB528, 0x184D2204)
-"""Of Zstandard and LZ4."""
+_FRAME_MAGICS = (0xFD2FB528, 0x184D2204, *range(0x184D2A50, 0x184D2A60))
+"""Of Zstandard and LZ4, and of the frames that both skip."""
 
 
 def cell_bytes(array: pa.Array) -> NDArray[np.float64] | float:
