@@ -87,6 +87,7 @@ def on_new_servers(rows: int) -> Iterator[list[str]]:
     rounds = []
     for number in range(LARGE_REPEATS):
         with Server(Path(f"new-{number}").absolute()) as server:
+            ok(server.client.get("/readyz"))  # The rest of its start is timed in `starting`.
             jobs = [through_fitserve(server.client, path, target, train_with_curl) for _ in range(2)]
         rounds.append([*jobs, seconds_of(partial(through_libraries, path, target, estimator))])
     first, second, other = map(statistics.median, zip(*rounds, strict=True))

@@ -1,7 +1,6 @@
 """From a server's command to its first prediction, and the memory that it then holds. The model is on disk."""
 
 import socket
-import statistics
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ import psutil
 
 from benchmarks import rivals
 from benchmarks.data import frames
-from benchmarks.timing import REPEATS, print_table
+from benchmarks.timing import REPEATS, print_table, seconds_of
 from tests.support.calls import MODELS, ok, train
 from tests.support.servers import Server, as_variables, clean_environment, until
 
@@ -45,6 +44,7 @@ class Started:
 class Rival:
     command: Sequence[str | Path]
     path: str
+    probe: str
 
     @contextmanager
     def started(self) -> Iterator[Started]:
@@ -73,9 +73,11 @@ def run(scale: float, only: Collection[str]) -> None:
     subprocess.run([programs / "python", rivals.PEERS / "save_model.py"], check=True)
     with Server(Path.cwd()) as server:
         train(server.client, "model", rows=table.to_dicts(), target="label")
-    ours = Rival([sys.executable, "-m", "fitserve", "serve"], f"{MODELS}/model/predict")
+    ours = Rival([sys.executable, "-m", "fitserve", "serve"], f"{MODELS}/model/predict", "/readyz")
     plain = Rival(
-        [programs / "uvicorn", "plain_app:app", "--app-dir", rivals.PEERS, "--lifespan", "off"], "/predict"
+        [programs / "uvicorn", "plain_app:app", "--app-dir", rivals.PEERS, "--lifespan", "off"],
+        "/predict",
+        "/docs",
     )
     if not only or "time" in only:
         _compare_starts(ours, plain, max(1, round(REPEATS * scale)))
@@ -84,17 +86,22 @@ def run(scale: float, only: Collection[str]) -> None:
 
 
 def _compare_starts(ours: Rival, plain: Rival, repeats: int) -> None:
-    def start(rival: Rival) -> Started:
+    def start(rival: Rival) -> tuple[float, float, float]:
         with rival.started() as started:
-            return started
+            probe_seconds = seconds_of(lambda: started.client.get(rival.probe).raise_for_status())
+            return started.probability, started.seconds, started.seconds + probe_seconds
 
     rounds = [(start(ours), start(plain)) for _ in range(repeats)]
-    np.testing.assert_allclose(*(own.probability for own in rounds[0]), atol=1e-7)
-    our_seconds, plain_seconds = (
-        statistics.median(own.seconds for own in side) for side in zip(*rounds, strict=True)
+    probabilities, *cases = np.median(rounds, axis=0).T
+    np.testing.assert_allclose(*probabilities, atol=1e-7)
+    titles = {"to the first prediction": "0.7", "and on until every route answers": ""}
+    print_table(
+        ["case", "fitserve", "plain app", "ratio", "target"],
+        (
+            [title, f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.2f}", target]
+            for (title, target), (own, other) in zip(titles.items(), cases, strict=True)
+        ),
     )
-    cells = [f"{our_seconds:.2f} s", f"{plain_seconds:.2f} s", f"{our_seconds / plain_seconds:.2f}", "0.7"]
-    print_table(["case", "fitserve", "plain app", "ratio", "target"], [["to the first prediction", *cells]])
 
 
 def _measure_memory(ours: Rival, plain: Rival) -> Iterator[list[str]]:

@@ -6,9 +6,14 @@ from pathlib import Path
 
 def main() -> None:
     """Each child of a server imports the script that started it, and has no use for the commands."""
-    from fitserve import cli
+    if sys.argv[1:2] == ["serve"]:  # Building every other command would add a tenth to its start.
+        from fitserve.commands import server
 
-    cli.main()
+        server.app(prog_name="fitserve")
+    else:
+        from fitserve import cli
+
+        cli.main()
 
 
 if __name__ == "__main__":

@@ -134,13 +134,13 @@ def serve(
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             sys.setswitchinterval(SWITCH_SECONDS)
-            gc.freeze()  # Spares every later collection a walk through all that has been imported.
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             services.waiter.close()
             await super().shutdown(sockets)
 
+    # Freezing spares every later collection a walk through all that the routes have imported.
     server = Server(configure_server(services, on_loaded=gc.freeze))
     # Once it has drained, uvicorn raises the signal again for the handler that it found.
     signal.signal(signal.SIGTERM, server.handle_exit)

@@ -10,7 +10,7 @@ import typer
 if TYPE_CHECKING:
     from service.settings import Settings
 
-app = typer.Typer()
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 HomeFlag = Annotated[
     Path | None, typer.Option(help="The folder for datasets and models.", show_default="./fitserve-data")

@@ -19,7 +19,7 @@ import psutil
 from service.errors import WorkerDiedError
 from service.runtime.admission import TABLES, WATCH_SECONDS, Admission, Lane, claim, stop_if_client_left
 from service.runtime.logs import configure_logging
-from service.runtime.processes import SPAWN, become_child, lower_priority
+from service.runtime.processes import SPAWN, become_child, importing, lower_priority
 from service.settings import Settings
 
 Result = TypeVar("Result")
@@ -162,6 +162,7 @@ def _start_reader(settings: Settings) -> None:
     configure_logging(settings)
     # systemd signals every process at once, and uploads in flight must still finish.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    for module in ("polars", "service.tables"):
-        import_module(module)
+    with importing():
+        for module in ("polars", "service.tables"):
+            import_module(module)
     gc.freeze()  # A wide table makes many objects, and each collection would walk through all the modules too.

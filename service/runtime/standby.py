@@ -11,7 +11,7 @@ from importlib import import_module
 from multiprocessing.process import BaseProcess
 from multiprocessing.sharedctypes import RawValue
 
-from service.runtime.processes import start_child
+from service.runtime.processes import importing, start_child
 
 _SOCKET, _END = b"s", b"."
 
@@ -67,7 +67,8 @@ class _Receiver(pickle.Unpickler):
 
 
 def _stand_by(module: str, channel: socket.socket, stamp: ctypes.c_uint64) -> None:
-    import_module(module)
+    with importing():
+        import_module(module)
     try:
         with channel:
             work = _Receiver(channel, stamp).load()

@@ -8,6 +8,7 @@ from importlib import import_module
 from service.registry.catalog import Catalog
 from service.registry.home import Home
 from service.runtime.logs import configure_logging
+from service.runtime.processes import importing
 from service.runtime.signals import Bell, Signals
 from service.settings import Settings
 
@@ -27,7 +28,8 @@ def run_api(
     configure_logging(settings)
     # prometheus-client reads this as it is imported, and then adds up the API processes' counts.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
-    from service.app import serve
+    with importing():
+        from service.app import serve
 
     serve(settings, Catalog(settings, home, signals), bell, listener, ready.ring)
 
@@ -41,8 +43,9 @@ def run_worker(
     idle_seconds: float,
 ) -> None:
     configure_logging(settings)
-    from service.jobs.worker import Worker
+    with importing():
+        from service.jobs.worker import Worker
 
-    for module in NEEDED_BY_JOBS:
-        import_module(module)
+        for module in NEEDED_BY_JOBS:
+            import_module(module)
     Worker(settings, Catalog(settings, home, signals), bell, job_number).run(idle_seconds)
