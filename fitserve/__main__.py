@@ -1,19 +1,23 @@
-"""Where the `fitserve` script and `python -m fitserve` begin."""
+"""Where the `fitserve` script and `python -m fitserve` begin.
+
+It imports little at the top, since each child of a server imports the script that started it.
+"""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 
 def main() -> None:
-    """Each child of a server imports the script that started it, and has no use for the commands."""
-    if sys.argv[1:2] == ["serve"]:  # Building every other command would add a tenth to its start.
-        from fitserve.commands import server
+    with ExitStack() as stack:
+        first_api = None
+        if sys.argv[1:2] == ["serve"] and "--help" not in sys.argv:  # Typer would add a sixth to its start.
+            from service.server.launch import launch_api
 
-        server.app(prog_name="fitserve")
-    else:
+            first_api = stack.enter_context(launch_api())
         from fitserve import cli
 
-        cli.main()
+        cli.main(first_api)
 
 
 if __name__ == "__main__":

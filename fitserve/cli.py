@@ -1,5 +1,6 @@
 """The `fitserve` command."""
 
+from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -14,8 +15,6 @@ app.add_typer(deleting.app, name="delete")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         typer.echo(f"fitserve {version('fitserve')}")
         raise typer.Exit
 
@@ -29,5 +28,6 @@ def _root(
     """Turn a table into a served regression model."""
 
 
-def main() -> None:
-    app(prog_name="fitserve")
+def main(first_api: object = None) -> None:
+    """`serve` takes over an API process that has been launched already."""
+    app(prog_name="fitserve", obj=first_api)

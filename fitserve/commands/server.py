@@ -10,7 +10,7 @@ import typer
 if TYPE_CHECKING:
     from service.settings import Settings
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer()
 
 HomeFlag = Annotated[
     Path | None, typer.Option(help="The folder for datasets and models.", show_default="./fitserve-data")
@@ -37,10 +37,10 @@ def serve(
 ) -> None:
     """Start the API and its training workers. Every flag is also a FITSERVE_* variable."""
     from service.server.launch import launch_api
+    from service.server.supervisor import supervise
 
-    with launch_api() as first_api, _configured(**context.params) as settings:
-        from service.server.supervisor import supervise
-
+    first_api = context.obj or context.with_resource(launch_api())
+    with _configured(**context.params) as settings:
         supervise(settings, first_api)
 
 

@@ -1,4 +1,4 @@
-"""The first step of a server, taken before the settings are read or any library is imported."""
+"""The first step of a server, taken before the command line is read or any library is imported."""
 
 import os
 from contextlib import closing
