@@ -12,7 +12,7 @@ from typing import BinaryIO, Literal
 from service.tables.errors import DamagedFileError, EncodingError
 from service.tables.formats.limits import ReadLimits, check_unpacked
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 8 * 2**20
 
 
 @dataclass
