@@ -6,7 +6,7 @@ and none may be removed or change its meaning. That holds for the shapes of `mod
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field, JsonValue, WithJsonSchema
 
 from models.fitted.report import Report, UnusedFeature
 from models.shapes import Label
@@ -167,7 +167,8 @@ class ExportSource(Part):
 
     model: str
     version: PositiveCount
-    created_at: AwareDatetime
+    # Plain text in the schema, or a generated client would respell it, and the checksum would fail.
+    created_at: Annotated[AwareDatetime, WithJsonSchema({"type": "string", "description": "In RFC 3339."})]
     description: Annotated[str, Field(max_length=10_000)] | None
     tags: Annotated[dict[str, Label] | list[str], Field(max_length=100)]
     table_fingerprint: Annotated[str, Field(pattern=r"^[!-~]{1,200}$")] | None
