@@ -17,12 +17,12 @@ def reference(page, running):  # noqa: F811
     return page
 
 
-def try_out(reference, operation, media_type=None):
+def try_out(reference, operation):
     block = reference.locator(f".opblock[id$='-{operation}']")
     block.locator(".opblock-summary-control").click()
     block.get_by_role("button", name="Try it out").click()
-    if media_type:
-        choose(block, media_type)
+    if operation != "create_dataset":
+        block.get_by_placeholder("name", exact=True).fill("price")
     return block
 
 
