@@ -98,8 +98,11 @@ def measure(server: Server, case: Case) -> list[str]:
     with httpx.Client(base_url=server.url, timeout=case.patience_seconds, trust_env=False) as client:
 
         def send(_: int) -> object:
+            # In pieces, since httpx copies all that is left after each write, which stalls this process's predictions.
+            pieces = (body[start : start + 2**18] for start in range(0, len(body), 2**18))
+            headers = case.headers | {"Content-Length": str(len(body))}
             try:
-                return client.post(case.path, content=body, headers=case.headers).status_code
+                return client.post(case.path, content=pieces, headers=headers).status_code
             except httpx.TimeoutException:
                 return "left"
 

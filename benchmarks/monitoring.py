@@ -16,7 +16,7 @@ import polars as pl
 import psutil
 
 from benchmarks.timing import print_table, seconds_of
-from service.monitoring.columns import TIME, field_of
+from service.monitoring.columns import field_of, time_type
 from service.monitoring.log_files import Log, to_microseconds
 from service.registry.home import occupy
 from service.registry.monitors import Monitor, MonitorSettings
@@ -97,7 +97,8 @@ def write_log(home: Path, rows: int) -> Path:
             table, score = draw(random, size)
             start = to_microseconds(today - timedelta(days=DAYS - day))
             keys = pl.DataFrame({"time": start + np.arange(size) * (86_400 * 10**6 // size)}).with_columns(
-                pl.col("time").cast(TIME), id=pl.format("c{}", pl.int_range(day * size, (day + 1) * size))
+                pl.col("time").cast(time_type()),
+                id=pl.format("c{}", pl.int_range(day * size, (day + 1) * size)),
             )
             answers = {"score": pl.Series(score[:, None]), "prediction": pl.Series((score > 0).astype(float))}
             inputs = table.drop("y").rename(lambda name: field_of("input", "number", name))
