@@ -24,6 +24,7 @@ from benchmarks import rivals
 from benchmarks.data import frames, write_csv
 from benchmarks.rivals import Running
 from benchmarks.timing import REPEATS, medians, print_table
+from service.serving.media_types import ARROW_STREAM
 from tests.support.calls import API, MODELS, job_of, ok, train
 from tests.support.logs import set_log
 from tests.support.servers import Server, until
@@ -33,7 +34,6 @@ WIDTH = 20
 NAMES = [f"x{j}" for j in range(WIDTH)]
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 JSON = "application/json"
-ARROW = "application/vnd.apache.arrow.stream"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Load:
             "Accept": self.media_type,
         }
         reply = httpx.post(self.url, content=self.body, headers=headers, timeout=60, trust_env=False)
-        if self.media_type == ARROW:
+        if self.media_type == ARROW_STREAM:
             return pa.ipc.open_stream(reply.content).read_all()["probabilities"].flatten()[1].to_numpy()
         if "outputs" in (document := ok(reply)):
             return document["outputs"][0]["data"][1::2]
@@ -165,7 +165,7 @@ def _arrow(bench: Bench) -> None:
     """One request at a time. Any reader process shares the server's core."""
     rows, url = _draw(100_000), f"{bench.url}/predict"
     loads = [
-        Load(url, rows.write_ipc_stream(None).getvalue(), 1, 2, ARROW),
+        Load(url, rows.write_ipc_stream(None).getvalue(), 1, 2, ARROW_STREAM),
         Load(url, _as_named(rows), 1, 2),
         Load(url, _as_named(rows.head(1000)), 1),
     ]

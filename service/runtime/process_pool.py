@@ -1,6 +1,5 @@
 """The reader processes, which parse uploads and sum up logs apart from the workers, so never behind a fit."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -165,4 +164,3 @@ def _start_reader(settings: Settings) -> None:
     with importing():
         for module in ("polars", "service.tables"):
             import_module(module)
-    gc.freeze()  # A wide table makes many objects, and each collection would walk through all the modules too.
