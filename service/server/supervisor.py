@@ -145,13 +145,25 @@ class Supervisor:
     def _keep_running(self, demand: Demand | None) -> None:
         while self._stop not in self._wait(*([demand.counted] if demand else [])):
             for child in [child for child in self._children if not child.process.is_alive()]:
-                if child.watchdog and child.process.exitcode == 0:  # It was idle.
-                    self._clear_up(child, None)
-                    self._children.remove(child)
-                else:
-                    self._restart(child)
+                self._bury(child)
+                if not child.watchdog:
+                    self._start_api(child.bell)
+                elif not demand:
+                    self._start_worker(child.bell)
             if demand:
-                self._start_workers(demand.take())
+                self._meet(demand)
+
+    def _meet(self, demand: Demand) -> None:
+        """Predictions go on without workers, so one that can't be started doesn't end the server."""
+        try:
+            self._start_workers(demand.take())
+        except OSError as error:
+            logger.error(
+                "Can't start a worker, so jobs stay queued: %s. Check the limits on processes and memory, "
+                "and that the folder in which the server was started still exists.",
+                error,
+            )
+            time.sleep(RESTART_SECONDS)
 
     def _wait(self, *bells: Bell) -> list[object]:
         """Until a child ends, a bell rings or it is time to stop."""
@@ -189,16 +201,19 @@ class Supervisor:
     def _next_home(self) -> Home:
         return replace(self._catalog.home, run=f"{self._catalog.home.run}/{next(self._numbers)}")
 
-    def _restart(self, child: Child) -> None:
+    def _bury(self, child: Child) -> None:
+        """After a child that failed as it started, it waits, so that its successors don't spin."""
+        self._children.remove(child)
         status = child.process.exitcode or 0
+        if child.watchdog and status == 0:  # It was idle.
+            self._clear_up(child, None)
+            return
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         if child.watchdog and child.watchdog.verdict:
             cause = "was ended to stop its job"
-        logger.warning("Process %s %s; starting another", child.process.pid, cause)
+        logger.warning("Process %s %s; starting another when it is needed", child.process.pid, cause)
         self._clear_up(child, cause)
-        self._children.remove(child)
         time.sleep(max(0, child.started + RESTART_SECONDS - time.monotonic()))
-        (self._start_worker if child.watchdog else self._start_api)(child.bell)
 
     def _clear_up(self, child: Child, cause: str | None) -> None:
         remove(child.home.scratch)

@@ -66,7 +66,8 @@ def open_uncompressed(content: bytes, limits: ReadLimits) -> pa.Table | None:
         schema = pa.ipc.read_schema(messages[0])
         dictionaries = sum(own.type == "dictionary" for own in messages)
         if (
-            len(schema) > min(limits.columns, _MOST_ARRAYS // len(messages))
+            # Listing the names raises if one is not UTF-8.
+            len(schema.names) > min(limits.columns, _MOST_ARRAYS // len(messages))
             or not all(_is_flat(field.type) for field in schema)
             or dictionaries != sum(types.is_dictionary(field.type) for field in schema)
             or any(map(_may_be_compressed, messages[1:]))

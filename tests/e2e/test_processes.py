@@ -66,6 +66,18 @@ def test_a_job_that_keeps_losing_its_worker_fails_and_the_rest_goes_on(tmp_path)
         assert train(client, "line", **line(3))["version"] == 2
 
 
+def test_predictions_go_on_when_no_worker_can_be_started(tmp_path):
+    with InProcessServer(tmp_path) as earlier:
+        train(earlier.client, "line", **line(2))
+    with Server(tmp_path / "gone", home=earlier.home) as server:
+        (server.folder / "server.log").rename(log := tmp_path / "server.log")
+        server.folder.rmdir()  # A child is spawned in its parent's folder.
+        job = ok(server.client.post(f"{MODELS}/line/train", json=line(3)), 202)
+        until(lambda: log.read_text().count("Can't start a worker") > 1)
+        assert (slope_of(server.client, "line"), job_of(server.client, job)["status"]) == (2, "queued")
+    assert server.process.returncode == 0
+
+
 def test_a_port_in_use_is_explained(running, tmp_path):
     command = [sys.executable, "-m", "fitserve", "serve", "--port", running.url.rpartition(":")[2]]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)

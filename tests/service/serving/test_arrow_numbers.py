@@ -85,6 +85,7 @@ def test_only_a_whole_file_that_cannot_grow_is_opened():
     for new in (pa.ipc.new_stream, pa.ipc.new_file):
         assert open_uncompressed(content := write(table, new), limits) == table
         assert open_uncompressed(content[:-20], limits) is None
+        assert open_uncompressed(content.replace(b"kind", b"k\xefnd"), limits) is None
         assert open_uncompressed(write(table, new, rows=1), limits) is None
         for codec in ("zstd", "lz4"):
             assert open_uncompressed(write(table, new, compression=codec), limits) is None
