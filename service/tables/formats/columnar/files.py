@@ -1,7 +1,7 @@
 """A Parquet or Arrow file as a schema and record batches."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from service.tables.errors import UnsupportedFormatError
 from service.tables.formats.columnar.cells import PARQUET_INTERVAL, with_extension
-from service.tables.formats.columnar.growth import cell_bytes, longest_level, packed_bytes
+from service.tables.formats.columnar.growth import cell_bytes, longest_level
+from service.tables.formats.columnar.packing import measure_batches
 from service.tables.formats.limits import (
     check_height,
     check_repeated,
@@ -114,11 +115,14 @@ class ArrowFile:
             self._is_stream = file.read(6) != b"ARROW1"
             if self._is_stream:
                 check_unpacked(file.seek(0, 2), upload.limits.whole_bytes, "An Arrow stream")
-            if upload.limits.is_trial:
-                file.seek(0)
-                check_unpacked(packed_bytes(file.read()), upload.limits.unpacked_bytes)
         self.schema = (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(_open(upload)).schema
         check_width(len(self.schema), upload.limits)
+        content = upload.content
+        whole = (
+            pa.py_buffer(content) if isinstance(content, bytes) else pa.memory_map(str(content)).read_buffer()
+        )
+        for size in accumulate(measure_batches(whole, self._is_stream)):
+            check_unpacked(size, upload.limits.repeated_bytes)
 
     def batches(self) -> Iterator[tuple[pa.RecordBatch, float]]:
         rows = 0

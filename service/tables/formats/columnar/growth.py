@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from pyarrow import types
 
 _CELL_BYTES = 8
-_FRAME_MAGICS = (0xFD2FB528, 0x184D2204, *range(0x184D2A50, 0x184D2A60))
-"""Of Zstandard and LZ4, and of the frames that both skip."""
 
 
 def cell_bytes(array: pa.Array) -> NDArray[np.float64] | float:
@@ -52,16 +50,6 @@ def longest_level(array: pa.Array) -> float:
     if types.is_struct(array.type):
         return sum(map(longest_level, array.flatten()))
     return longest_level(array.values) if types.is_nested(array.type) else 0.0
-
-
-def packed_bytes(content: bytes) -> int:
-    """At least what the compressed buffers of an Arrow file unpack to; more if its data looks like one.
-
-    Each starts on a multiple of 8 bytes, with that size and then a frame.
-    """
-    words = np.frombuffer(content, "<i8", len(content) // 8)
-    sizes = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, _FRAME_MAGICS)]
-    return int(sizes[sizes > 0].sum(dtype=np.float64))
 
 
 def _each(array: pa.Array) -> NDArray[np.float64]:
