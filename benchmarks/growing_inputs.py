@@ -1,12 +1,13 @@
-"""Inputs that grow far beyond their size as sent, each with one-row predictions running beside it."""
+"""Inputs that grow far beyond their size as sent, and clients that stall, with one-row predictions beside them."""
 
 import gzip
+import socket
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import psutil
 import pyarrow as pa
 
 from benchmarks.timing import print_row, print_table
+from service.api.connections import make_room_for_connections
 from tests.support import growing
 from tests.support.calls import API, MODELS, line, ok, train
 from tests.support.servers import Server
@@ -25,6 +27,7 @@ MOST_BYTES = 5 * 10**9
 MOST_SECONDS = 20
 LEAST_SECONDS = 1
 """A quick refusal is asked for again, so that enough predictions run beside it."""
+STALL_SECONDS = 4
 PREDICT, KSERVE, UPLOAD = f"{MODELS}/line/predict", "/v1/models/line:predict", f"{API}/datasets"
 TRAIN = f"{MODELS}/wide/train?target=y&wait={MOST_SECONDS}"
 GZIPPED = {"Content-Encoding": "gzip"}
@@ -39,6 +42,31 @@ class Case:
     patience_seconds: float = MOST_SECONDS
 
 
+@dataclass(frozen=True)
+class Stall:
+    """So many clients send this at once, and then neither send nor read."""
+
+    request: str
+    clients: int
+
+
+def noise(rows: int, columns: int) -> Callable[[], bytes]:
+    X = np.random.default_rng(0).normal(size=(rows, columns + 1)).round(4)
+    return lambda: pl.DataFrame(X).rename({"column_0": "y"}).write_csv().encode()
+
+
+def list_stalls(dataset: str) -> dict[str, Stall]:
+    get = f"GET {UPLOAD}/{dataset}/content?format=%s HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    post = "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\nx,y"
+    return {
+        **{f"unread downloads, {format}": Stall(get % format, 45) for format in ("csv", "json", "parquet")},
+        "stalled before the headers": Stall("", 1000),
+        "stalled in the headers": Stall("GET /healthz HTTP/1.1\r\nHo", 1000),
+        "stalled in a prediction's body": Stall(post % PREDICT, 1000),
+        "stalled in an upload's body": Stall(post % UPLOAD, 1000),
+    }
+
+
 def list_cases(scale: float) -> dict[str, Case]:
     many, rows = int(20e6 * scale), int(1e5 * scale)
     notes = growing.repeated(rows, 20_000)
@@ -50,10 +78,6 @@ def list_cases(scale: float) -> dict[str, Case]:
         size = int(1.5e9 * scale)
         buffers = [None, pa.py_buffer(np.array([0, size])), pa.py_buffer(np.zeros(size, np.uint8))]
         return growing.arrow(pa.Array.from_buffers(pa.large_string(), 1, buffers))
-
-    def noise(rows: int, columns: int) -> Callable[[], bytes]:
-        X = np.random.default_rng(0).normal(size=(rows, columns + 1)).round(4)
-        return lambda: pl.DataFrame(X).rename({"column_0": "y"}).write_csv().encode()
 
     return {
         "training, 12,000 numbers": Case(TRAIN, noise(100, int(12_000 * scale))),
@@ -91,6 +115,10 @@ def run(scale: float, only: Collection[str]) -> None:
         for title, case in list_cases(scale).items():
             if not only or any(word in title for word in only):
                 print_row([title, *measure(server, case)])
+        dataset = ok(server.client.post(UPLOAD, content=noise(int(2e5 * scale), 20)()), 201)
+        for title, stall in list_stalls(dataset["id"]).items():
+            if not only or any(word in title for word in only):
+                print_row([title, *measure_stall(server, stall)])
 
 
 def measure(server: Server, case: Case) -> list[str]:
@@ -115,7 +143,30 @@ def measure(server: Server, case: Case) -> list[str]:
         f"{len(body) / 1e3:,.1f}",
         ", ".join(f"{count} x {reply}" for reply, count in replies.items()),
         f"{max(seconds):.2f}",
-        f"{max(max(memory) - before, 0) / 1e6:,.0f}",
+        *list_costs(server, max(memory) - before, latencies),
+    ]
+
+
+def measure_stall(server: Server, stall: Stall) -> list[str]:
+    make_room_for_connections(stall.clients)
+    before, address = memory_of(server), (server.client.base_url.host, server.client.base_url.port)
+    with watching(server) as (latencies, memory):
+        with ExitStack() as connections:
+            for _ in range(stall.clients):
+                connections.enter_context(socket.create_connection(address)).sendall(stall.request.encode())
+            time.sleep(STALL_SECONDS)
+        time.sleep(LEAST_SECONDS)
+    return [
+        f"{len(stall.request) / 1e3:,.1f}",
+        f"{stall.clients} x left",
+        f"{STALL_SECONDS:.2f}",
+        *list_costs(server, max(memory) - before, latencies),
+    ]
+
+
+def list_costs(server: Server, added_bytes: int, latencies: list[float]) -> list[str]:
+    return [
+        f"{max(added_bytes, 0) / 1e6:,.0f}",
         f"{upload_seconds(server):.1f}",
         f"{np.quantile(latencies, 0.99) * 1e3:.0f}",
     ]

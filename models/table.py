@@ -69,7 +69,9 @@ class ColumnReading(Shape):
         default=None, description="Whether `01/02/2024` is the first of February. Null if nothing showed it."
     )
     unit: str | None = Field(
-        default=None, description="The unit that numbers may have, such as `mm`, or `h:mm:ss` for times."
+        default=None,
+        description="The unit that numbers may have, such as `mm`, or `h:mm:ss` for times.",
+        exclude_if=lambda _: False,  # Does for writing what `Shape.model_post_init` does for reading.
     )
 
 

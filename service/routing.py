@@ -14,6 +14,7 @@ from starlette.responses import Response
 
 from models.names import quote
 from service import errors
+from service.api.middleware.collector import PostponeCollection
 from service.api.middleware.head import AnswerHead
 from service.api.middleware.path_prefix import AddPathPrefix
 from service.api.openapi.document import DESCRIPTION, build_document
@@ -56,6 +57,7 @@ def create_app(services: Services) -> FastAPI:
             Middleware(AnswerProblems),  # Before Starlette can answer with its own 500.
             Middleware(AddPathPrefix),
             Middleware(AnswerHead),
+            Middleware(PostponeCollection),
         ],
     )
     app.state.services = services

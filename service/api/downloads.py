@@ -18,6 +18,7 @@ class Download(StreamingResponse):
         headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
         super().__init__(read(), headers=headers, media_type=media_type)
         self._pieces = pieces
+        self._threads = threads
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -25,4 +26,4 @@ class Download(StreamingResponse):
         finally:
             # When a client leaves, Starlette leaves them to the garbage collector, which may be long in coming.
             if not self._pieces.gi_running:  # type: ignore[attr-defined]
-                self._pieces.close()
+                await to_thread.run_sync(self._pieces.close, limiter=self._threads)  # Frees a file's blocks.

@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect
@@ -19,13 +21,16 @@ from service.monitoring.recorder import Recorder
 from service.registry.aliases import Aliases
 from service.registry.catalog import Catalog
 from service.registry.datasets import Datasets
+from service.registry.home import remove
 from service.registry.monitors import Monitors
 from service.registry.versions import Versions
 from service.runtime.admission import MOST_WAITING, PREDICTIONS, SUMMARIES, TABLES, Admission, Lane
+from service.runtime.collector import postponing_full_passes
 from service.runtime.process_pool import ProcessPool
 from service.runtime.signals import Bell
 from service.serving.cache import ModelCache
 from service.settings import Settings
+from service.tables import ContentFormat
 
 if TYPE_CHECKING:
     from service.api.training import Trainings
@@ -36,8 +41,8 @@ Result = TypeVar("Result")
 
 THREADS_A_LANE = MOST_WAITING + 8
 """Enough for a full queue and those whose turn it is, with some left for small work."""
-MOST_DOWNLOAD_THREADS = 4
-"""Each may hold a part of a table. A download that waits for its client needs none."""
+SCRATCH_THREADS = 2
+"""Every busy thread vies with predictions for the interpreter, so a flood of requests gets few."""
 
 
 class Services:
@@ -58,7 +63,9 @@ class Services:
         self.pool = ProcessPool(settings, self.admission)
         self._threads = {lane: CapacityLimiter(THREADS_A_LANE) for lane in (TABLES, PREDICTIONS, SUMMARIES)}
         self.metric_files = MetricFiles()
-        self.download_threads = CapacityLimiter(MOST_DOWNLOAD_THREADS)
+        self.download_threads = {format: CapacityLimiter(1) for format in get_args(ContentFormat)}
+        """One for each format, since Parquet is written whole. A download that waits for its client needs none."""
+        self._scratch_threads = CapacityLimiter(SCRATCH_THREADS)
 
     @cached_property
     def uploads(self) -> "Uploads":
@@ -80,6 +87,21 @@ class Services:
         budget_bytes = min(memory_budget(self.settings), self.admission.capacity_bytes)
         return Gauges(self.catalog, Summaries(self.catalog, self.pool, budget_bytes))
 
+    @asynccontextmanager
+    async def scratch_for(self, size_bytes: int = 0) -> AsyncIterator[Path]:
+        """As `Home.aside`, off the event loop, since a file of gigabytes takes long to remove."""
+        home = self.catalog.home
+
+        def make() -> Path:
+            home.require_room(size_bytes)
+            return home.make_aside()
+
+        folder = await to_thread.run_sync(make, limiter=self._scratch_threads)
+        try:
+            yield folder
+        finally:
+            await to_thread.run_sync(remove, folder, limiter=self._scratch_threads)
+
     async def work_for(self, receive: Receive, work: Callable[[], Result], lane: Lane = TABLES) -> Result:
         """Do a request's work on a thread, where it may claim memory, and is stopped if its client leaves.
 
@@ -93,7 +115,7 @@ class Services:
             has_left.set()
 
         def visit() -> Result:
-            with self.admission.visit(has_left):
+            with self.admission.visit(has_left), postponing_full_passes():
                 return work()
 
         watching = asyncio.create_task(watch())

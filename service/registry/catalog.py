@@ -1,10 +1,12 @@
 """Connections to the catalog, which is SQLite in the home unless a database is named."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel
 from sqlalchemy import URL, Connection, create_engine, event, func, select, update
 
 from service.registry.home import Home
@@ -47,7 +49,12 @@ class Catalog:
         self.home = home
         self.signals = signals
         # The pool of threads is the limit on connections.
-        options = {"max_overflow": -1, "hide_parameters": True}
+        options = {
+            "max_overflow": -1,
+            "hide_parameters": True,
+            "json_serializer": _write_json,
+            "json_deserializer": _read_json,
+        }
         if settings.database_url:
             self.engine = create_postgres_engine(settings.database_url.get_secret_value(), **options)
         else:
@@ -77,6 +84,15 @@ class Catalog:
     def generation(self) -> int:
         with self.read() as db:
             return int(db.execute(select(state.c.generation)).scalar_one())
+
+
+def _write_json(value: object) -> str:
+    return value.model_dump_json(ensure_ascii=True) if isinstance(value, BaseModel) else json.dumps(value)
+
+
+def _read_json(text: str | bytes) -> object:
+    """The hook lets other threads have the interpreter, amid a large document."""
+    return json.loads(text, object_hook=lambda fields: fields)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

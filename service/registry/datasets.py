@@ -68,7 +68,7 @@ class NewDataset:
                 created_at=dataset.created_at,
                 checksum=self.checksum,
                 summary=dataset.summary().model_dump(mode="json"),
-                profile=dataset.model_dump(mode="json"),
+                profile=dataset,
             )
         )
         place(self.folder, transaction.home.dataset(dataset.id))

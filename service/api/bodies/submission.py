@@ -134,11 +134,10 @@ async def receive_table(
 
     If the query lacks `required_option`, a JSON object must be the options rather than a table.
     """
-    home, sent_bytes = services.catalog.home, int(request.headers.get("content-length", 0))
-    await to_thread.run_sync(home.require_room, sent_bytes)
-    if sent_bytes >= SMALL_BYTES:
-        await to_thread.run_sync(services.pool.expect_work)
-    with home.aside() as folder:
+    sent_bytes = int(request.headers.get("content-length", 0))
+    async with services.scratch_for(sent_bytes) as folder:
+        if sent_bytes >= SMALL_BYTES:
+            await to_thread.run_sync(services.pool.expect_work)
         submission = Submission(folder / "upload", parse_fields(request.scope["query_string"]))
         if form := await save_body(request, submission.path):
             submission.has_table, submission.file_name = form.has_file, form.file_name

@@ -1,8 +1,10 @@
 """Routes of datasets."""
 
+from collections.abc import Generator
 from functools import partial
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 from starlette.responses import StreamingResponse
@@ -10,11 +12,12 @@ from starlette.responses import StreamingResponse
 from service.api.bodies.submission import receive_table
 from service.api.deletions import DeletionNote
 from service.api.dependencies import NO_QUERY, Injected
+from service.api.documents import reply_with
 from service.api.downloads import Download
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import DatasetRequest
 from service.api.parameters import PREFIX, Parameters, Searched
-from service.registry.datasets import Dataset, DatasetSummary
+from service.registry.datasets import Dataset, Datasets, DatasetSummary
 from service.registry.paging import Page
 from service.tables import ContentFormat, SampledTable, stream_table
 
@@ -38,9 +41,16 @@ class ContentQuery(Parameters):
     )
     seed: int = Field(default=0, ge=0, lt=2**53, description="The same seed draws the same `sample`.")
 
+    def stream(self, datasets: Datasets, id: str) -> Generator[bytes]:
+        table = datasets.open(id)[1]
+        with datasets.noticing_deletion(id):
+            if self.sample:
+                table = SampledTable(table, self.sample, self.seed)
+            return stream_table(table, self.format, self.limit)
 
-@router.post("", status_code=201, openapi_extra=table_request(DatasetRequest))
-async def create_dataset(request: Request, response: Response, services: Injected) -> Dataset:
+
+@router.post("", status_code=201, response_model=Dataset, openapi_extra=table_request(DatasetRequest))
+async def create_dataset(request: Request, services: Injected) -> Response:
     """Store a table. The reply shows how each column was read."""
     services.catalog.signals.expected_job.ring()
     async with receive_table(request, services) as submission:
@@ -49,8 +59,7 @@ async def create_dataset(request: Request, response: Response, services: Injecte
             "`file` in a form, the file as the body, or `rows` in JSON", submission.take_text("name")
         )
         dataset = await services.work_for(request.receive, partial(services.uploads.store, upload))
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
-    return dataset
+    return await reply_with(dataset, 201, {"Location": f"{router.prefix}/{dataset.id}"})
 
 
 @router.get("")
@@ -59,10 +68,10 @@ def list_datasets(query: Annotated[Searched, Query()], services: Injected) -> Pa
     return services.datasets.page(query.paging)
 
 
-@router.get("/{id}", dependencies=NO_QUERY)
-def get_dataset(id: DatasetId, services: Injected) -> Dataset:
+@router.get("/{id}", response_model=Dataset, dependencies=NO_QUERY)
+async def get_dataset(id: DatasetId, services: Injected) -> Response:
     """The profile of a stored table."""
-    return services.datasets.get(id)
+    return await reply_with(await to_thread.run_sync(services.datasets.get, id))
 
 
 @router.delete("/{id}", status_code=204)
@@ -72,15 +81,10 @@ def delete_dataset(id: DatasetId, note: DeletionNote, services: Injected) -> Non
 
 
 @router.get("/{id}/content", response_class=StreamingResponse, responses={200: {"content": CONTENT}})
-def get_dataset_content(
+async def get_dataset_content(
     id: DatasetId, query: Annotated[ContentQuery, Query()], services: Injected
 ) -> Response:
     """Stream the rows."""
-    dataset, table = services.datasets.open(id)
-    with services.datasets.noticing_deletion(id):
-        if query.sample:
-            table = SampledTable(table, query.sample, query.seed)
-        pieces = stream_table(table, query.format, query.limit)
-    return Download(
-        pieces, services.download_threads, MEDIA_TYPES[query.format], f"{dataset.id}.{query.format}"
-    )
+    threads = services.download_threads[query.format]
+    pieces = await to_thread.run_sync(query.stream, services.datasets, id, limiter=threads)
+    return Download(pieces, threads, MEDIA_TYPES[query.format], f"{id}.{query.format}")

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Annotated, Literal
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
@@ -12,6 +11,7 @@ from models.export.sql.dialects import DialectName
 from models.names import quote_all
 from service.api.bodies.submission import save_body
 from service.api.dependencies import Injected, ModelName
+from service.api.documents import reply_with
 from service.api.fields import refuse_twice
 from service.api.parameters import MODEL_PREFIX, Noted, Parameters, take_parameters
 from service.api.routes.models import Ref
@@ -99,7 +99,7 @@ async def import_model(
     name: ModelName, query: Annotated[Noted, Query()], request: Request, services: Injected
 ) -> Response:
     """Make a JSON export the next version of this model. Send it as the body, or as `file` in a form."""
-    with services.catalog.home.aside() as folder:
+    async with services.scratch_for() as folder:
         path, note = folder / "export.json", query.note
         form = await save_body(request, path)
         if form and "note" in form.fields:
@@ -114,4 +114,4 @@ async def import_model(
             partial(import_version, services.catalog, services.pool, name, path, services.settings, note),
         )
     headers = {"Location": f"{MODEL_PREFIX.format(name=name)}/versions/{version.version}"}
-    return Response(await to_thread.run_sync(version.model_dump_json), 201, headers, MEDIA_TYPES["json"])
+    return await reply_with(version, 201, headers)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from service.api.bodies.submission import receive_table
 from service.api.dependencies import NO_QUERY, Injected, ModelName
+from service.api.documents import reply_with
 from service.api.fields import training_values
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest, TrainRequest
@@ -105,10 +106,12 @@ def list_jobs(query: Annotated[JobsQuery, Query()], services: Injected) -> Page[
     return services.queue.page(query.paging, model=query.model, status=query.status, kind=query.kind)
 
 
-@router.get("/jobs/{id}")
-async def get_job(id: JobId, query: Annotated[Waited, Query()], request: Request, services: Injected) -> Job:
+@router.get("/jobs/{id}", response_model=Job)
+async def get_job(
+    id: JobId, query: Annotated[Waited, Query()], request: Request, services: Injected
+) -> Response:
     """With `wait`, answers as soon as the job ends."""
-    return await services.waiter.wait(id, query.wait, request.is_disconnected)
+    return await reply_with(await services.waiter.wait(id, query.wait, request.is_disconnected))
 
 
 @router.post("/jobs/{id}/cancel", dependencies=NO_QUERY)
@@ -129,4 +132,4 @@ async def _answer(job: Job, wait_seconds: float, request: Request, services: Ser
             )
             return problem_reply(Failure.of(cancelled), headers)
     status = 201 if wait_seconds and job.has_ended else 202
-    return Response(job.model_dump_json(by_alias=True), status, headers, "application/json")
+    return await reply_with(job, status, headers)

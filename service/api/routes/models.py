@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Response
 
 from service.api.deletions import WARNED, DeletionNote, deleted
 from service.api.dependencies import NO_QUERY, Injected, ModelName
+from service.api.documents import reply_with
 from service.api.parameters import PREFIX, Searched
 from service.registry.documents import ModelSummary, Version, VersionSummary
 from service.registry.names import REF_PATTERN
@@ -49,10 +51,10 @@ def list_versions(
     return services.versions.page(name, query.paging)
 
 
-@router.get("/{name}/versions/{ref}", dependencies=NO_QUERY)
-def get_version(name: ModelName, ref: Ref, services: Injected) -> Version:
+@router.get("/{name}/versions/{ref}", response_model=Version, dependencies=NO_QUERY)
+async def get_version(name: ModelName, ref: Ref, services: Injected) -> Response:
     """Coefficients, metrics and warnings."""
-    return services.versions.get(name, ref)
+    return await reply_with(await to_thread.run_sync(services.versions.get, name, ref))
 
 
 @router.delete("/{name}/versions/{ref}", status_code=204, responses=WARNED)

@@ -1,18 +1,23 @@
 """Work is bounded by what an input grows to, takes its turn if it is large, and stops when its client leaves."""
 
+import gc
 import gzip
+import io
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pytest
 
 from service.errors import BodyTooLargeError, ClientLeftError, ServerBusyError
 from service.runtime import admission
 from service.runtime.admission import PREDICTIONS, TABLES, Admission, claim
+from service.runtime.collector import postponing_full_passes
 from service.runtime.process_pool import ProcessPool
 from service.settings import Settings
-from service.tables import measure_json
+from service.tables import ReadLimits, ReadOptions, measure_json, read_table
+from service.tables.errors import UnpackedTooLargeError
 from tests.support import growing
 from tests.support.calls import API, MODELS, line, ok, refused, slope_of, train
 from tests.support.in_process import InProcessServer
@@ -50,6 +55,39 @@ def test_such_files_are_taken_while_they_grow_to_little(served, length):
     for content in files_of_one_text(length):
         predictions = ok(served.client.post(PREDICT, content=content))["predictions"]
         assert [own["value"] for own in predictions] == pytest.approx([2] * ROWS)
+
+
+def as_arrow(column, new_writer, compression=None):
+    file, table = io.BytesIO(), pa.table({"x": column})
+    with new_writer(file, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+        writer.write(table)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("new_writer", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize("compression", ["zstd", "lz4"])
+def test_compressed_arrow_is_refused_before_it_is_unpacked(new_writer, compression):
+    """No row uses the second level, so the cells would come to little."""
+    texts, limits = pa.array(["a", "w" * 10**7]), ReadLimits(unpacked_bytes=10**6)
+    for column in (texts, pa.DictionaryArray.from_arrays([0], texts)):
+        with pytest.raises(UnpackedTooLargeError, match=r"^The file unpacks"):
+            read_table(as_arrow(column, new_writer, compression), ReadOptions(), limits)
+
+
+def test_numbers_that_look_like_a_compressed_buffer_are_not_taken_for_one():
+    content = as_arrow([10**12, 0x184D2204], pa.ipc.new_file)
+    assert read_table(content, ReadOptions(), ReadLimits().for_trial()).rows == 2
+
+
+def test_full_collections_wait_until_the_last_large_document_is_done_with():
+    usual = gc.get_threshold()
+    with postponing_full_passes():
+        with postponing_full_passes():
+            before = gc.get_stats()[2]["collections"]
+        document = [[] for _ in range(500_000)]
+        assert gc.get_stats()[2]["collections"] == before
+        del document
+    assert gc.get_threshold() == usual
 
 
 def test_too_many_json_rows_are_refused_unparsed(served):
