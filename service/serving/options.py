@@ -46,6 +46,9 @@ class PredictOptions(ScoreOptions):
     keep: list[str] = Field(
         default=[], description="Input fields, such as an id, to echo with each prediction."
     )
+    log: bool = Field(
+        default=True, description="`false` keeps rows that are not real traffic out of the log."
+    )
 
 
 class EvaluateOptions(BaseModel):

@@ -38,6 +38,12 @@ def test_a_log_is_set_up_fed_erased_and_stored_from_the_page(page, running):  # 
     expect(page.get_by_label("Share to log")).to_be_focused()
     page.get_by_label("Share to log").fill("1")
     press(page, "Turn the log on")
+    page.get_by_role("button", name="Turn the log off").wait_for()
+    for tab in ("", "/predict"):  # Each predicts, which is no traffic.
+        page.goto(f"/#/models/line/versions/1{tab}")
+        page.get_by_role("heading", name="Prediction" if tab else "Fitted curve", exact=True).wait_for()
+        look(page, "logged-version")
+    page.goto("/#/models/line/monitor")
     expect(page.get_by_text("No prediction has been logged.")).to_be_visible()
     predict(client, "line", rows[:3])
     file = {"name": "outcomes.csv", "mimeType": "text/csv", "buffer": b"who,y\n0,1\n1,2\n2,4\n9,9\n"}

@@ -73,7 +73,7 @@ async def answer_predict(
     if not body:
         raise InvalidRequestError(f"The request has no rows. {SHAPES} A table file will also do.")
     form = choose_media_type(headers.get(b"accept", b""))
-    tap = await services.recorder.tap(name)
+    tap = await services.recorder.tap(name) if query.options.log else None
     handler = PredictHandler(served, query.options, query.read, services.settings, services.pool, form, tap)
     if is_json:
         work = await _answer_json(handler, body)

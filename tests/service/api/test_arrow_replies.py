@@ -83,6 +83,7 @@ def test_a_frame_is_logged_under_its_own_ids_or_those_of_the_reply(shared_server
     with Client(shared_server.url) as client:
         set_log(server, name)
         given = [own["id"] for own in client.predict(name, frame)["predictions"]]
+        assert "id" not in client.predict(name, frame, log=False)["predictions"][0]
         for id in ("number", "text"):
             set_log(server, name, id=id)
             client.predict(name, frame)

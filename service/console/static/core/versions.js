@@ -26,8 +26,9 @@ export function entryFor(map, label) {
   return Object.entries(map).find(([key]) => typeof label === "number" && Number(key) === label)?.[1];
 }
 
+/** Never logged, since the monitor would take a plot's rows or a person's what-ifs for traffic that has drifted. */
 export const predict = (version, json, query, signal) =>
-  post(`models/${version.model}/predict`, { json, query: { version: version.version, ...query }, signal });
+  post(`models/${version.model}/predict`, { json, query: { version: version.version, log: false, ...query }, signal });
 
 /** With 95% bounds, if the version can give them. */
 export async function predictWithBounds(version, json, signal) {

@@ -36,7 +36,7 @@ export function settingsCard({ model, settings }, refresh) {
   ];
   return card(
     "Log",
-    hint("It records the inputs of each online prediction, which may be personal. Turning it off keeps what it holds."),
+    hint("It records the inputs of each online prediction, which may be personal, but not those of this console. Turning it off keeps what it holds."),
     h("form", { class: "stack", onsubmit: action(output, save) }, h("div", { class: "fields" }, fields), row(buttons), output),
   );
 }
