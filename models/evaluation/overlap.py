@@ -6,13 +6,13 @@ column's name, modulo 2**64, which no library's version, machine or order of col
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from models.arrays import Array, Mask
+from models.arrays import Array, Integers, Mask
 from models.table import Cells, Coded, CodedLists, Column, Table
 
 Hashes = NDArray[np.uint64]
@@ -24,6 +24,7 @@ DRIFT_ALLOWANCE = 1.5
 MOST_CHANCE_SHARE = 0.05
 """If more of the new rows than this agree, and chance may explain it, an overlap could hide among them."""
 CONTINUOUS_SHARE = 0.9
+MOST_OTHER_TARGETS = 20
 _WHOLE = re.compile(r"^(-?[0-9]+)\.0+$")
 
 
@@ -70,6 +71,41 @@ def _digest(text: str, words: int) -> bytes:
     return hashlib.shake_128(text.encode(errors="surrogatepass")).digest(8 * words)
 
 
+def find_seen(
+    features: Hashes,
+    targets: Hashes,
+    read_training: Callable[[], Iterable[Hashes] | None],
+    *,
+    continuous: bool = False,
+) -> Mask | None:
+    """The rows to set aside, given the hashes of their features and of their targets. None if that is unknown.
+
+    Where some are training rows, so is any that has since got another of the common targets. Or else, of the
+    customers whose features stood still, just those who left would count as new, and the rate would seem to soar.
+    """
+    if (training := read_training()) is None:
+        return None
+    marks = find_overlap(features + targets, training, continuous=continuous)
+    if marks is None or marks.all() or not marks.any():
+        return marks
+    values, counts = np.unique_counts(targets)
+    common = values[counts > 1][np.argsort(-counts[counts > 1], kind="stable")[:MOST_OTHER_TARGETS]]
+    distinct, places = np.unique(features[~marks], return_inverse=True)
+    is_known = np.zeros(len(distinct), dtype=bool)
+    for hashes in read_training() or ():
+        for target in common:
+            is_known[_locate(distinct, hashes - target)] = True
+    marks[~marks] = is_known[places]
+    return marks
+
+
+def _locate(distinct: Hashes, hashes: Hashes) -> Integers:
+    """The places in `distinct`, which is sorted, of those of `hashes` that it has."""
+    hashes = np.sort(hashes)  # A search in order stays in cache.
+    at = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)
+    return np.asarray(at[distinct[at] == hashes])
+
+
 def find_overlap(new: Hashes, training: Iterable[Hashes], *, continuous: bool = False) -> Mask | None:
     """Marks the `new` rows that are among the `training` rows. None if rows are too alike to tell.
 
@@ -80,9 +116,7 @@ def find_overlap(new: Hashes, training: Iterable[Hashes], *, continuous: bool = 
     counts, sample = np.zeros(len(distinct), dtype=np.int64), _Sample()
     for hashes in training:
         sample.add(hashes)
-        hashes = np.sort(hashes)  # A search in order stays in cache.
-        at = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)
-        np.add.at(counts, at[distinct[at] == hashes], 1)
+        np.add.at(counts, _locate(distinct, hashes), 1)
     once, twice, thrice = sample.count_repeats()
     # Among independent rows, twice**2 <= 1.5 * once * thrice on average, by Cauchy-Schwarz. Far more
     # pairs than that are copies, as from stacking tables that overlap.

@@ -11,7 +11,7 @@ from models.arrays import Mask
 from models.evaluation.degradation import FALSE_ALARM_RATE, MeanLoss
 from models.evaluation.drift import Caution, Drift
 from models.evaluation.metrics import Metrics
-from models.evaluation.overlap import find_overlap
+from models.evaluation.overlap import find_seen
 from models.evaluation.scored import Scored
 from models.families.family import Family
 from models.fitted.evaluate import compare_losses, judge_gaps, unfold
@@ -200,17 +200,20 @@ class _Summary:
 
     def _find_fresh(self, tally: Tally, *versions: int) -> tuple[Mask, list[str]]:
         """The shared rows that neither version is known to have been trained on, as when a week is replayed."""
-        hashes, notes = np.concatenate(tally.row_hashes), []
-        fresh = np.ones(len(hashes), dtype=bool)
-        for version, own in zip(versions, hashes.T, strict=True):
-            training = self._versions[version].read_training_rows()
-            if training is not None and (marks := find_overlap(own, training)) is not None and marks.any():
+        fresh, notes = np.ones(sum(map(len, tally.row_hashes)), dtype=bool), []
+        for side, version in enumerate(versions):
+            if (marks := self._find_seen(version, tally, side)).any():
                 fresh &= ~marks
                 notes.append(
-                    f"Version {version} was trained on {marks.sum():,} of the {count_of(len(own), 'row')} that the "
+                    f"Version {version} was trained on {marks.sum():,} of the {count_of(len(marks), 'row')} that the "
                     "shadow's metrics are of. They flatter that version, and don't count towards the verdict."
                 )
         return fresh, notes
+
+    def _find_seen(self, version: int, tally: Tally, side: int = 0) -> Mask:
+        features, targets = np.concatenate([own[:, side] for own in tally.row_hashes]).T
+        marks = find_seen(features, targets, self._versions[version].read_training_rows)
+        return np.zeros(len(features), dtype=bool) if marks is None else marks
 
     def _explain(self, lead: int, metrics: Metrics | None) -> Iterator[str]:
         looks, pooled = self._by_version, self._find_pooled(self._by_version, lead)
@@ -230,6 +233,11 @@ class _Summary:
                 continue
             if look.metrics and n not in pooled:
                 yield f"Version {n} predicts in another way than version {lead}, so its metrics are only in `versions`."
+            if look.metrics and (seen := self._find_seen(n, tally)).any():
+                yield (
+                    f"Version {n} was trained on {seen.sum():,} of the {count_of(len(seen), 'row')} that its metrics "
+                    "are of. They flatter it, and can hide a decline. Set `since` to leave out a replay."
+                )
             if unusable := tally.outcomes - tally.usable:
                 yield (
                     f"The metrics of version {n} leave out {count_of(unusable, 'outcome')} with a target that it "

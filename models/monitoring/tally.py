@@ -26,6 +26,7 @@ Span = tuple[datetime, datetime]
 
 BYTES_A_SCORE = 150
 """What holding a score and working out its metrics take, at the peak."""
+_SUMMED = ("predictions", "outcomes", "usable", "unknown_classes", "unweighed", "scored", "row_hashes")
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,14 @@ class Tally:
     shadow_scored: list[Scored] = field(default_factory=list)
     """The same rows as `scored`."""
     row_hashes: list[Hashes] = field(default_factory=list)
-    """`[n, 2]`: those of `shadow_scored`, as the serving version and the shadow know their training rows."""
+    """`[n, versions, 2]`: of the features and the targets of `scored`, as the version and any shadow read them."""
 
     @classmethod
     def sum(cls, parts: Sequence["Tally"]) -> "Tally":
         """They must be of one version."""
         total = cls()
         for part in parts:
-            for name in ("predictions", "outcomes", "usable", "unknown_classes", "unweighed", "scored"):
+            for name in _SUMMED:
                 setattr(total, name, getattr(total, name) + getattr(part, name))
             total.add_drift(part.drift)
             total.ids.merge(part.ids)
@@ -138,14 +139,16 @@ class Tallies:
         )
         kept = part.usable if self.share == 1 else part.usable & self._toss(len(batch.ids), self.share)
         self._keep(tally, batch, part.usable, kept, part.scored)
+        own_hashes = _hash(watched.model, batch.served)
+        tally.row_hashes.append(own_hashes[kept, None])
         if pair and batch.shadow and self.why_incomparable(*key) is None:
             shadow = self.versions[batch.shadow.version].model
             other, _ = _score(shadow, batch.shadow, batch.has_outcome)
             if other.scored and other.usable is not None:
                 weighed = replace(other.scored, weights=part.scored.weights, counts=part.scored.counts)
                 self._keep(pair, batch, part.usable & other.usable, kept & other.usable, part.scored, weighed)
-                hashes = [_hash(watched.model, batch.served), _hash(shadow, batch.shadow)]
-                pair.row_hashes.append(np.column_stack(hashes)[kept & other.usable])
+                hashes = np.stack([own_hashes, _hash(shadow, batch.shadow)], axis=1)
+                pair.row_hashes.append(hashes[kept & other.usable])
         while self._held > self._room:
             self._halve()
 
@@ -170,7 +173,7 @@ class Tallies:
         self._held = 0
         for tally in self._all():
             kept = [self._toss(part.rows, 0.5) for part in tally.scored]
-            tally.row_hashes = [own[rows] for own, rows in zip(tally.row_hashes, kept, strict=False)]
+            tally.row_hashes = [own[rows] for own, rows in zip(tally.row_hashes, kept, strict=True)]
             for parts in (tally.scored, tally.shadow_scored):
                 parts[:] = map(Scored.keep, parts, kept)
                 self._held += sum(part.score.size for part in parts)
@@ -184,9 +187,9 @@ class Tallies:
 
 
 def _hash(model: Model, answers: Answers) -> Hashes:
-    cells = {feature.name: answers.inputs[feature.name] for feature in model.features}
-    cells |= {name: answers.outcomes[name] for name in model.family.columns}
-    return hash_cells(cells, answers.score.shape[1])
+    features = {feature.name: answers.inputs[feature.name] for feature in model.features}
+    targets = {name: answers.outcomes[name] for name in model.family.columns}
+    return np.column_stack([hash_cells(cells, answers.score.shape[1]) for cells in (features, targets)])
 
 
 def _score(model: Model, answers: Answers, has_outcome: Mask) -> tuple[ScoredRange, int]:

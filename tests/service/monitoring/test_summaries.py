@@ -1,5 +1,6 @@
 """GET /monitor, its gauges and its command."""
 
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -109,6 +110,14 @@ def test_a_shadow_wins_nothing_on_the_rows_that_it_was_trained_on(server, name):
         for n in (1, 2)
     )
     assert (mixed["rows"], mixed["difference"]) == (100, approx(second - first))
+
+
+def test_the_rows_of_training_are_noted(server, name):
+    start(server, name)
+    for rows, notes in [(customers(1, 100), []), (customers(0, 200)[:50], ["50 of the 150 rows"])]:
+        predict(server, name, rows)
+        ok(server.post(f"{MODELS}/{name}/outcomes", json={"rows": rows}))
+        assert re.findall(r"trained on (.*? rows)", " ".join(monitor(server, name)["notes"])) == notes
 
 
 def test_a_scrape_does_not_wait_for_a_summary(tmp_path):

@@ -11,7 +11,7 @@ from service.registry.verify import open_home
 from service.registry.versions import Versions
 from service.serving.served import Served
 from service.serving.training_rows import mark_training_rows
-from tests.support.calls import API, ROOT, ids, ok, train
+from tests.support.calls import API, ROOT, codes, ids, ok, train
 from tests.support.in_process import InProcessServer, call_command
 
 
@@ -69,3 +69,13 @@ def test_the_rows_of_a_version_from_the_first_release_are_known_while_its_datase
         assert mark(some).tolist() == [False] + [True] * 9
         ok(server.client.delete(f"{API}/datasets/{dataset}"), 204)
         assert mark(some) is None
+
+
+def test_a_row_is_not_made_new_by_its_outcome(server, name):
+    """Or a recalibration would see mostly those who left."""
+    before, random = customers(600).with_columns(left=pl.int_range(600) % 10 == 0), np.random.default_rng(1)
+    moved = pl.col("spend") + (pl.int_range(600) >= 400)
+    after = before.with_columns(moved, left=random.random(600) < 0.1)
+    train(server, name, {"file": before.write_csv()}, target="left")
+    reply = ok(server.post(f"{API}/models/{name}/evaluate", content=after.write_csv()))
+    assert reply["overlap"] == 400 and "worse_than_validation" not in codes(reply)
