@@ -28,7 +28,7 @@ from fitserve.replies import (
     Predictions,
     Version,
 )
-from fitserve.tables import ARROW_FILE, ARROW_STREAM, Table, as_fields, as_prediction, as_request
+from fitserve.tables import ARROW_FILE, ARROW_STREAM, Table, as_fields, as_json, as_prediction, as_request
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CONNECT_SECONDS = 10
@@ -121,17 +121,16 @@ class Client:
         return cast(Job, self._send_table(["models", name, "train"], table, given, headers))
 
     def predict(self, name: str, table: Table, *, version: Ref | None = None, **options: Any) -> Predictions:
-        path, query = ["models", name, "predict"], {"version": version, **options}
-        with as_prediction(table) as body:
+        def accept(sent: str | None) -> str:
             # Only JSON can echo a column of several types.
-            if body["headers"].get("Content-Type") == ARROW_FILE and not options.get("keep"):
-                body["headers"]["Accept"] = ARROW_STREAM
-            with self._open("POST", path, query, **body) as reply:
-                if reply.headers.get("Content-Type") != ARROW_STREAM:
-                    return cast(Predictions, self._read_json(reply))
-                from fitserve.arrow_replies import as_json_reply, read_arrow_reply
+            return ARROW_STREAM if sent == ARROW_FILE and not options.get("keep") else "application/json"
 
-                return as_json_reply(read_arrow_reply(reply.read()))
+        with self._predict(name, table, version, options, accept) as reply:
+            if reply.headers.get("Content-Type") != ARROW_STREAM:
+                return cast(Predictions, self._read_json(reply))
+            from fitserve.arrow_replies import as_json_reply, read_arrow_reply
+
+            return as_json_reply(read_arrow_reply(reply.read()))
 
     def predict_arrow(
         self, name: str, table: Table, *, version: Ref | None = None, **options: Any
@@ -139,28 +138,20 @@ class Client:
         """As `predict`, but `predictions` is a `pyarrow.Table`, so that no row becomes a Python object."""
         from fitserve.arrow_replies import read_arrow_reply
 
-        with as_prediction(table) as body:
-            body["headers"]["Accept"] = ARROW_STREAM
-            with self._open(
-                "POST", ["models", name, "predict"], {"version": version, **options}, **body
-            ) as reply:
-                if reply.headers.get("Content-Type") != ARROW_STREAM:
-                    raise UnreachableError(
-                        "unreachable",
-                        f"{self.url} did not answer with Arrow. Upgrade the server, or use `predict`.",
-                    )
-                return read_arrow_reply(reply.read())
+        with self._predict(name, table, version, options, lambda _: ARROW_STREAM) as reply:
+            if reply.headers.get("Content-Type") != ARROW_STREAM:
+                raise UnreachableError(
+                    "unreachable",
+                    f"{self.url} did not answer with Arrow. Upgrade the server, or use `predict`.",
+                )
+            return read_arrow_reply(reply.read())
 
     def predict_csv(
         self, name: str, table: Table, file: BinaryIO, *, version: Ref | None = None, **options: Any
     ) -> list[str]:
         """Write the table's columns and its predictions to `file`. Returns the codes of any warnings."""
-        with as_prediction(table) as body:
-            body["headers"]["Accept"] = "text/csv"
-            with self._open(
-                "POST", ["models", name, "predict"], {"version": version, **options}, **body
-            ) as reply:
-                file.writelines(reply.iter_bytes())
+        with self._predict(name, table, version, options, lambda _: "text/csv") as reply:
+            file.writelines(reply.iter_bytes())
         return str(reply.headers.get("Fitserve-Warnings", "")).replace(",", " ").split()
 
     def score(
@@ -329,9 +320,8 @@ class Client:
     ) -> Erasure:
         """Remove every logged prediction and outcome of those ids."""
         many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        # NumPy's numbers are no JSON.
-        body = {"ids": [id.item() if hasattr(id, "item") else id for id in many], "note": note}
-        return cast(Erasure, self._call("POST", ["models", name, "log", "erase"], json=body))
+        body = as_json({"ids": list(many), "note": note})
+        return cast(Erasure, self._call("POST", ["models", name, "log", "erase"], **body))
 
     def jobs(self, *, model: str | None = None, status: str | None = None) -> Iterator[Job]:
         return self._list(["jobs"], model=model, status=status)
@@ -384,6 +374,18 @@ class Client:
             time.sleep(pause)
             # An answer at once ends the outage, where a long poll that is cut each time would prolong it.
             seconds, pause = 0, min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    @contextmanager
+    def _predict(
+        self, name: str, table: Table, version: Ref | None, options: Json, accept: Callable[[str | None], str]
+    ) -> Iterator[httpx.Response]:
+        """`accept` gives the reply's media type for the body's."""
+        with as_prediction(table) as body:
+            body["headers"]["Accept"] = accept(body["headers"].get("Content-Type"))
+            with self._open(
+                "POST", ["models", name, "predict"], {"version": version, **options}, **body
+            ) as reply:
+                yield reply
 
     def _version_path(self, name: str, version: Ref | None) -> list[Ref]:
         return [

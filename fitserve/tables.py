@@ -35,7 +35,7 @@ Table = str | os.PathLike[str] | BinaryIO | Iterable[Mapping[str, Any]] | DataFr
 def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments with which httpx sends `table` and `options`."""
     if table is None:
-        yield _as_json(options)
+        yield as_json(options)
     elif isinstance(table, str | os.PathLike):
         with Path(table).open("rb") as file:
             yield _as_form(file, options)
@@ -44,7 +44,7 @@ def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any
             raise TypeError(
                 "A table is a file, a list of rows, a data frame or a dataset. Put one row in a list."
             )
-        yield _as_json({"dataset": table["id"], **options})
+        yield as_json({"dataset": table["id"], **options})
     elif hasattr(type(table), "read"):
         yield _as_form(table, options)
     elif hasattr(type(table), "itertuples"):
@@ -52,7 +52,7 @@ def as_request(table: Any, options: Mapping[str, Any]) -> Iterator[dict[str, Any
     elif hasattr(type(table), "__arrow_c_stream__"):
         yield _from_arrow(table, options)
     else:
-        yield _as_json({"rows": list(table), **options})
+        yield as_json({"rows": list(table), **options})
 
 
 @contextmanager
@@ -83,7 +83,7 @@ def _from_pandas(frame: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
         if not any(pa.types.is_struct(column.type) for column in columns):
             return _from_arrow(pa.table(columns, names=names), options)
-    return _as_json({"columns": names, "rows": list(frame.itertuples(index=False, name=None)), **options})
+    return as_json({"columns": names, "rows": list(frame.itertuples(index=False, name=None)), **options})
 
 
 def _from_arrow(frame: DataFrame, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def _as_form(file: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return {"files": {"file": file}, "data": as_fields(options)}
 
 
-def _as_json(body: Mapping[str, Any]) -> dict[str, Any]:
+def as_json(body: Mapping[str, Any]) -> dict[str, Any]:
     return {"content": _encode(body), "headers": {"Content-Type": "application/json"}}
 
 
@@ -120,7 +120,8 @@ def _simplify(value: Any) -> Any:
     if type(value).__name__ in ("Interval", "UUID"):
         return str(value)
     if isinstance(value, Decimal):
-        return float(value)
+        # As a float, a long id from a database would become its neighbour's.
+        return int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):
