@@ -104,7 +104,8 @@ def write_log(home: Path, rows: int) -> Path:
             inputs = table.drop("y").rename(lambda name: field_of("input", "number", name))
             log.append("predictions", keys.with_columns(version=1, **answers).hstack(inputs))
             outcomes = keys.with_columns(table["y"].alias(field_of("outcome", "number", "y")))
-            log.append("outcomes", outcomes.with_columns(pl.col("id", "^outcome.*$").shuffle(seed=day)))
+            sent = pl.max("time") + timedelta(microseconds=1)
+            log.append("outcomes", outcomes.with_columns(sent, pl.col("id", "^outcome.*$").shuffle(seed=day)))
     return folder
 
 

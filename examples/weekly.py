@@ -20,7 +20,7 @@ def make_week(week: int) -> pl.DataFrame:
     yearly = 0.8 if week >= SHIFT_WEEK else -1.2
     log_odds = -0.3 - 0.06 * months + 0.8 * complaints + yearly * (plan == "yearly")
     left = log_odds + random.logistic(size=CUSTOMERS) > 0
-    # An id has one outcome, so a customer gets a new id each week.
+    # With an id for each week, outcomes could also come after the next week's predictions.
     cases = [f"{customer}/week-{week}" for customer in range(CUSTOMERS)]
     return pl.DataFrame(
         {"case": cases, "months": months, "complaints": complaints, "plan": plan, "left": left}

@@ -1,4 +1,4 @@
-"""How often rows repeat an id. A customer who is scored every day is still one customer, with one outcome."""
+"""How often rows repeat an id. A customer who is scored every day is still one customer."""
 
 from dataclasses import dataclass, field
 
@@ -35,6 +35,11 @@ class Repeats:
         distinct, places = np.unique(np.append(self.hashes, other.hashes), return_inverse=True)
         rows = np.bincount(places, np.append(self.rows, other.rows))
         self.hashes, self.rows = distinct[:SAMPLED_IDS], rows[:SAMPLED_IDS].astype(float)
+
+    @property
+    def repeated_share(self) -> float:
+        """Of the rows, those whose id another has too."""
+        return float(self.rows[self.rows > 1].sum() / self.rows.sum()) if len(self.rows) else 0.0
 
     @property
     def factor(self) -> float:

@@ -30,6 +30,7 @@ from models.notices import ModelWarning, Notice, warn
 
 TESTS_A_LOOK = 2
 """The loss and the drift, which share the rate of false alarms."""
+NOTED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -237,6 +238,11 @@ class _Summary:
                 yield (
                     f"Version {n} was trained on {seen.sum():,} of the {count_of(len(seen), 'row')} that its metrics "
                     "are of. They flatter it, and can hide a decline. Set `since` to leave out a replay."
+                )
+            if (shared := tally.outcome_keys.repeated_share) >= NOTED_SHARE:
+                yield (
+                    f"About {shared:.0%} of the outcomes of version {n} are shared by several predictions of one id. "
+                    "If those were separate events, the metrics are wrong: give each prediction an id of its own."
                 )
             if unusable := tally.outcomes - tally.usable:
                 yield (

@@ -65,6 +65,8 @@ class Batch:
     has_outcome: Mask
     served: Answers
     shadow: Answers | None = None
+    outcome_keys: Hashes | None = None
+    """The same for rows that share an outcome."""
 
 
 @dataclass
@@ -80,6 +82,7 @@ class Tally:
     drift: tuple[Array, ...] | None = None
     ids: Repeats = field(default_factory=Repeats)
     outcome_ids: Repeats = field(default_factory=Repeats)
+    outcome_keys: Repeats = field(default_factory=Repeats)
     scored: list[Scored] = field(default_factory=list)
     shadow_scored: list[Scored] = field(default_factory=list)
     """The same rows as `scored`."""
@@ -96,6 +99,7 @@ class Tally:
             total.add_drift(part.drift)
             total.ids.merge(part.ids)
             total.outcome_ids.merge(part.outcome_ids)
+            total.outcome_keys.merge(part.outcome_keys)
         return total
 
     def add_drift(self, counts: tuple[Array, ...] | None) -> None:
@@ -134,6 +138,8 @@ class Tallies:
         if part.scored is None or part.usable is None:
             return
         tally.unweighed += unweighed
+        if batch.outcome_keys is not None:
+            tally.outcome_keys.add(batch.outcome_keys[part.usable])
         tally.unknown_classes += sum(
             n.count or 0 for n in part.notices if n.code == ModelWarning.UNKNOWN_CLASS
         )

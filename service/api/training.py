@@ -180,7 +180,7 @@ class Trainings:
         details = bool(roles & {id_name, PREDICTED_AT})
         log, folder = Log(self._catalog.home, monitor), order.scratch / "log"
         since = order.retraining.logged_since
-        store_log(
+        profile = store_log(
             log,
             folder,
             self._uploads.limits,
@@ -190,6 +190,8 @@ class Trainings:
             details=details,
         )
         table, needed = StoredTable(folder), roles | {caseless(own.name) for own in version.features}
+        if caseless(options.group or "") != id_name:
+            table.profile = profile  # With its warning of rows that share an outcome.
         names = table.names.names if details else []
         extra = [*(name for name in names if caseless(name) == id_name), *names[-3:]]
         return Part(table, "the log", [name for name in extra if caseless(name) not in needed])

@@ -11,7 +11,8 @@ from service.deferred import pl
 from service.errors import InvalidRequestError, LogBehindError
 from service.monitoring.flushing import flush_all
 from service.monitoring.ids import spell_id
-from service.monitoring.log_files import Log, read_ids, scan_files
+from service.monitoring.log_files import Log
+from service.monitoring.segments import read_keys, scan_files
 from service.registry.catalog import Catalog
 from service.registry.events import record_event
 from service.registry.log_folder import Kind
@@ -47,7 +48,7 @@ def _remove(log: Log, kind: Kind, is_erased: pl.Expr) -> list[str]:
     """The id of each row that went."""
     removed: list[str] = []
     for segment in log.folder.segments(kind):
-        if found := read_ids([segment]).filter(is_erased).collect()["id"].to_list():
+        if found := read_keys([segment]).select("id").filter(is_erased).collect()["id"].to_list():
             log.replace(kind, [segment], scan_files([segment]).filter(~is_erased).collect())
             removed += found
     return removed

@@ -6,9 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from models.names import caseless
+import numpy as np
+
+from models.evaluation.overlap import Hashes
+from models.names import caseless, quote
+from models.notices import Notice, warn
 from models.table import ColumnReading, ColumnType
 from service.deferred import pl
+from service.monitoring.buffer import LogWarning
 from service.monitoring.columns import fields_in
 from service.monitoring.ids import OWN_ID
 from service.monitoring.log_files import PIECE_CELLS, Log, Piece, count_cells
@@ -52,7 +57,9 @@ def store_log(
         pieces = (
             piece.keep(piece.has_outcome) if with_outcomes else piece for piece in log.scan(since, until)
         )
+        keys = []
         for frames in _gather(_claiming(pieces)):
+            keys += [own.outcome_keys[own.has_outcome] for own in map(Piece, frames)]
             named = [_name_columns(frame, types) for frame in frames]
             parts.append(aside / f"{len(parts)}.parquet")
             with naming_disk_faults():
@@ -72,7 +79,19 @@ def store_log(
             whole.sink_parquet(aside / "log.parquet")
         options = ReadOptions(format="parquet")
         store_table(aside / "log.parquet", folder, options, limits, types, remembered=readings)
-    return inherit_readings(folder, readings)
+    profile = inherit_readings(folder, readings)
+    return profile.model_copy(update={"warnings": [*profile.warnings, *_warn_of_shared(log, keys)]})
+
+
+def _warn_of_shared(log: Log, keys: list[Hashes]) -> Iterator[Notice]:
+    counts = np.unique_counts(np.concatenate(keys)).counts
+    if shared := int(counts[counts > 1].sum()):
+        message = (
+            f"{shared:,} logged rows share their outcome with another prediction of the same id. A fit that has seen "
+            "one then knows the other, which flatters validation and `promote_if_better`. Train with `group` set to "
+            f"{quote(log.monitor.settings.id or OWN_ID)}."
+        )
+        yield warn(LogWarning.REPEATED_IDS, message, count=shared)
 
 
 def _claiming(pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -18,8 +18,10 @@ from numpy.typing import NDArray
 from models.arrays import Array, Mask
 from models.table import Cells, ColumnType
 from service.deferred import pl
-from service.monitoring.columns import field_of, fields_in, time_type
+from service.monitoring.columns import field_of, fields_in
 from service.monitoring.flushing import flush_all
+from service.monitoring.matching import Matcher
+from service.monitoring.segments import in_groups, read_keys, scan_files
 from service.registry.home import Home
 from service.registry.log_folder import Kind, LogFolder, Segment
 from service.registry.monitors import Monitor
@@ -73,6 +75,11 @@ class Piece:
     def has_outcome(self) -> Mask:
         return self.frame["outcome_time"].is_not_null().to_numpy()
 
+    @property
+    def outcome_keys(self) -> NDArray[np.uint64]:
+        """Hashes, the same for rows that share an outcome."""
+        return self.frame.select(pl.struct("id", "outcome_time").hash()).to_series().to_numpy()
+
     def inputs(self) -> dict[str, Cells]:
         """For `Model.gather`: every feature of the version, and of the shadow if there is one."""
         fields = fields_in(self.frame.columns, "input")
@@ -122,7 +129,7 @@ class Log:
         inputs: bool = True,
         joined_rows: int = JOINED_ROWS,
     ) -> Generator[Piece, None, None]:
-        """The rows predicted from `since` to before `until`, each with the last outcome sent for its id.
+        """The rows predicted from `since` to before `until`, each with its outcome, as `matching` finds it.
 
         It first has every API process write its buffer. Pieces come by the time of their files' first rows.
         Memory holds one, and the ids of `joined_rows`. Merging and erasing wait until the iterator is closed.
@@ -132,12 +139,12 @@ class Log:
         is_within = pl.col("time").to_physical().is_between(start, stop, closed="left")
         flush_all(self.home)
         with self.folder.reading():
-            wanted = [
-                own for own in self.folder.segments("predictions") if start <= own.last and own.first < stop
-            ]
-            sources = self.folder.segments("outcomes")
+            # Outcomes first, so that the predictions which came before each of them are listed too.
+            sources, segments = self.folder.segments("outcomes"), self.folder.segments("predictions")
+            matcher = Matcher(segments, sources, joined_rows)
+            wanted = [own for own in segments if start <= own.last and own.first < stop]
             for group in in_groups(wanted, joined_rows):
-                outcomes, done = self._join(read_ids(group).collect(), sources), 0
+                outcomes, done = matcher.match(read_keys(group).collect()), 0
                 for segment in group:
                     for frame in _read_pieces(segment, inputs):
                         whole = frame.hstack(outcomes.slice(done, frame.height))
@@ -152,61 +159,15 @@ class Log:
         days = self.monitor.settings.retain_days
         return max(0, to_microseconds(now() - timedelta(days=days))) if days else 0
 
-    def _join(self, ids: pl.DataFrame, sources: Sequence[Segment]) -> pl.DataFrame:
-        """A row for each of `ids`."""
-        if not sources:
-            return ids.select(pl.repeat(None, ids.height, dtype=time_type()).alias("outcome_time"))
-        found = _by_shape(sources).filter(may_be_among(ids)).collect(engine="streaming")
-        latest = found.sort("time").unique("id", keep="last").rename({"time": "outcome_time"})
-        return ids.join(latest, on="id", how="left", maintain_order="left").drop("id")
-
 
 def to_microseconds(moment: datetime) -> int:
     """A time without a zone is in UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
-def scan_files(segments: Sequence[Segment]) -> pl.LazyFrame:
-    """They must be of one shape."""
-    return pl.scan_parquet([own.path for own in segments], glob=False, hive_partitioning=False)
-
-
-def read_ids(segments: Sequence[Segment], since: int = 0) -> pl.LazyFrame:
-    """Of files of any shapes, in their order."""
-    paths, schema = [own.path for own in segments], {"time": time_type(), "id": pl.String()}
-    if not paths:
-        return pl.LazyFrame(schema={"id": pl.String()})
-    scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, extra_columns="ignore")
-    return (scan.filter(pl.col("time").to_physical() >= since) if since else scan).select("id")
-
-
-def may_be_among(ids: pl.DataFrame) -> pl.Expr:
-    """By hashes, which is twice as quick as a join of texts. A join of what is left then makes sure."""
-    return pl.col("id").hash().is_in(ids["id"].hash().implode())
-
-
-def in_groups(segments: Sequence[Segment], most_rows: int) -> Iterator[list[Segment]]:
-    group: list[Segment] = []
-    rows = 0
-    for segment in segments:
-        if group and rows + segment.rows > most_rows:
-            yield group
-            group, rows = [], 0
-        group.append(segment)
-        rows += segment.rows
-    if group:
-        yield group
-
-
 def count_cells(schema: pl.Schema) -> int:
     """Of one row."""
     return sum(dtype.size if isinstance(dtype, pl.Array) else 1 for dtype in schema.dtypes())
-
-
-def _by_shape(segments: Sequence[Segment]) -> pl.LazyFrame:
-    shapes = sorted({own.shape for own in segments})
-    scans = [scan_files([own for own in segments if own.shape == shape]) for shape in shapes]
-    return pl.concat(scans, how="diagonal")
 
 
 def _read_pieces(segment: Segment, inputs: bool) -> Iterator[pl.DataFrame]:

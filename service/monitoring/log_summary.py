@@ -74,7 +74,8 @@ def _to_batch(period: Span, piece: Piece, versions: Mapping[int, Watched]) -> Ba
         own = piece.frame.select(pl.struct("time", pl.int_range(pl.len()).alias("row")).hash())
         hashes = hashes.zip_with(ids.is_not_null(), own.to_series())
     shadow = None if piece.shadow is None else read(piece.shadow, piece.shadow_scores)
-    return Batch(period, hashes.to_numpy(), piece.has_outcome, read(piece.version, piece.scores), shadow)
+    served = read(piece.version, piece.scores)
+    return Batch(period, hashes.to_numpy(), piece.has_outcome, served, shadow, piece.outcome_keys)
 
 
 def _read_cells(piece: Piece, model: Model) -> tuple[dict[str, Cells], dict[str, Cells]]:

@@ -20,8 +20,9 @@ from service.monitoring.buffer import LogWarning
 from service.monitoring.columns import time_type, to_columns
 from service.monitoring.flushing import flush_all
 from service.monitoring.ids import OWN_ID, spell_id
-from service.monitoring.log_files import PIECE_CELLS, Log, may_be_among, read_ids, to_microseconds
-from service.registry.log_folder import Kind
+from service.monitoring.log_files import PIECE_CELLS, Log, to_microseconds
+from service.monitoring.segments import may_be_among, read_keys
+from service.registry.log_folder import KINDS
 from service.registry.schema import now
 from service.tables import StoredTable, TableView
 
@@ -33,7 +34,7 @@ class OutcomesReceipt(BaseModel):
     model: str
     matched: int = Field(description="Rows whose id is in the log.")
     unmatched: int = Field(description="Rows whose id is not. They are kept, in case it comes.")
-    replaced: int = Field(description="Of those two, the rows whose id had an outcome already.")
+    replaced: int = Field(description="Of those two, the rows that took the place of an earlier outcome.")
     skipped: int = Field(description="Rows with no id or no target. They change nothing.")
     warnings: list[Notice]
 
@@ -62,16 +63,20 @@ def add_outcomes(log: Log, model: Model, table: StoredTable) -> OutcomesReceipt:
             continue
         ids, latest = frame.select("id"), frame.unique("id", keep="last", maintain_order=True)
         with log.folder.reading():
-            predicted, earlier = _count(log, "predictions", latest), _count(log, "outcomes", latest)
-            # Later than any before it, even if that came through a replica whose clock is ahead.
-            time = max([to_microseconds(now()), *(own.last + 1 for own in log.folder.segments("outcomes"))])
+            counts = _count(log, latest.select("id"))
+            # Later than any row before it, even if that came through a replica whose clock is ahead.
+            ends = (own.last + 1 for kind in KINDS for own in log.folder.segments(kind))
+            time = max([to_microseconds(now()), *ends])
             log.append(
                 "outcomes", latest.select(pl.lit(time, pl.Int64).cast(time_type()).alias("time"), pl.all())
             )
         kept += frame.height
-        matched += ids.join(predicted, on="id", how="semi").height
-        replaced += frame.height - latest.height + earlier.height
-        repeated += predicted.filter(pl.col("len") > 1).height
+        predictions, outcomes, waiting = map(pl.col, ("predictions", "outcomes", "waiting"))
+        matched += ids.join(counts.filter(predictions > 0), on="id", how="semi").height
+        replaced += frame.height - latest.height
+        replaced += counts.filter(outcomes > 0, (waiting == 0) | (waiting == predictions)).height
+        # Outcomes that lag by a whole prediction leave only one waiting, and it is the wrong one.
+        repeated += counts.filter((waiting > 1) | (predictions > outcomes + 1)).height
     warnings = [*reader.view.revise(table.profile.warnings), *notices, *_warn(repeated, is_flushed)]
     return OutcomesReceipt(
         model=log.monitor.model,
@@ -97,18 +102,24 @@ def _find_id(table: StoredTable, log: Log) -> int:
     )
 
 
-def _count(log: Log, kind: Kind, outcomes: pl.DataFrame) -> pl.DataFrame:
-    """How many rows each of those ids has, if any."""
-    found = read_ids(log.folder.segments(kind), log.expiry())
-    counts = found.filter(may_be_among(outcomes)).group_by("id").len().collect(engine="streaming")
-    return counts.join(outcomes, on="id", how="semi")
+def _count(log: Log, ids: pl.DataFrame) -> pl.DataFrame:
+    """For each of those ids, its `predictions` and `outcomes` so far, and the predictions `waiting` for one."""
+    predictions, outcomes = (
+        read_keys(log.folder.segments(kind), log.expiry()).filter(may_be_among(ids)) for kind in KINDS
+    )
+    answered = outcomes.group_by("id").agg(outcomes=pl.len(), last=pl.max("time")).collect(engine="streaming")
+    is_waiting = (pl.col("time") > pl.col("last")).fill_null(True)
+    asked = predictions.join(answered.lazy(), on="id", how="left").group_by("id")
+    counts = asked.agg(predictions=pl.len(), waiting=is_waiting.sum()).collect(engine="streaming")
+    return ids.join(answered.drop("last"), on="id", how="left").join(counts, on="id", how="left").fill_null(0)
 
 
 def _warn(repeated: int, is_flushed: bool) -> Iterator[Notice]:
     if repeated:
         message = (
-            f"The log has more than one prediction for {count_of(repeated, 'id')}, and an id's outcome counts "
-            "for them all. If they are separate events, such as weeks, give each an id of its own."
+            f"The log has more predictions than outcomes for {count_of(repeated, 'id')}. An outcome counts for every "
+            "prediction that its id has had since its last one. If they are separate events, send each outcome "
+            "before the next prediction, or give each prediction an id of its own."
         )
         yield warn(LogWarning.REPEATED_IDS, message, count=repeated)
     if not is_flushed:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from service.deferred import pl
-from service.monitoring.log_files import PIECE_CELLS, Log, count_cells, scan_files, to_microseconds
+from service.monitoring.log_files import PIECE_CELLS, Log, count_cells, to_microseconds
+from service.monitoring.segments import scan_files
 from service.registry.log_folder import KINDS, Kind, Segment
 from service.registry.schema import now
 

@@ -121,6 +121,26 @@ def test_outcomes_come_in_any_order_and_a_repeat_replaces(server, name):
     assert [row["churn"] for row in logged(server, name)] == ["no", "yes", "yes", "yes", "yes", None]
 
 
+def test_a_customer_who_is_predicted_each_week_keeps_each_weeks_outcome(server, name):
+    train(server, name, **line(2))
+    set_log(server, name, id="who")
+
+    def send(y):
+        receipt = send_outcomes(server, name, [{"who": "a", "y": y}])
+        return receipt["replaced"], codes(receipt)
+
+    for week in (1, 2):
+        predict(server, name, [{"x": week, "who": "a"}])
+        assert [send(0), send(week)] == [(0, []), (1, [])]
+    predict(server, name, [{"x": 3, "who": "a"}])
+    assert [row["y"] for row in logged(server, name)] == [1, 2, None]
+    predict(server, name, [{"x": 4, "who": "a"}])
+    assert send(5) == (0, ["repeated_ids"])
+    notes = ok(server.get(f"{MODELS}/{name}/monitor"))["notes"]
+    assert any("50% of the outcomes of version 1 are shared" in note for note in notes)
+    assert "repeated_ids" in codes(train(server, name, like=1, logged=True))
+
+
 def test_training_on_the_log_is_training_on_the_same_rows_from_a_file(server, name):
     chance = random.Random(0)
     rows = [

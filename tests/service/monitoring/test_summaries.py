@@ -149,6 +149,7 @@ def test_what_is_lacking_is_explained(server, name):
 
     train(server, name, rows=customers(0, 200), target="months", exclude=["id", "left"])
     predict(server, name, rows[:4])
+    ok(server.post(f"{MODELS}/{name}/outcomes?version=1", json={"rows": rows[:4]}))
     assert says("leave out 4 outcomes")["metrics"] is None
     assert monitor(server, name, version=1)["metrics"]["rows"] == 10
     ok(server.delete(f"{MODELS}/{name}/versions/1"), 204)

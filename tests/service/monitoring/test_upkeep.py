@@ -3,6 +3,7 @@
 import io
 import json
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,31 @@ def test_no_file_is_taken_from_under_a_reader(log):
     assert len(list(pieces)) == 2
 
 
+@pytest.mark.parametrize("joined_rows", [60, PLENTY])
+def test_each_prediction_gets_the_outcome_that_followed_it(log, joined_rows):
+    random, waiting, answered, expected, early = np.random.default_rng(0), {}, {}, {}, {}
+    for step in range(14):
+        ids, days_ago = random.choice(80, 25, replace=False).tolist(), 20 - step
+        if step % 4 == 1 or random.random() < 0.3:
+            add_rows(log, ids, days_ago, version=step)
+            for id in ids:
+                waiting.setdefault(id, []).append(step)
+                expected[id, step] = None if id in answered else early.get(id)
+        else:
+            add_outcomes(log, ids, step, days_ago)
+            for id in ids:
+                if id in waiting:
+                    answered[id] = waiting.pop(id)
+                expected |= {(id, asked): step for asked in answered.get(id, [])}
+                early[id] = step
+    for first in (0, 7):
+        pieces = log.scan(now() - timedelta(days=20.5 - first), joined_rows=joined_rows)
+        found = pl.concat(piece.frame for piece in pieces).select("id", "version", "outcome.number.y")
+        assert {(int(id), step): y for id, step, y in found.rows()} == {
+            key: y for key, y in expected.items() if key[1] >= first
+        }
+
+
 def test_a_range_of_time_opens_only_its_own_files(log):
     add_rows(log, [1], 9)
     files(log)[0].write_bytes(b"unreadable")
@@ -179,4 +205,7 @@ def test_the_commands_and_the_client_reach_the_log(shared_server, server, name, 
         )
         client.download(dataset["id"], file)
         assert file.getvalue() == b"x,y\n3,1\n"
+        long = [Decimal(2**70), Decimal(2**70 + 1)]
+        client.predict(name, [{"x": 1, "who": who} for who in long])
+        assert client.erase(name, long[:1])["predictions"] == 1
         assert client.set_monitor(name, log=False)["id"] == "who"
