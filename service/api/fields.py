@@ -7,9 +7,13 @@ from pydantic_core import from_json
 
 from models.errors import InvalidOptionError
 from models.names import quote
+from service.errors import BodyTooLargeError
 
 Fields = dict[str, list[str]]
 """Each name with every value that it was given."""
+
+MOST_FIELD_BYTES = 4 * 2**20
+MOST_VALUES = 250_000
 
 _NAME_LISTS = {"target", "features", "exclude", "categorical", "text", "log", "calendar", "smooth"}
 _STRUCTURED = {
@@ -76,10 +80,20 @@ def _structured(option: str, texts: Sequence[str]) -> Any:
 
 def _load(text: str) -> Any:
     """A JSON list or map; None for any other text."""
+    check_options_size(text)
     try:
         return from_json(text) if text.lstrip().startswith(("[", "{")) else None
     except ValueError:
         return None
+
+
+def check_options_size(text: str) -> None:
+    """Of options as JSON. They are validated in the API process, at a cost for each value."""
+    if len(text) > MOST_FIELD_BYTES or text.count(",") >= MOST_VALUES:
+        raise BodyTooLargeError(
+            f"The options are over the limit of {MOST_VALUES:,} values or {MOST_FIELD_BYTES:,} characters. "
+            "Shorten their lists. A table goes in `rows`, or as `file` in a form."
+        )
 
 
 def add_fields(query: Fields, more: Fields) -> None:

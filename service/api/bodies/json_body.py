@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from service.api.fields import Fields
+from service.api.fields import Fields, check_options_size
 from service.errors import BodyTooLargeError, InvalidRequestError, MalformedBodyError
 from service.settings import MOST_JSON_DEPTH
 from service.tables import ReadOptions, measure_json
@@ -76,6 +76,9 @@ class Envelope:
     values: dict[str, Any]
     has_table: bool
     absent_keys: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_options_size(to_json(self.values, inf_nan_mode="constants").decode())
 
 
 def open_envelope(path: Path, *, needs_options: bool, most_bytes: int) -> Envelope:

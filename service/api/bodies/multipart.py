@@ -11,10 +11,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from models.names import quote
-from service.api.fields import Fields
+from service.api.fields import MOST_FIELD_BYTES, Fields
 from service.errors import BodyTooLargeError, InvalidRequestError, MalformedBodyError
 
-MOST_FIELD_BYTES = 4 * 2**20
 MOST_PARTS = 25_000
 LONGEST_PATH = 256
 

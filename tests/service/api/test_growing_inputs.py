@@ -74,6 +74,19 @@ def test_compressed_arrow_is_refused_before_it_is_unpacked(new_writer, compressi
             read_table(as_arrow(column, new_writer, compression), ReadOptions(), limits)
 
 
+def test_a_row_that_is_one_vast_list_is_refused(served):
+    content = as_arrow(pa.ListArray.from_arrays([0, 10**7], pa.nulls(10**7)), pa.ipc.new_file)
+    problem = refused(served.client.post(f"{API}/datasets", content=content), 413, "unpacked_too_large")
+    assert problem["detail"].startswith("One row")
+
+
+def test_options_of_very_many_values_are_refused_before_each_is_judged(served):
+    post, path, tags = served.client.post, f"{MODELS}/other/train", [[]] * 300_000
+    refused(post(path, json=line(2) | {"tags": tags}), 413, "body_too_large")
+    form = {"target": "y", "tags": json.dumps(tags)}
+    refused(post(path, data=form, files={"file": b"x,y\n1,2\n"}), 413, "body_too_large")
+
+
 def test_numbers_that_look_like_a_compressed_buffer_are_not_taken_for_one():
     content = as_arrow([10**12, 0x184D2204], pa.ipc.new_file)
     assert read_table(content, ReadOptions(), ReadLimits().for_trial()).rows == 2

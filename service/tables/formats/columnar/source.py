@@ -17,7 +17,7 @@ from service.tables.errors import UnsupportedFormatError
 from service.tables.formats.columnar.cells import holds_strings, is_sure, to_series
 from service.tables.formats.columnar.files import BATCH_BYTES, ColumnarFile
 from service.tables.formats.columnar.growth import cell_bytes
-from service.tables.formats.limits import check_repeated
+from service.tables.formats.limits import check_repeated, check_unpacked
 from service.tables.formats.source import Findings
 from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
@@ -93,6 +93,7 @@ class ColumnarSource:
             ends = np.cumsum(sizes)
             total += ends[-1]
             check_repeated(total, self._upload.limits)
+            check_unpacked(int(sizes.max()), self._upload.limits.row_bytes, "One row")  # It can't be cut.
             cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1
             for start, stop in pairwise([0, *cuts.tolist(), batch.num_rows]):
                 yield batch.slice(start, stop - start), fraction, int(sizes[start:stop].sum())
