@@ -123,7 +123,7 @@ def _describe_unscored(target: Target, classes: Sequence[tuple[int, int]], reaso
 def _too_small(units: int, split: Split, folds: int) -> Notice:
     have = count_of(units, split.unit)
     outcome = (
-        f"only {count_of(folds, 'fold')}"
+        f"room for only {count_of(folds, 'fold')}"
         if folds
         else "no validation, so the metrics are of the training rows"
     )
