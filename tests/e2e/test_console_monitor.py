@@ -1,10 +1,11 @@
 """The console's monitoring page, in Chromium."""
 
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.e2e.test_console import MARKUP, browser, look, page, press, pytestmark, running  # noqa: F401
 from tests.support.calls import MODELS, ok, predict, train
-from tests.support.logged_weeks import play_weeks
+from tests.support.logged_weeks import customers, play_weeks
 
 
 def test_the_plots_show_the_week_that_changed(page, running):  # noqa: F811
@@ -21,9 +22,16 @@ def test_the_plots_show_the_week_that_changed(page, running):  # noqa: F811
     assert (set(traces[1]["y"]), traces[2]["x"]) == ({validation["log_loss"]}, ["2026-01-26"])
     page.get_by_text("By week", exact=True).click()
     look(page, "monitor")
+    predict(running.client, "churn", customers(5, 1))  # Long after the others.
     page.set_viewport_size({"width": 390, "height": 800})
     page.reload()
     look(page, "monitor-narrow")
+    ticks = page.get_by_role("img", name="Rows over time").evaluate("plot => plot.layout.xaxis.tickvals")
+    assert ticks[0] == "2026-01-05" and len(set(np.diff(np.array(ticks, "datetime64[D]")))) == 1
+    for label in ("From (UTC)", "Before (UTC)"):
+        page.get_by_label(label).fill("2026-01-05")
+    press(page, "Show")
+    expect(page.get_by_label("Before (UTC)")).to_be_focused()
 
 
 def test_a_log_is_set_up_fed_erased_and_stored_from_the_page(page, running):  # noqa: F811

@@ -118,7 +118,11 @@ def test_a_stale_page_moves_nothing_and_deleting_says_where_traffic_goes(page, r
     page.goto("/#/models/twice")
     press(page, "Delete the alias production")
     expect(page.get_by_role("dialog")).to_contain_text("will go to version 3")
+    ok(running.client.delete(f"{MODELS}/twice/aliases/production"), 204)
     press(page, "Delete")
+    expect(
+        page.get_by_text("Since this page was opened, the alias production has been deleted")
+    ).to_be_visible()
     page.get_by_text("Until a version is promoted").wait_for()
     page.goto("/#/models/twice/versions/3")
     press(page, "Delete version 3")

@@ -3,18 +3,18 @@
 import { h } from "../core/dom.js";
 import { awaited } from "../widgets/actions.js";
 import { eventList } from "../widgets/events.js";
-import { field, textInput } from "../widgets/fields.js";
+import { AS_NAME, field, textInput } from "../widgets/fields.js";
 import { pageHead } from "../widgets/parts.js";
 
 const FILTERS = [
-  ["model", "Model", "text"],
-  ["actor", "Who", "text"],
-  ["since", "From (UTC)", "date"],
-  ["until", "Before (UTC)", "date"],
+  ["model", "Model", AS_NAME],
+  ["actor", "Who", {}],
+  ["since", "From (UTC)", { type: "date" }],
+  ["until", "Before (UTC)", { type: "date" }],
 ];
 
 export async function eventsPage({ query, signal }) {
-  const fields = FILTERS.map(([name, label, type]) => field(label, textInput(query.get(name), { name, type })));
+  const fields = FILTERS.map(([name, label, attributes]) => field(label, textInput(query.get(name), { name, ...attributes })));
   const apply = (event) => {
     event.preventDefault();
     const given = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value);

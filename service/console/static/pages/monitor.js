@@ -26,7 +26,12 @@ function rangeForm(model, asked) {
     const given = Object.entries(controls).map(([name, control]) => [name, control.value]).filter(([, value]) => value);
     location.hash = `#/models/${model}/monitor?${new URLSearchParams(given)}`;
   };
-  return h("form", { class: "row inline", onsubmit: open }, field("From", controls.since), field("Before", controls.until), field("By", controls.by), h("button", {}, "Show"));
+  const check = () => {
+    const { since, until } = controls;
+    until.setCustomValidity(until.value && until.value <= since.value ? "This day is left out, so choose one after the first." : "");
+  };
+  const fields = [field("From (UTC)", controls.since), field("Before (UTC)", controls.until), field("By", controls.by)];
+  return h("form", { class: "row inline", oninput: check, onsubmit: open }, fields, h("button", {}, "Show"));
 }
 
 function partsTable(label, model, parts, ...first) {

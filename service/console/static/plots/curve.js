@@ -1,7 +1,7 @@
 // The prediction along one feature, with the others held still.
 
 import { fill, h } from "../core/dom.js";
-import { count, plain, shorten } from "../core/format.js";
+import { count, number, plain, shorten } from "../core/format.js";
 import { entryFor, hasPositive, isRegression, offsetsOf, predict, predictWithBounds } from "../core/versions.js";
 import { awaited } from "../widgets/actions.js";
 import { field, select } from "../widgets/fields.js";
@@ -58,7 +58,8 @@ function heldText(version, feature) {
   const others = version.features.filter((own) => own !== feature);
   if (!others.length) return "";
   const example = version.example.rows[0];
-  const named = others.slice(0, MOST_NAMED).map(({ name }) => `${shorten(name, 120)} = ${shorten(plain(example[name]), 80)}`);
+  const spell = ({ name, type }) => (type === "number" ? number(example[name]) : shorten(plain(example[name]), 80));
+  const named = others.slice(0, MOST_NAMED).map((own) => `${shorten(own.name, 120)} = ${spell(own)}`);
   const more = others.length > MOST_NAMED ? `, and ${count(others.length - MOST_NAMED, "other")} at typical values` : "";
   return `With ${named.join(", ")}${more}. `;
 }

@@ -21,9 +21,12 @@ function edges(report) {
   return [first - lengthOf(report) / 2, last + lengthOf(report) / 2].map((time) => new Date(time).toISOString());
 }
 
+/** Its ticks are evenly spaced in time, since periods with no rows are not listed. */
 function timeAxis(report) {
-  const step = Math.ceil(report.periods.length / MOST_TICKS);
-  const tickvals = starts(report).filter((_, index) => index % step === 0);
+  const [first, last] = [report.periods[0], report.periods.at(-1)].map(({ start }) => Date.parse(start));
+  const spanned = (last - first) / lengthOf(report) + 1;
+  const step = Math.ceil(spanned / MOST_TICKS);
+  const tickvals = Array.from({ length: Math.ceil(spanned / step) }, (_, k) => dayOf(new Date(first + k * step * lengthOf(report)).toISOString()));
   return { title: report.by === "week" ? "Week from (UTC)" : "Day (UTC)", type: "date", range: edges(report), tickvals, tickformat: "%e %b" };
 }
 

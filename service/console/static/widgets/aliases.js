@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { isAdmin } from "../core/role.js";
 import { actionButton } from "./actions.js";
 import { deleteButton } from "./deleting.js";
-import { field, noteField, textInput } from "./fields.js";
+import { AS_NAME, field, noteField, textInput } from "./fields.js";
 import { warnOnNextPage } from "./messages.js";
 import { prose } from "./option-names.js";
 
@@ -29,8 +29,7 @@ async function unlessStale(model, alias, move) {
 async function promote(model, version, refresh) {
   const input = textInput("production", {
     required: true,
-    pattern: "[a-z][a-z0-9_\\-]{0,62}",
-    title: "Lower-case letters, digits, _ and -, starting with a letter.",
+    ...AS_NAME,
     suggestions: Object.keys(model.aliases),
   });
   const note = noteField();

@@ -5,6 +5,9 @@ import { number, shorten } from "../core/format.js";
 
 const MOST_TICKS = 200;
 
+/** The attributes of an input for the name of a model or alias. */
+export const AS_NAME = { pattern: "[a-z][a-z0-9_\\-]{0,62}", title: "Lower-case letters, digits, _ and -, starting with a letter." };
+
 export function field(label, control, help) {
   control.id = newId();
   const note = help && h("span", { class: "hint", id: newId() }, help);

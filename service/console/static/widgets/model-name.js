@@ -3,7 +3,7 @@
 import { find, get, getAll } from "../core/api.js";
 import { confirmed } from "../core/dialog.js";
 import { listed, quoted } from "../core/format.js";
-import { field, textInput } from "./fields.js";
+import { AS_NAME, field, textInput } from "./fields.js";
 
 const MOST_STEM = 56;
 
@@ -42,8 +42,7 @@ async function consequence(name, signal) {
 export async function modelNameField(dataset, { name, meant }, signal) {
   const input = textInput(name ?? (await freeName(stemOf(dataset), signal)), {
     required: true,
-    pattern: "[a-z][a-z0-9_\\-]{0,62}",
-    title: "Lower-case letters, digits, _ and -, starting with a letter.",
+    ...AS_NAME,
     oninput: describe,
   });
   const element = field("Model name", input, "A new model.");
