@@ -7,6 +7,8 @@ from service.tables.errors import TooManyColumnsError, TooManyRowsError, Unpacke
 _TRIAL_BYTES = 2**21
 _TRIAL_COLUMNS = 1_000
 _TRIAL_ROWS = 20_000
+SPARE_LINES = 2**20
+"""The rows of a sheet, all of which a spreadsheet may write out though they are empty."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,15 @@ def check_height(rows: int, limits: ReadLimits) -> None:
         raise TooManyRowsError(
             f"The table has more than {limits.rows:,} rows, the limit here. Send fewer at a time, "
             "or score it as a job."
+        )
+
+
+def check_lines(lines: int, limits: ReadLimits) -> None:
+    """Empty lines and notes are no rows, but take as long to read."""
+    if limits.rows is not None and lines > (most := limits.rows + (0 if limits.is_trial else SPARE_LINES)):
+        raise TooManyRowsError(
+            f"With its empty lines and notes, the table has more than {most:,} lines, the limit here. "
+            "Remove them, or score it as a job."
         )
 
 

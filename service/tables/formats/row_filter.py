@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from models.notices import Notice
 from service.tables.errors import RaggedRowError
 from service.tables.formats.layout import Layout, Record
+from service.tables.formats.limits import check_height, check_lines
+from service.tables.formats.upload import Upload
 from service.tables.notices import TableWarning
 from service.tables.types.batch import BATCH_CELLS, Batch, batch_values
 from service.tables.types.cells import is_gap, is_value
@@ -28,14 +30,17 @@ _NOTE = re.compile(
 
 
 class RowFilter:
-    """Turns records into batches, for one pass over a file. With `keeps_rows`, a row in doubt is data."""
+    """Turns records into batches, for one pass over a file. For a model, a row in doubt is data."""
 
-    def __init__(self, layout: Layout, keeps_rows: bool) -> None:
+    def __init__(self, layout: Layout, upload: Upload) -> None:
         self._layout = layout
+        self._limits = upload.limits
         self._width = len(layout.names)
-        self._keeps_rows = keeps_rows
-        self._tail: deque[tuple[Record, list[Record]]] = deque()
-        self._blanks: list[Record] = []
+        self._keeps_rows = upload.expected is not None
+        self._fed = 0
+        self._tail: deque[tuple[Record, list[int]]] = deque()
+        self._blanks: list[int] = []
+        """The lines of the empty rows since the last that had cells."""
         self._rows: list[Record] = []
         self._left_out = layout.left_out[:_MOST_QUOTED]
         self._left_out_count = len(layout.left_out)
@@ -44,11 +49,13 @@ class RowFilter:
 
     def feed(self, records: Iterable[Record]) -> Iterator[Batch]:
         for record in records:
+            self._fed += 1
+            check_lines(self._fed, self._limits)
             if record.line < self._layout.first_line:
                 continue
             if record.is_blank and not (self._width == 1 and record.cells == [""]):
                 if self._is_missing_row(record):
-                    self._blanks.append(record)
+                    self._blanks.append(record.line)
                 continue
             self._tail.append((record, self._blanks))
             self._blanks = []
@@ -94,17 +101,18 @@ class RowFilter:
         """In a table of one column, an empty line is the only way to write a missing cell."""
         return self._width == 1 or (self._keeps_rows and len(blank.cells) >= self._width)
 
-    def _accept_blanks(self, blanks: list[Record]) -> None:
+    def _accept_blanks(self, blanks: list[int]) -> None:
+        check_height(len(blanks), self._limits)
         if blanks and self._width > 1 and not self._kept_blanks:
             self._kept_blanks = True
             message = (
-                f"Line {blanks[0].line} has only empty cells. It is kept as a row of missing values, as is "
+                f"Line {blanks[0]} has only empty cells. It is kept as a row of missing values, as is "
                 "any other like it, so that every row gets its prediction."
             )
             self._notices.append(Notice(code=TableWarning.EMPTY_ROWS_KEPT, message=message))
-        self._rows += [Record(blank.line, [None] * self._width) for blank in blanks]
+        self._rows += [Record(line, [None] * self._width) for line in blanks]
 
-    def _accept(self, record: Record, blanks_above: list[Record]) -> None:
+    def _accept(self, record: Record, blanks_above: list[int]) -> None:
         self._accept_blanks(blanks_above)
         cells, names = record.cells, self._layout.names
         if len(cells) != self._width and not self._fits(record):

@@ -52,7 +52,7 @@ class CsvSource:
         self.findings = Findings(found, self._layout.names, bool(self._layout.header))
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
-        rows = RowFilter(self._layout, keeps_rows=self._upload.expected is not None)
+        rows = RowFilter(self._layout, self._upload)
         line, carried = 1, b""
         for piece, is_middle in self._pieces():
             piece = carried + piece

@@ -59,7 +59,7 @@ class WorkbookSource:
             self._notices += map(_warn_of_padding, self._names_of(styles.padded))
 
     def batches(self, plain: Collection[int]) -> Iterator[Batch]:
-        rows = RowFilter(self._layout, keeps_rows=self._upload.expected is not None)
+        rows = RowFilter(self._layout, self._upload)
         yield from rows.feed(self._fill_merged(self._records()))
         yield from rows.finish()
         self.findings.notices = self._notices + rows.notices()

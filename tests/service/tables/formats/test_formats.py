@@ -222,3 +222,16 @@ def test_a_damaged_file_raises_only_our_errors(read, name):
         except FitserveError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize(
+    ("head", "line"), [("x\n1\n", "\n"), ("x,y\n1,2\n", "\n"), ("x,y\n1,2\n", "# a note\n")], ids=repr
+)
+def test_lines_that_are_no_rows_have_a_limit_too(read, monkeypatch, head, line):
+    monkeypatch.setattr("service.tables.formats.limits.SPARE_LINES", 100)
+    limits = ReadLimits(rows=10)
+    assert read(head + line * 108, limits=limits).rows == 1
+    with pytest.raises(errors.TooManyRowsError, match="more than 110 lines"):
+        read(head + line * 109, limits=limits)
+    with pytest.raises(errors.TooManyRowsError, match="more than 10 lines"):
+        read(head + line * 9, limits=limits.for_trial())
