@@ -29,12 +29,15 @@ services:
     <<: *member
     command: [serve, --train-workers, "0"]
     networks: [default, catalog]
+    # Downloads wait in /tmp, and a tmpfs would count them against the memory limit.
+    tmpfs: []
+    volumes: ["home:/data", /tmp]
     ports: ["8000-8001:8000"]
     deploy:
       replicas: 2
       resources:
         limits:
-          memory: 2g
+          memory: 4g
 
   worker:
     <<: *member

@@ -75,6 +75,17 @@ def test_a_dask_worker_plans_for_most_of_its_container_and_no_more():
         assert 0.75 < parse_bytes(given) / parse_bytes(limit) < 0.95
 
 
+def test_the_api_has_memory_for_its_large_requests_and_a_disk_for_its_downloads():
+    [container] = [pod["containers"][0] for pod in PODS if "ports" in pod["containers"][0]]
+    service = SERVICES["api"]
+    for limit in (
+        container["resources"]["limits"]["memory"],
+        service["deploy"]["resources"]["limits"]["memory"],
+    ):
+        assert parse_bytes(limit) >= parse_bytes("4GB")
+    assert "/tmp" in service["volumes"] and not service["tmpfs"]
+
+
 def test_a_volume_that_cannot_be_written_names_the_user_who_needs_it():
     with pytest.raises(StartupError, match=f"/data.*User {os.getuid()}"), reporting("Can't open the home"):
         raise PermissionError(13, "Permission denied", "/data")

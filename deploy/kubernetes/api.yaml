@@ -47,8 +47,8 @@ spec:
             preStop:
               exec: {command: [sleep, "5"]}
           resources:
-            requests: {cpu: "2", memory: 2Gi}
-            limits: {cpu: "2", memory: 2Gi}
+            requests: {cpu: "2", memory: 4Gi}
+            limits: {cpu: "2", memory: 4Gi}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: home, mountPath: /data}
