@@ -16,6 +16,8 @@ from service.errors import BodyStalledError, HeadersStalledError, HeadersTooLarg
 from service.failures import Failure
 from service.settings import Settings
 
+LONGEST_URL_BYTES = 2**16 - 1
+"""All that httptools can parse."""
 SPARE_DESCRIPTORS = 128
 DESCRIPTORS_PER_CONNECTION = 2
 """Its socket, and the file of an upload or a download."""
@@ -83,6 +85,13 @@ class Connection(HttpToolsProtocol):
         if self._head_bytes > most and len(self._spell_head(self.headers)) > most:
             self._refuse_large_head()
             raise httptools.HttpParserError  # The one way to stop the parser.
+        if len(self.url) > LONGEST_URL_BYTES:
+            self._refuse(
+                HeadersTooLargeError(
+                    f"The URL is over the limit of {LONGEST_URL_BYTES:,} bytes. Send long options in the body."
+                )
+            )
+            raise httptools.HttpParserError
         self._head_bytes = 0
         super().on_headers_complete()
 

@@ -51,10 +51,18 @@ def decode(body: bytes) -> Any:
             raise NestedTooDeepError(
                 f"The JSON is nested more than {MOST_JSON_DEPTH} deep. Send rows whose cells are values or lists."
             ) from None
-        raise MalformedBodyError(
-            f"The body is not valid JSON: {error}. "
-            "Mend it; for a table file of another kind, name its `format`."
-        ) from None
+        raise MalformedBodyError(f"The body is not valid JSON: {error}. {_advise(body)}") from None
+
+
+def _advise(body: bytes) -> str:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return (
+            "It is not UTF-8 text. Send UTF-8, plain or gzipped, or name its `encoding`; "
+            "for a table file of another kind, name its `format`."
+        )
+    return "Mend it; for a table file of another kind, name its `format`."
 
 
 def decode_unless_lines(body: bytes) -> Any:

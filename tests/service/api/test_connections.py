@@ -3,6 +3,7 @@
 import json
 import select
 import shutil
+import socket
 import subprocess
 import time
 from contextlib import ExitStack
@@ -104,6 +105,12 @@ def test_a_steady_body_may_take_its_time_but_headers_may_not(strict):
 def test_a_large_head_gets_431(strict, request_bytes):
     with strict.connect() as connection:
         connection.sendall(request_bytes())
+        assert refusal(connection) == (431, "headers_too_large")
+
+
+def test_a_url_that_the_parser_cannot_take_gets_431(server):
+    with socket.create_connection((server.base_url.host, server.base_url.port), timeout=60) as connection:
+        connection.sendall(b"GET /healthz?" + b"x" * 70_000 + b" HTTP/1.1\r\n\r\n")
         assert refusal(connection) == (431, "headers_too_large")
 
 

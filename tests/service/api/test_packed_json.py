@@ -65,3 +65,9 @@ def test_json_that_is_read_as_a_file_warns_of_its_options(tmp_path):
             assert ["'name'" in own["message"] for own in warnings if own["code"] == "keys_left_out"] == [
                 True
             ]
+
+
+def test_json_that_is_not_utf_8_is_told_of_encoding(server):
+    body, headers = '{"rows": [{"é": 1}]}'.encode("latin-1"), {"Content-Type": "application/json"}
+    problem = refused(server.post(f"{API}/datasets", content=body, headers=headers), 400, "malformed_body")
+    assert "`encoding`" in problem["detail"]
