@@ -91,8 +91,8 @@ def _write_json(value: object) -> str:
 
 
 def _read_json(text: str | bytes) -> object:
-    """The hook lets other threads have the interpreter, amid a large document."""
-    return json.loads(text, object_hook=lambda fields: fields)
+    """The hooks let other threads have the interpreter, amid a wide table's columns or a matrix of classes."""
+    return json.loads(text, object_hook=lambda fields: fields, parse_float=lambda digits: float(digits))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -21,6 +21,11 @@ class Served:
         self.reader = RowReader(model, with_weights=False)
         self.decoder = TypedDecoder(self.reader)
         self._interval_reader = RowReader(model, with_weights=True) if model.weights_column else self.reader
+        self._has_answered: set[bool] = set()
+
+    def is_warm(self, *, with_interval: bool) -> bool:
+        """The first answer of either sort may import part of SciPy, which is no work for the event loop."""
+        return with_interval in self._has_answered
 
     def __reduce__(self) -> tuple[type["Served"], tuple[ModelFile, Model]]:
         """For Dask's workers. The decoder's types can't be pickled, so they are made again."""
@@ -37,6 +42,7 @@ class Served:
         predictions = self.model.predict(
             rows, interval=options.interval, threshold=options.threshold, explain=options.needs_contributions
         )
+        self._has_answered.add(options.interval is not None)
         if options.reasons and predictions.explanation:
             predictions.reasons = predictions.explanation.find_reasons(options.reasons)
             if not options.explain:

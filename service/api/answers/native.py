@@ -122,6 +122,7 @@ async def _answer_json(handler: PredictHandler, body: bytes) -> Reply | Callable
         handler.media_type == JSON
         and not handler.options.needs_contributions
         and handler.served.nbytes <= INLINE_MODEL_BYTES
+        and handler.served.is_warm(with_interval=handler.options.interval is not None)
     )
     is_small = is_light and is_small_body(body, model)
     if not (

@@ -46,7 +46,8 @@ async def answer_infer(
         return finish(served, await services.work_for(receive, work, PREDICTIONS))
     request = parse(body)
     is_small = is_small or (are_few_rows(request.rows, served.model) and request.is_plain)
-    if is_small and not request.options.needs_contributions:
+    is_warm = served.is_warm(with_interval=request.options.interval is not None)
+    if is_small and is_warm and not request.options.needs_contributions:
         return finish(served, request.answer())
     return finish(served, await services.work_for(receive, request.answer, PREDICTIONS))
 
@@ -71,6 +72,7 @@ async def answer_v1_predict(
     is_small = not is_packed and is_small_body(body, served.model) and served.nbytes <= INLINE_MODEL_BYTES
     # The options are inside the body, so one that so much as mentions these leaves the event loop.
     is_small = is_small and b"explain" not in body and b"reasons" not in body
+    is_small = is_small and served.is_warm(with_interval=b"interval" in body)
     return finish(served, work() if is_small else await services.work_for(receive, work, PREDICTIONS))
 
 

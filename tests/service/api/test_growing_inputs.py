@@ -15,6 +15,7 @@ from service.runtime import admission
 from service.runtime.admission import PREDICTIONS, TABLES, Admission, claim
 from service.runtime.collector import postponing_full_passes
 from service.runtime.process_pool import ProcessPool
+from service.serving.served import Served
 from service.settings import Settings
 from service.tables import ReadLimits, ReadOptions, measure_json, read_table
 from service.tables.errors import UnpackedTooLargeError
@@ -190,3 +191,17 @@ def hoard():
 def test_a_reader_that_outgrows_the_account_is_ended():
     with pytest.raises(BodyTooLargeError, match="FITSERVE_MAX_REQUEST_MEMORY"):
         ProcessPool(Settings(), Admission(300 * 10**6)).run_apart(hoard)
+
+
+def test_a_first_answer_which_may_import_scipy_is_not_made_on_the_event_loop(served, monkeypatch):
+    train(served.client, "cold", **line(2))
+    threads, predict = [], Served.predict
+
+    def noting_thread(*arguments):
+        threads.append(threading.current_thread().name)
+        return predict(*arguments)
+
+    monkeypatch.setattr(Served, "predict", noting_thread)
+    for query in ("", "", "?interval=0.9", "?interval=0.9"):
+        ok(served.client.post(f"{MODELS}/cold/predict{query}", json={"rows": [{"x": 1}]}))
+    assert ["worker" in name for name in threads] == [True, False, True, False]
