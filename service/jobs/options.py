@@ -1,6 +1,5 @@
 """What a training job is told. It keeps its options in the catalog as JSON."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -10,6 +9,7 @@ from models.names import NameIndex
 from models.spec.options import Names, Options
 from service.registry.documents import Tags
 from service.registry.events import NOTE, Note
+from service.registry.moments import Moment
 from service.registry.names import LATEST, NAME_PATTERN, PRODUCTION
 
 MOST_DATASETS = 1000
@@ -78,7 +78,7 @@ class Retraining(BaseModel):
         description="A list of ids of stored tables to stack, before any other table.",
     )
     logged: bool = Field(False, description="`true` to add the logged rows that have outcomes.")
-    logged_since: datetime | None = Field(
+    logged_since: Moment | None = Field(
         None,
         description="With `logged`, only the rows predicted from this time on. UTC unless it has a zone.",
     )
@@ -86,11 +86,6 @@ class Retraining(BaseModel):
     @property
     def has_tables(self) -> bool:
         return bool(self.datasets) or self.logged
-
-    @field_validator("logged_since")
-    @classmethod
-    def _assume_utc(cls, moment: datetime | None) -> datetime | None:
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
     @model_validator(mode="after")
     def _check_tables(self) -> Self:

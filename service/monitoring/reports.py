@@ -1,15 +1,15 @@
 """What is asked of a monitor, and what it answers."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from datetime import datetime
+from typing import Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from models.monitoring.report import MonitorFigures
+from service.errors import InvalidRequestError
+from service.registry.moments import Moment
 from service.registry.monitors import MonitorSettings
 from service.registry.names import REF_PATTERN
-
-Moment = Annotated[datetime, AfterValidator(lambda own: own.replace(tzinfo=own.tzinfo or UTC))]
 
 
 class MonitorQuery(BaseModel):
@@ -29,7 +29,7 @@ class MonitorQuery(BaseModel):
     @model_validator(mode="after")
     def _check_order(self) -> Self:
         if self.since and self.until and self.since >= self.until:
-            raise ValueError("`since` must be before `until`, which is the first moment left out")
+            raise InvalidRequestError("`since` must be before `until`, which is the first moment left out.")
         return self
 
 

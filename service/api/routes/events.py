@@ -1,30 +1,19 @@
 """The route of the audit trail."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from service.api.dependencies import Injected
 from service.api.parameters import PREFIX, Searched
 from service.keys import KEY_NAME_PATTERN
 from service.registry.events import Event, EventKind, page_events
+from service.registry.moments import Moment
 from service.registry.names import ID_PATTERN, NAME_PATTERN
 from service.registry.paging import Page
 
 router = APIRouter(prefix=PREFIX, tags=["events"])
-
-
-def _in_utc(moment: datetime) -> datetime:
-    """SQLite compares times as text, without their zones."""
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("the year is out of range") from None
-
-
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class EventsQuery(Searched):

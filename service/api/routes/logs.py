@@ -1,6 +1,5 @@
 """Routes of a model's log: its settings, its outcomes, and what is taken out of it."""
 
-from datetime import datetime
 from functools import partial
 
 from anyio import to_thread
@@ -21,6 +20,7 @@ from service.monitoring.log_files import Log
 from service.monitoring.outcomes import OutcomesReceipt
 from service.registry.datasets import Dataset
 from service.registry.events import NOTE, Note
+from service.registry.moments import Moment
 from service.registry.monitors import MonitorSettings
 
 router = APIRouter(prefix=MODEL_PREFIX, tags=["monitoring"])
@@ -28,8 +28,8 @@ router = APIRouter(prefix=MODEL_PREFIX, tags=["monitoring"])
 
 class LogDatasetRequest(Parameters):
     with_outcomes: StrictBool = Field(default=False, description="Only the rows that have an outcome.")
-    since: datetime | None = Field(default=None, description="From this time, in UTC unless it has a zone.")
-    until: datetime | None = Field(default=None, description="To before this time.")
+    since: Moment | None = Field(default=None, description="From this time, in UTC unless it has a zone.")
+    until: Moment | None = Field(default=None, description="To before this time.")
     details: StrictBool = Field(default=False, description="Add each row's id, time, version and prediction.")
     name: str | None = Field(default=None, max_length=LONGEST_NAME, description="The dataset's name.")
 

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from fitserve import Client
 from service.registry.log_folder import LogFolder
-from tests.support.calls import MODELS, codes, ok, predict, refused, train
+from tests.support.calls import API, MODELS, codes, ok, predict, refused, train
 from tests.support.in_process import InProcessServer, call_command
 from tests.support.logged_weeks import customers, play_weeks
 from tests.support.servers import until
@@ -161,3 +161,14 @@ def test_a_wrong_query_is_refused(server, plane):
         refused(server.get(f"{MODELS}/{plane}/monitor", params=query), 422, "invalid_request")
     refused(server.get(f"{MODELS}/{plane}/monitor?version=9"), 404, "version_not_found")
     refused(server.get(f"{MODELS}/nobody/monitor"), 404, "model_not_found")
+
+
+def test_a_date_without_dashes_is_not_taken_for_seconds_since_1970(server, plane):
+    url, day = f"{MODELS}/{plane}", "20260301"
+    for reply in (
+        server.get(f"{url}/monitor?since={day}"),
+        server.get(f"{API}/events?until={day}"),
+        server.post(f"{url}/log/dataset", json={"since": int(day)}),
+        server.post(f"{url}/train", json={"like": 1, "logged": True, "logged_since": day}),
+    ):
+        assert reply.status_code == 422 and "2026-03-01" in reply.json()["detail"]
