@@ -168,7 +168,8 @@ def _code_category(
 ) -> CategoryCodes:
     if feature.type != "text":
         labels = (label for label in levels.labels if isinstance(label, float))
-        codes = {value: levels.find(value) for value in (*levels.spellings, *labels)}
+        values: list[Value] = [*_list_numbers(map(str, (*levels.spellings, *labels)))]
+        codes = {value: level for value in values if (level := levels.find(value)) >= 0}
         return CategoryCodes(feature, codes, {}, levels.keep_case, len(levels))
     texts = [str(text) for text in (*levels.spellings, *levels.labels)]
     known = dict.fromkeys(form for text in texts for form in (text, text.strip(conventions.spaces)) if form)

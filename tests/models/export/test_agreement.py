@@ -208,6 +208,12 @@ def test_a_text_feature_may_be_held_in_a_column_of_any_type(database, kind, cell
     assert found == pytest.approx(list(cells.values()))
 
 
+def test_a_category_of_numbers_may_be_held_in_32_bits(database):
+    model = train({"x": [0.1, 0.2, 2.5] * 4, "y": [1, 2, 6] * 4}, type="linear", categorical=["x"]).model
+    found = check(database, model, {"x": [0.1, 0.2, 2.5, 0.3]}, {"x": "float4"})
+    assert found == pytest.approx([1, 2, 6, 3])
+
+
 def test_a_text_feature_may_be_held_as_booleans_but_not_as_infinity(database):
     # SQLite's booleans are the integers 1 and 0.
     expected = [7.5, 6] if database.name == "sqlite" else [13, 7.5]
