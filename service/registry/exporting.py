@@ -18,7 +18,7 @@ from service.registry.documents import Version
 from service.registry.home import Home
 from service.registry.model_files import FILE_NAME, ModelFile, load_model
 from service.registry.versions import Versions
-from service.runtime.process_pool import ProcessPool
+from service.runtime.process_pool import SMALL_BYTES, ProcessPool
 from service.tables import MARKERS, SPACES, ReadOptions, free_names, markers_of
 
 ExportFormat = Literal["json", "onnx", "sql"]
@@ -51,7 +51,9 @@ def export_version(
     write = partial(_write, catalog.home, file, version, options)
     path = catalog.home.version(model, file.version) / FILE_NAME
     try:
-        return file.version, pool.run(path, write)
+        # A report with a matrix of classes is far larger than its model.
+        is_large = version is not None and len(version.model_dump_json()) >= SMALL_BYTES
+        return file.version, pool.run_apart(partial(write, path)) if is_large else pool.run(path, write)
     except (FileNotFoundError, DamagedModelError):
         versions.find_file(model, str(file.version))  # Says so, if it has only just been deleted.
         load_model(catalog.home, file)  # Says what is wrong with the file.
