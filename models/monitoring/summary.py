@@ -31,6 +31,8 @@ from models.notices import ModelWarning, Notice, warn
 TESTS_A_LOOK = 2
 """The loss and the drift, which share the rate of false alarms."""
 NOTED_SHARE = 0.01
+CHECKED_ROWS = 1_000_000
+"""Of a version, for being among its training rows."""
 
 
 @dataclass(frozen=True)
@@ -211,8 +213,8 @@ class _Summary:
                 )
         return fresh, notes
 
-    def _find_seen(self, version: int, tally: Tally, side: int = 0) -> Mask:
-        features, targets = np.concatenate([own[:, side] for own in tally.row_hashes]).T
+    def _find_seen(self, version: int, tally: Tally, side: int = 0, step: int = 1) -> Mask:
+        features, targets = np.concatenate([own[::step, side] for own in tally.row_hashes]).T
         marks = find_seen(features, targets, self._versions[version].read_training_rows)
         return np.zeros(len(features), dtype=bool) if marks is None else marks
 
@@ -234,10 +236,11 @@ class _Summary:
                 continue
             if look.metrics and n not in pooled:
                 yield f"Version {n} predicts in another way than version {lead}, so its metrics are only in `versions`."
-            if look.metrics and (seen := self._find_seen(n, tally)).any():
+            step = 1 + sum(map(len, tally.row_hashes)) // CHECKED_ROWS
+            if look.metrics and (seen := self._find_seen(n, tally, step=step)).any():
                 yield (
-                    f"Version {n} was trained on {seen.sum():,} of the {count_of(len(seen), 'row')} that its metrics "
-                    "are of. They flatter it, and can hide a decline. Set `since` to leave out a replay."
+                    f"Version {n} was trained on {seen.sum():,} of the {count_of(len(seen), 'row')} with outcomes "
+                    "that were checked. They flatter it, and can hide a decline. Set `since` to leave out a replay."
                 )
             if (shared := tally.outcome_keys.repeated_share) >= NOTED_SHARE:
                 yield (

@@ -24,8 +24,8 @@ from models.table import Cells, as_array
 
 Span = tuple[datetime, datetime]
 
-BYTES_A_SCORE = 150
-"""What holding a score and working out its metrics take, at the peak."""
+BYTES_A_SCORE = 170
+"""What holding a score with its row's hashes and working out its metrics take, at the peak."""
 _SUMMED = ("predictions", "outcomes", "usable", "unknown_classes", "unweighed", "scored", "row_hashes")
 
 
