@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -19,6 +19,11 @@ _trials = threading.Semaphore(2)
 """The event loop waits for the interpreter's lock behind every thread that is parsing."""
 
 
+def turn_to_parse(sent_bytes: int) -> AbstractContextManager[object]:
+    """For parsing in the request's thread. A tiny body needs none, and a large one goes to a reader."""
+    return _trials if TINY_BYTES < sent_bytes < SMALL_BYTES else nullcontext()
+
+
 def read_in_proportion(
     pool: ProcessPool,
     lane: Lane,
@@ -29,7 +34,7 @@ def read_in_proportion(
 ) -> Result:
     """A few bytes can stand for gigabytes, so a file that is small as sent is first tried under small limits."""
     if sent_bytes < SMALL_BYTES:
-        with _trials if sent_bytes > TINY_BYTES else nullcontext(), suppress(*_OUTGROWN):
+        with turn_to_parse(sent_bytes), suppress(*_OUTGROWN):
             stop_if_client_left()
             return read(limits.for_trial())
     return pool.run_apart(partial(read, limits), lane=lane, check_growth=check_growth)

@@ -21,6 +21,7 @@ from service.api.bodies.multipart import Form, is_multipart
 from service.api.bodies.packed_json import unpack_request
 from service.api.fields import Fields, add_fields, expand_names, only_value, refuse_twice
 from service.api.parameters import parse_fields, refuse_unknown, take_parameters, take_read_options
+from service.api.reading import turn_to_parse
 from service.api.services import Services
 from service.api.uploads import Source, UploadedFile
 from service.errors import BodyTooLargeError, InvalidRequestError, Parsed, validate
@@ -196,9 +197,10 @@ def _open_raw(submission: Submission, content_type: str, services: Services, nee
                 "where it is streamed, or raise FITSERVE_MAX_JSON_SIZE."
             )
         most_bytes = services.admission.capacity_bytes
-        envelope = services.pool.run(
-            path, partial(open_envelope, needs_options=needs_options, most_bytes=most_bytes)
-        )
+        with turn_to_parse(size):
+            envelope = services.pool.run(
+                path, partial(open_envelope, needs_options=needs_options, most_bytes=most_bytes)
+            )
         refuse_twice(submission.fields, envelope.values)
         submission.values, submission.has_table = envelope.values, envelope.has_table
         submission.absent_keys, submission.is_json = envelope.absent_keys, True
