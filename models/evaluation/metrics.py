@@ -1,8 +1,13 @@
 """The metrics that clients receive."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, PlainSerializer
 
 from models.shapes import Shape, only_where_it_applies
+
+_Row = Annotated[list[float], AfterValidator(lambda row: row), PlainSerializer(lambda row: row, list[float])]
+"""The hooks let other threads have the interpreter, amid a matrix of a million numbers."""
 
 
 class CoverageBand(Shape):
@@ -104,9 +109,7 @@ class ClassMetrics(Shape):
     ks: float | None = only_where_it_applies("The Kolmogorov-Smirnov distance of the classes' probabilities.")
     lift: float | None = only_where_it_applies(_LIFT)
     deciles: list[Decile] | None = only_where_it_applies(_DECILES)
-    confusion: list[list[float]] = Field(
-        description="Actual class by predicted class, in the order of `classes`."
-    )
+    confusion: list[_Row] = Field(description="Actual class by predicted class, in the order of `classes`.")
     calibration: list[CalibrationBin] = Field(description="For `softmax`, of the likeliest class.")
     curve: list[CurvePoint] | None = only_where_it_applies()
     per_class: dict[str, OneClassMetrics] | None = only_where_it_applies()

@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from service.api.bodies.submission import receive_table
 from service.api.dependencies import Injected, ModelName
+from service.api.documents import reply_with
 from service.api.openapi.document import table_request
 from service.api.openapi.shapes import TableRequest
 from service.api.parameters import MODEL_PREFIX, Paged, Versioned
@@ -24,17 +25,20 @@ class EvaluateQuery(EvaluateOptions, Versioned):
     against: str | None = Field(default=None, description="A second version to compare on the same rows.")
 
 
-@router.post("/evaluate", openapi_extra=table_request(TableRequest, EvaluateQuery))
-async def evaluate_model(name: ModelName, request: Request, services: Injected) -> VersionEvaluation:
+@router.post(
+    "/evaluate", response_model=VersionEvaluation, openapi_extra=table_request(TableRequest, EvaluateQuery)
+)
+async def evaluate_model(name: ModelName, request: Request, services: Injected) -> Response:
     """Metrics, if the table has the target, and each feature's drift from training. Keeps the result only."""
     async with receive_table(request, services) as submission:
         submission.refuse_unknown(EvaluateQuery)
         query, source = submission.take(EvaluateQuery), submission.take_source()
         refs = [query.version] if query.against is None else [query.version, query.against]
         versions = [await services.cache.get(name, ref) for ref in refs]
-        return await services.work_for(
+        evaluation = await services.work_for(
             request.receive, partial(services.uploads.evaluate, versions, source, query)
         )
+    return await reply_with(evaluation)
 
 
 @router.get("/versions/{ref}/evaluations")
