@@ -4,6 +4,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from pydantic import BaseModel, Field
+from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, delete, insert, select
 
 from models.fitted.report import Comparison, Evaluation
@@ -47,8 +48,9 @@ def keep_evaluation(transaction: Transaction, evaluation: VersionEvaluation) -> 
     db, own = transaction.db, {"model": evaluation.model, "version": evaluation.version}
     if db.scalar(select(versions.c.version).filter_by(**own)) is None:
         return  # It was deleted meanwhile.
-    document, size = evaluation.model_dump(mode="json"), len(evaluation.model_dump_json())
-    db.execute(insert(evaluations).values(**own, size_bytes=size, document=document))
+    # PostgreSQL's JSON has no infinity, and a null could not be read back as a metric that overflowed.
+    content = to_json(evaluation.model_dump(mode="json"), inf_nan_mode="strings")
+    db.execute(insert(evaluations).values(**own, size_bytes=len(content), document=from_json(content)))
     sizes = select(evaluations.c.number, evaluations.c.size_bytes).filter_by(**own)
     rows = db.execute(sizes.order_by(evaluations.c.number.desc())).all()
     fitting = sum(

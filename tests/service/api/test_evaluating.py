@@ -232,3 +232,11 @@ def test_from_the_command_line(shared_server, server, name, tmp_path):
     assert f"{result['segments'][-1]['metrics']['mae']:.4g}" in shown.partition("(missing)")[2]
     assert "week.csv" in call_command("evaluations", name, url=shared_server.url).stdout
     assert "week.csv" in call_command("export", name, "--format", "html", url=shared_server.url).stdout
+
+
+def test_a_result_that_overflows_is_kept_too(tmp_path, database_url):
+    with InProcessServer(tmp_path, database_url=database_url) as running:
+        train(running.client, "m", **line(2))
+        reply = ok(running.client.post(f"{MODELS}/m/evaluate", json={"rows": line(1e200)["rows"]}))
+        assert reply["metrics"]["rmse"] is None
+        assert ok(running.client.get(f"{MODELS}/m/versions/1/evaluations"))["items"] == [reply]
