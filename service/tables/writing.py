@@ -79,8 +79,8 @@ def _stream_parquet(table: StoredTable, names: dict[str, str], rows: int) -> Gen
 
 
 def _spool(write: Callable[[IO[bytes]], object], trim: int = 0) -> Generator[bytes]:
-    """What `write` writes, less `trim` bytes at each end. It waits for a slow reader on disk, unless it is small."""
-    with tempfile.SpooledTemporaryFile(PIECE_BYTES) as file:
+    """What `write` writes, less `trim` bytes at each end. It waits for a slow reader on disk."""
+    with tempfile.TemporaryFile() as file:
         with naming_disk_faults():
             write(file)
         end = file.seek(0, io.SEEK_END) - trim
