@@ -74,6 +74,10 @@ def list_cases(scale: float) -> dict[str, Case]:
     def empty(key: str, opening: bytes = b"", closing: bytes = b"") -> Callable[[], bytes]:
         return lambda: gzip.compress(opening + growing.empty_rows(key, many) + closing, 4)
 
+    def unused(key: str) -> Callable[[], bytes]:
+        others = pl.DataFrame(np.random.default_rng(0).normal(size=(rows, 20)).round(6))
+        return lambda: b'{"%s": %s}' % (key.encode(), others.with_columns(x=1.5).write_json().encode())
+
     def zeros() -> bytes:
         size = int(1.5e9 * scale)
         buffers = [None, pa.py_buffer(np.array([0, size])), pa.py_buffer(np.zeros(size, np.uint8))]
@@ -87,6 +91,12 @@ def list_cases(scale: float) -> dict[str, Case]:
         "empty rows, gzipped, to predict": Case(PREDICT, empty("rows"), 8),
         "empty rows under another key": Case(PREDICT, empty("instances")),
         "empty rows, not gzipped": Case(PREDICT, lambda: growing.empty_rows("rows", many)),
+        "a full batch of JSON rows": Case(PREDICT, unused("rows")),
+        "a full batch of JSON rows, to KServe": Case(KSERVE, unused("instances")),
+        "empty rows within the limits": Case(
+            PREDICT,
+            lambda: gzip.compress(b'{"rows": [{"x": 1, %s]}' % growing.empty_rows("y", many // 5)[1:]),
+        ),
         "Parquet, one long text": Case(PREDICT, lambda: growing.parquet(notes["dictionary"]), 8),
         "Parquet, as plain text": Case(
             PREDICT, lambda: growing.parquet(notes["dictionary"], store_schema=False)

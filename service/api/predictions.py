@@ -14,6 +14,7 @@ from models.names import NameIndex, quote, quote_all, suggest
 from models.terms.inputs import Rows
 from service.api.bodies.json_body import decode_unless_lines
 from service.api.fields import expand_names, refuse_twice
+from service.api.large_json import answer_in_proportion
 from service.api.reading import read_in_proportion
 from service.errors import InvalidRequestError
 from service.failures import locating
@@ -29,7 +30,6 @@ from service.serving.options import PredictOptions
 from service.serving.outputs import as_columns, as_fields, as_objects
 from service.serving.replies import (
     Reply,
-    admit_json,
     check_growth,
     check_size,
     claim_numbers,
@@ -68,7 +68,10 @@ class PredictHandler:
         return served.reader.read(records)
 
     def answer_large_json(self, body: bytes) -> Reply:
-        admit_json(body, self.settings)
+        answer = partial(self._answer_any_json, body)
+        return answer_in_proportion(answer, body, self.served, self.tap, self.pool, self.settings)
+
+    def _answer_any_json(self, body: bytes) -> Reply:
         rows = self.read_typed(body)
         return self.answer_json(body) if rows is None else self.answer_rows(rows, body)
 

@@ -4,7 +4,7 @@ import threading
 import time
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import auto
 from typing import Any
 
@@ -65,7 +65,7 @@ class Entry(msgspec.Struct, gc=False):
     def keep(self) -> None:
         """Once the reply is made, so that a request that is refused leaves nothing."""
         if self.ids:
-            self.tap.buffer.add(self)
+            self.tap.add(self)
 
 
 class Backlog:
@@ -132,15 +132,23 @@ class Buffer:
 class Tap:
     """A model's settings for logging, as they were when a request came."""
 
-    def __init__(self, monitor: Monitor, shadow: ModelFile | None, buffer: Buffer, id_maker: IdMaker) -> None:
+    def __init__(
+        self, monitor: Monitor, shadow: ModelFile | None, buffer: Buffer | None, id_maker: IdMaker
+    ) -> None:
         """`shadow` is None also if the settings name one that is gone."""
         self.monitor = monitor
         self.shadow = shadow
-        self.buffer = buffer
+        self.held: list[Entry] = []
+        """Without a buffer, the entries wait here."""
+        self.add: Callable[[Entry], None] = buffer.add if buffer else self.held.append
         self.is_on = monitor.settings.log
         self.id_name = monitor.settings.id
         self._has_shadow = shadow is not None
         self._make_ids = id_maker.make
+
+    def __reduce__(self) -> tuple[type["Tap"], tuple[Any, ...]]:
+        """For a reader, which has no buffer, and makes ids of its own."""
+        return Tap, (self.monitor, self.shadow, None, IdMaker())
 
     def note(
         self,

@@ -46,6 +46,10 @@ class IdMaker:
         self._spell = f"p{secrets.token_hex(8)}-%x".__mod__
         self._numbers = itertools.count()
 
+    def __reduce__(self) -> tuple[type["IdMaker"], tuple[()]]:
+        """A copy would give the same ids again."""
+        return IdMaker, ()
+
     def make(self, count: int) -> tuple[str, ...]:
         if count == 1:
             return (self._spell(next(self._numbers)),)

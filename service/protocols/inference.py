@@ -26,7 +26,7 @@ from service.protocols.tensors import JSON_LENGTH, split_body, to_tensors
 from service.runtime.admission import PREDICTIONS, claim
 from service.serving.options import ScoreOptions
 from service.serving.outputs import as_fields
-from service.serving.replies import SMALL_JSON_BYTES, Reply, admit_json, check_size, claim_reply, limit_reply
+from service.serving.replies import SMALL_JSON_BYTES, Reply, check_size, claim_reply, limit_reply
 from service.serving.served import Served
 from service.settings import Settings
 from service.tables import CELL_OPTIONS, ReadOptions
@@ -50,7 +50,6 @@ class TensorRequest:
     ) -> None:
         self._served, self._settings, self._tap, self._size = served, settings, tap, len(body)
         head, binary = split_body(body, json_length)
-        admit_json(head, settings)
         if len(binary) > SMALL_JSON_BYTES:
             claim(PREDICTIONS, BINARY_GROWTH * len(binary))
         self._request = InferRequest.parse(
@@ -103,8 +102,13 @@ class TensorRequest:
         return Reply(b"".join([head, *pieces]), rows, warnings, b"application/octet-stream", [length])
 
 
+def answer_tensors(
+    body: bytes, served: Served, settings: Settings, tap: Tap | None, json_length: str | None
+) -> Reply:
+    return TensorRequest(served, settings, tap, json_length, body).answer()
+
+
 def answer_instances(body: bytes, served: Served, settings: Settings, tap: Tap | None) -> Reply:
-    admit_json(body, settings)
     request = InstancesRequest.parse(body, 'Send {"instances": [...]}.')
     options = validate(ScoreOptions, request.parameters or {})
     check_size(len(request.instances), served.model, options, settings)

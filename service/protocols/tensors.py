@@ -42,6 +42,11 @@ class Tensor:
     datatype: Datatype
     data: list[Any] | memoryview
 
+    def __reduce__(self) -> tuple[type["Tensor"], tuple[Any, ...]]:
+        """For the log of a request that a reader answered. A view can't be pickled."""
+        data = self.data if isinstance(self.data, list) else bytes(self.data)
+        return Tensor, (self.name, self.shape, self.datatype, data)
+
     @property
     def rows(self) -> int:
         return self.shape[0]

@@ -1,4 +1,4 @@
-"""The reader processes, which parse uploads and sum up logs apart from the workers, so never behind a fit."""
+"""The reader processes, which parse large inputs and sum up logs apart from the workers, so never behind a fit."""
 
 import multiprocessing
 import os
@@ -70,6 +70,9 @@ class ProcessPool:
         """Each with the timer that will end it. No more than the lanes have turns."""
         self._busy = 0
         self._lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[type["_InReader"], tuple[()]]:
+        return _InReader, ()
 
     def expect_work(self) -> None:
         """Start a reader if there is none, so that it does its imports while a large file arrives."""
@@ -153,6 +156,13 @@ class ProcessPool:
         """
         for reader in multiprocessing.active_children():
             reader.kill()
+
+
+class _InReader:
+    """What a pool becomes when work takes it to a reader, where that work is apart already."""
+
+    def run_apart(self, work: Callable[[], Result], *_: object, **__: object) -> Result:
+        return work()
 
 
 def _start_reader(settings: Settings) -> None:

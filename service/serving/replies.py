@@ -40,10 +40,10 @@ def check_growth(nbytes: int, settings: Settings) -> None:
         )
 
 
-def admit_json(text: bytes, settings: Settings) -> None:
-    """Before JSON is parsed: refuse what would grow too large, and claim the memory for the rest."""
+def weigh_json(text: bytes, settings: Settings) -> int:
+    """The bytes that it will take once it is parsed, or 0 if it is small. Refuses what would grow too large."""
     if len(text) <= SMALL_JSON_BYTES:
-        return
+        return 0
     most_items = max(settings.max_predict_rows, settings.max_columns)  # The longest list may be of names.
     claim(PREDICTIONS, len(text))
     growth = measure_json(text, most_grown_bytes(settings), most_items + 1)
@@ -52,7 +52,7 @@ def admit_json(text: bytes, settings: Settings) -> None:
             f"The request has more than {settings.max_predict_rows:,} rows, which is the most. {_USE_SCORE}"
         )
     check_growth(growth.nbytes, settings)
-    claim(PREDICTIONS, growth.nbytes)
+    return growth.nbytes
 
 
 def check_size(rows: int, model: Model, options: ScoreOptions, settings: Settings) -> None:

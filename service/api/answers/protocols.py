@@ -15,10 +15,11 @@ from service.api.answers.native import (
 )
 from service.api.bodies.compression import is_compressed, unpack
 from service.api.bodies.in_memory import receive_body
+from service.api.large_json import answer_in_proportion
 from service.api.services import Services
 from service.monitoring.buffer import Tap
-from service.protocols.inference import TensorRequest, answer_instances
-from service.protocols.tensors import JSON_LENGTH
+from service.protocols.inference import TensorRequest, answer_instances, answer_tensors
+from service.protocols.tensors import JSON_LENGTH, split_body
 from service.runtime.admission import PREDICTIONS
 from service.serving.replies import Reply
 from service.serving.served import Served
@@ -35,16 +36,18 @@ async def answer_infer(
 ) -> tuple[bytes, Headers]:
     headers = HeaderFields(scope=scope)
     body, is_packed, served, tap = await _receive(name, ref, headers, receive, services)
-    settings = services.settings
-    parse = partial(TensorRequest, served, settings, tap, headers.get(JSON_LENGTH))
+    settings, json_length = services.settings, headers.get(JSON_LENGTH)
 
     def work() -> Reply:
-        return parse(unpack(body, settings.max_predict_size) if is_packed else body).answer()
+        plain = unpack(body, settings.max_predict_size) if is_packed else body
+        answer = partial(answer_tensors, plain, served, settings, tap, json_length)
+        text = split_body(plain, json_length)[0]
+        return answer_in_proportion(answer, text, served, tap, services.pool, settings)
 
     is_small = is_small_body(body, served.model)
     if is_packed or served.nbytes > INLINE_MODEL_BYTES or not (is_small or _may_be_numbers(body, served)):
         return finish(served, await services.work_for(receive, work, PREDICTIONS))
-    request = parse(body)
+    request = TensorRequest(served, settings, tap, json_length, body)
     is_small = is_small or (are_few_rows(request.rows, served.model) and request.is_plain)
     is_warm = served.is_warm(with_interval=request.options.interval is not None)
     if is_small and is_warm and not request.options.needs_contributions:
@@ -67,7 +70,8 @@ async def answer_v1_predict(
 
     def work() -> Reply:
         plain = unpack(body, settings.max_predict_size) if is_packed else body
-        return answer_instances(plain, served, settings, tap)
+        answer = partial(answer_instances, plain, served, settings, tap)
+        return answer_in_proportion(answer, plain, served, tap, services.pool, settings)
 
     is_small = not is_packed and is_small_body(body, served.model) and served.nbytes <= INLINE_MODEL_BYTES
     # The options are inside the body, so one that so much as mentions these leaves the event loop.
