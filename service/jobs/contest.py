@@ -1,5 +1,6 @@
 """`promote_if_better`: judging a new version against the one that an alias names, and the verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from models.fitting.challenge import Challenger, challenge
 from models.names import count_of
 from models.notices import Notice, warn
 from service.errors import DamagedModelError, NotFoundError
+from service.monitoring.buffer import LogWarning
 from service.notices import ServiceWarning
 from service.registry.aliases import unsafe_changes
 from service.registry.catalog import Catalog
@@ -24,6 +26,9 @@ from service.serving.feature_table import FeatureTable
 from service.serving.served import Served
 from service.serving.training_rows import mark_training_rows
 from service.tables import StoredTable
+
+MOST_SHARED = 0.05
+"""Of the tested rows, those whose outcome a stand-in may know from another prediction of the same id."""
 
 
 @dataclass
@@ -41,7 +46,14 @@ class Contest:
         with catalog.read() as db:
             return cls(catalog, model, alias, aliases_of(db, model).get(alias))
 
-    def run(self, challenger: Challenger, report: Report, table: StoredTable, resources: Resources) -> None:
+    def run(
+        self,
+        challenger: Challenger,
+        report: Report,
+        table: StoredTable,
+        table_warnings: Sequence[Notice],
+        resources: Resources,
+    ) -> None:
         """The version is made whatever happens here, so a failure is only a reason not to move the alias."""
         with self.catalog.read() as db:
             if self.incumbent is None or self._find_obstacle(db, report):
@@ -56,6 +68,11 @@ class Contest:
                     f"The rows that version {self.incumbent} was trained on can't be told, which favours it."
                 )
             fresh = np.ones(table.rows, dtype=bool) if seen is None else ~seen
+            shared = [own for own in table_warnings if own.code == LogWarning.REPEATED_IDS]
+            is_leaking = sum(own.count or 0 for own in shared) > MOST_SHARED * fresh.sum()
+            if is_leaking and challenger.options.group is None:
+                self.remark = shared[0].message
+                return
             view = FeatureTable(table, column_types([served]), model.readings, model.features)
             self.trial = challenge(challenger, model, view, fresh, resources)
         except (InputError, NotFoundError, DamagedModelError) as error:

@@ -50,7 +50,7 @@ def run_training(lease: Lease, progress: Callable[[str, float], None], settings:
             learnt = fit_table(table, options.for_fit(), settings.model_limits, resources, report, compare)
         fitted = learnt.fit
         if contest:
-            contest.run(learnt.challenger, fitted.report, table, resources)
+            contest.run(learnt.challenger, fitted.report, table, dataset.warnings, resources)
     progress("saving", 1.0)
     # Someone who trains straight from a file sees no dataset, so a doubtful reading must show here.
     warnings = [*dataset.warnings, *learnt.warnings, *fitted.report.warnings]

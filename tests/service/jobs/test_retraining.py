@@ -20,6 +20,7 @@ from tests.support.calls import (
     start_endless_job,
     train,
 )
+from tests.support.logs import send_outcomes, set_log
 from tests.support.servers import until
 
 
@@ -270,3 +271,18 @@ def test_logged_rows_with_outcomes_stack_with_a_dataset(server, name, options):
         expected = LinearRegression().fit(rows[["x", "z"]], rows.y)
         assert estimates(version) == approx([expected.intercept_, *expected.coef_])
     refused(post(server, name, like=1, logged=True, logged_since="2999-01-01"), 422, "empty_table")
+
+
+def test_rows_that_share_an_outcome_can_win_only_as_groups(server, name):
+    new = frame(2, slope=3).assign(customer=range(200))
+    train(server, name, as_file(frame(1)), target="y", alias="production")
+    set_log(server, name, id="customer")
+    for step in (0, 0.001):
+        predict(server, name, new.drop(columns="y").assign(z=new.z + step).to_dict("records"))
+    send_outcomes(server, name, new[["customer", "y"]].to_dict("records"))
+    request = {"like": 1, "logged": True, "promote_if_better": True}
+    refusal = train(server, name, **request)["promotion"]
+    assert (refusal["outcome"], production(server, name)) == ("not_compared", 1)
+    assert "`group` set to 'customer'" in refusal["reason"]
+    win = train(server, name, **request, group="customer")["promotion"]
+    assert (win["outcome"], win["trial"]["groups"], production(server, name)) == ("better", 200, 3)
