@@ -40,7 +40,7 @@ def as_variables(settings):
 
 def clean_environment():
     """With bytecode cached, since otherwise every process would compile the whole service again."""
-    unwanted = ("FITSERVE_", "PROMETHEUS_", "OPENBLAS_", "PYTHONDONTWRITEBYTECODE")
+    unwanted = ("FITSERVE_", "PROMETHEUS_", "OPENBLAS_NUM_THREADS", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
