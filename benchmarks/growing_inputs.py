@@ -1,5 +1,6 @@
 """Inputs that grow far beyond their size as sent, and clients that stall, with one-row predictions beside them."""
 
+import gc
 import gzip
 import socket
 import threading
@@ -117,6 +118,7 @@ def list_cases(scale: float) -> dict[str, Case]:
 
 
 def run(scale: float, only: Collection[str]) -> None:
+    gc.freeze()  # A full collection in this process would pass for a stall of the server.
     figures = ["Seconds", "Added MB", "Next upload, s", "One-row p99, ms"]
     print_table(["Input", "KB sent", "Replies", *figures], [])
     with Server(Path.cwd(), train_workers=1, train_memory="500MB") as server:

@@ -166,7 +166,7 @@ def _arrow(bench: Bench) -> None:
     rows, url = _draw(100_000), f"{bench.url}/predict"
     loads = [
         Load(url, rows.write_ipc_stream(None).getvalue(), 1, 2, ARROW_STREAM),
-        Load(url, _as_named(rows), 1, 2),
+        Load(url, _as_named(rows), 1, 6),  # Each run ends a reader as it leaves, so the next starts one.
         Load(url, _as_named(rows.head(1000)), 1),
     ]
     _check_agreement(loads[:2])

@@ -111,4 +111,6 @@ class AnswerProblems:
                 raise  # The connection is dropped, so that half a reply can't pass for a whole one.
             # Only uvicorn cancels a request, when a stop has waited long enough for it.
             known = explain(error) if isinstance(error, Exception) else _STOPPING
+            # The error is in a cycle with its frames, which would hold the body until a collection.
+            error.__traceback__ = None
             await problem_reply(Failure.of(known), path=scope["path"])(scope, receive, send)

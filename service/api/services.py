@@ -121,7 +121,8 @@ class Services:
         watching = asyncio.create_task(watch())
         try:
             return await to_thread.run_sync(visit, limiter=self._threads[lane])
-        except ClientLeftError:
+        except ClientLeftError as left:
+            left.__traceback__ = None  # Frees the body at once, as `AnswerProblems` does.
             raise ClientDisconnect from None
         finally:
             watching.cancel()

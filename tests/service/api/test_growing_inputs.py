@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -205,3 +206,18 @@ def test_a_first_answer_which_may_import_scipy_is_not_made_on_the_event_loop(ser
     for query in ("", "", "?interval=0.9", "?interval=0.9"):
         ok(served.client.post(f"{MODELS}/cold/predict{query}", json={"rows": [{"x": 1}]}))
     assert ["worker" in name for name in threads] == [True, False, True, False]
+
+
+@pytest.mark.parametrize("path", [PREDICT, "/v1/models/line:predict"])
+def test_a_refused_body_is_freed_without_the_garbage_collector(served, path):
+    body = growing.empty_rows("rows", 1_000_000)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(10):
+            assert served.client.post(path, content=iter([body])).status_code == 413
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 3 * len(body)
