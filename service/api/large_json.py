@@ -1,4 +1,4 @@
-"""Where a prediction's JSON is answered: in its own thread, or by a reader if it grows to much.
+"""Where a prediction's JSON is answered: in its own thread, or by a reader if it is large once parsed.
 
 A parser holds the interpreter's lock from the first byte to the last, and so would stall every other prediction.
 """

@@ -1,4 +1,4 @@
-"""JSON that grows to much is answered by a reader, with the reply and the log that a thread would give."""
+"""JSON that is large once parsed is answered by a reader, with the reply and the log that a thread would give."""
 
 import json
 import struct
